@@ -1,0 +1,3 @@
+//! Benchmarks and runs over outside test suites.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! A peephole optimizer that removes casts from LLVM IR.
+
+fn main() {}

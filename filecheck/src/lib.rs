@@ -1,0 +1,1 @@
+//! CHECK matching and RUN lines, as in LLVM's FileCheck and lit.

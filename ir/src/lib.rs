@@ -1,0 +1,1 @@
+//! A compact SSA IR that reads and writes LLVM text.

@@ -1,0 +1,1 @@
+//! Native execution of castopt's IR through Cranelift.

@@ -1,0 +1,1 @@
+//! Folds that remove casts from SSA code.

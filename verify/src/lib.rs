@@ -1,0 +1,1 @@
+//! An interpreter and a refinement prover for castopt's IR.
