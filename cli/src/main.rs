@@ -1,3 +1,48 @@
 //! A peephole optimizer that removes casts from LLVM IR.
+//!
+//! Each subcommand is an `Args` struct and a `run` function in a file of its own. The exit status
+//! is 0 for success, 1 for bad input or a failed check, 2 for a wrong call, and 3 when `verify`
+//! could not decide.
 
-fn main() {}
+mod filecheck;
+mod test;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// A peephole optimizer that removes casts from LLVM IR
+#[derive(Parser)]
+#[command(name = "castopt", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Filecheck(filecheck::Args),
+    Test(test::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Some(Command::Filecheck(args)) => filecheck::run(args),
+        Some(Command::Test(args)) => test::run(args),
+        None => Cli::command().print_help().map(|()| ExitCode::from(2)).map_err(Into::into),
+    };
+    outcome.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Whether the reader of our output has gone, as `head` does once it has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
