@@ -1,0 +1,89 @@
+//! The pool of types that are too big for a [`Type`]: arrays, structs, functions, target types.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{CompoundId, Kind, Type};
+
+/// A type that lives in a [`TypePool`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields are named as in LangRef")]
+pub enum Compound {
+    /// `[len x element]`.
+    Array { len: u64, element: Type },
+    /// `{ fields }`, or `<{ fields }>` if packed.
+    Struct { fields: SmallVec<[Type; 4]>, packed: bool },
+    /// `%name`, spelt as in its definition. Its body is a `Struct`, or `None` if it is opaque.
+    Named { spelling: Box<[u8]>, body: Option<Type> },
+    /// `result (params)`.
+    Function { result: Type, params: SmallVec<[Type; 4]>, variadic: bool },
+    /// `target(...)`, `x86_amx` or `x86_mmx`, in one canonical spelling.
+    Target { spelling: Box<[u8]> },
+    /// What a typed pointer points to.
+    Pointee(Type),
+}
+
+/// Compound types, each stored once, so that equal types have equal ids.
+///
+/// A function's pool continues its module's, which holds the named types and never changes.
+#[derive(Clone, Debug, Default)]
+pub struct TypePool {
+    pub(crate) shared: Option<Arc<TypePool>>,
+    pub(crate) own: Vec<Compound>,
+    pub(crate) ids: FxHashMap<Compound, CompoundId>,
+}
+
+impl TypePool {
+    fn shared_len(&self) -> usize {
+        self.shared.as_ref().map_or(0, |shared| shared.own.len())
+    }
+
+    /// The entry with this id.
+    pub fn entry(&self, id: CompoundId) -> &Compound {
+        match &self.shared {
+            Some(shared) if (id.0 as usize) < shared.own.len() => &shared.own[id.0 as usize],
+            _ => &self.own[id.0 as usize - self.shared_len()],
+        }
+    }
+
+    /// What a compound type is, looking through the name of a struct that has a body.
+    pub fn get(&self, ty: Type) -> Option<&Compound> {
+        let Kind::Compound(id) = ty.kind() else { return None };
+        match self.entry(id) {
+            Compound::Named { body: Some(body), .. } => self.get(*body),
+            compound => Some(compound),
+        }
+    }
+
+    /// The type of an array's or struct's member, if it has one at `index`.
+    pub fn member(&self, ty: Type, index: u64) -> Option<Type> {
+        match self.get(ty)? {
+            Compound::Array { len, element } => (index < *len).then_some(*element),
+            Compound::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?).copied(),
+            _ => None,
+        }
+    }
+
+    /// The type that `compound` describes.
+    pub fn intern(&mut self, compound: Compound) -> Type {
+        Type::compound(self.id(compound))
+    }
+
+    /// The type `pointee addrspace(N)*`.
+    pub fn typed_ptr(&mut self, pointee: Type, address_space: u32) -> Type {
+        Type::typed_ptr(address_space, self.id(Compound::Pointee(pointee)))
+    }
+
+    fn id(&mut self, compound: Compound) -> CompoundId {
+        let shared = self.shared.as_ref().and_then(|shared| shared.ids.get(&compound));
+        if let Some(&id) = shared.or_else(|| self.ids.get(&compound)) {
+            return id;
+        }
+        let id = CompoundId((self.shared_len() + self.own.len()) as u32);
+        self.own.push(compound.clone());
+        self.ids.insert(compound, id);
+        id
+    }
+}

@@ -1,0 +1,237 @@
+//! Unchecked edits of a function, for parsers, builders and passes.
+
+use cranelift_entity::EntityRef;
+
+use crate::function::{BlockData, Node};
+use crate::{Block, Constant, Flags, Function, Inst, Marks, Op, Range, Text, Type, Value};
+
+/// The sizes of a function's tables, to return to with [`Function::roll_back`].
+#[derive(Clone, Copy, Debug)]
+pub struct Checkpoint {
+    nodes: usize,
+    operands: usize,
+    constants: usize,
+    element_types: usize,
+    heirs: usize,
+}
+
+impl Checkpoint {
+    /// The index of the first value made after the checkpoint.
+    #[inline]
+    pub fn first_new(self) -> usize {
+        self.nodes
+    }
+}
+
+impl Node {
+    #[inline]
+    pub(crate) fn new(inst: Inst, first: u32, count: u32, data: u32) -> Self {
+        let none = None.into();
+        Self { inst, first, count, data, block: None.into(), prev: none, next: none, alias: none }
+    }
+}
+
+impl Function {
+    #[inline]
+    fn add_node(&mut self, inst: Inst, operands: &[Value], data: usize) -> Value {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        self.nodes.push(Node::new(inst, first, operands.len() as u32, data as u32))
+    }
+
+    /// Adds a parameter after the others.
+    pub fn add_param(&mut self, ty: Type) -> Value {
+        let param = self.add_node(Inst::new(Op::Param, ty), &[], self.params.len());
+        self.params.push(param);
+        param
+    }
+
+    /// Adds an empty block after the others.
+    pub fn add_block(&mut self) -> Block {
+        let label = self.add_node(Inst::new(Op::Label, Type::LABEL), &[], self.blocks.len());
+        self.blocks.push(BlockData { label, first: None.into(), last: None.into() })
+    }
+
+    /// Adds a constant of type `ty`.
+    #[inline]
+    pub fn add_constant(&mut self, ty: Type, constant: impl Into<Constant>) -> Value {
+        let constant = constant.into();
+        let value = self.add_node(Inst::new(Op::Const, ty), &[], self.constants.len());
+        if matches!(constant, Constant::Cast(..)) {
+            self.constant_casts.push(value);
+        }
+        self.constants.push(constant);
+        value
+    }
+
+    /// Stores bytes for a [`Constant::Symbol`] or [`Constant::Carried`].
+    #[inline]
+    pub fn add_text(&mut self, bytes: &[u8]) -> Text {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend_from_slice(bytes);
+        Text { start, end: self.bytes.len() as u32 }
+    }
+
+    /// Makes an instruction that is in no block yet. A call's operands after the callee are all
+    /// arguments; `alloca` and `getelementptr` need [`Function::add_inst_over`].
+    #[inline]
+    pub fn add_inst(&mut self, inst: Inst, operands: &[Value]) -> Value {
+        self.add_node(inst, operands, operands.len().saturating_sub(1))
+    }
+
+    /// Makes an `alloca` of, or a `getelementptr` over, `element`, that is in no block yet.
+    pub fn add_inst_over(&mut self, element: Type, inst: Inst, operands: &[Value]) -> Value {
+        self.element_types.push(element);
+        self.add_node(inst, operands, self.element_types.len() - 1)
+    }
+
+    /// Says that a parameter, load or call is poison outside `range`.
+    pub fn set_range(&mut self, value: Value, range: Range) {
+        self.nodes[value].inst.marks |= Marks::RANGED | Marks::ANNOTATED;
+        self.ranges.insert(value, range);
+    }
+
+    /// Adds to what is said about a value.
+    pub fn add_marks(&mut self, value: Value, marks: Marks) {
+        self.nodes[value].inst.marks |= marks;
+    }
+
+    #[inline]
+    fn link(&mut self, inst: Value, block: Block, prev: Option<Value>, next: Option<Value>) {
+        let node = &mut self.nodes[inst];
+        (node.block, node.prev, node.next) = (block.into(), prev.into(), next.into());
+        self.join(block, prev, Some(inst));
+        self.join(block, Some(inst), next);
+    }
+
+    /// Makes `next` follow `prev`, where `None` is an end of the block.
+    #[inline]
+    fn join(&mut self, block: Block, prev: Option<Value>, next: Option<Value>) {
+        match prev {
+            Some(prev) => self.nodes[prev].next = next.into(),
+            None => self.blocks[block].first = next.into(),
+        }
+        match next {
+            Some(next) => self.nodes[next].prev = prev.into(),
+            None => self.blocks[block].last = prev.into(),
+        }
+    }
+
+    /// Puts a new instruction at the end of a block.
+    #[inline]
+    pub fn append(&mut self, block: Block, inst: Value) {
+        self.link(inst, block, self.last_inst(block), None);
+    }
+
+    /// Puts a new instruction just before `anchor`.
+    ///
+    /// # Panics
+    /// If `anchor` is in no block.
+    pub fn insert_before(&mut self, anchor: Value, inst: Value) {
+        let block = self.block_of(anchor).expect("the anchor is in a block");
+        self.link(inst, block, self.prev_inst(anchor), Some(anchor));
+        self.changed = true;
+    }
+
+    /// Takes an instruction out of its block for good. Its debug uses become poison, unless it
+    /// has been replaced.
+    pub fn remove(&mut self, inst: Value) {
+        if let Some(block) = self.nodes[inst].block.take() {
+            self.join(block, self.prev_inst(inst), self.next_inst(inst));
+            self.changed = true;
+        }
+    }
+
+    /// Makes every use of `old`, debug uses included, mean `new`, which has the same type.
+    ///
+    /// This takes constant time: operands name `old` until [`Function::resolve_operands`].
+    pub fn replace(&mut self, old: Value, new: Value) {
+        debug_assert!(self.resolve(new) != old, "a value cannot replace itself");
+        self.nodes[old].alias = new.into();
+        self.changed = true;
+    }
+
+    /// What a use of `value` means after all replacements.
+    #[inline]
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let Some(next) = self.nodes[value].alias.expand() {
+            value = next;
+        }
+        value
+    }
+
+    /// Makes an instruction's operands name their replacements.
+    #[inline]
+    pub fn resolve_operands(&mut self, inst: Value) {
+        let Node { first, count, .. } = self.nodes[inst];
+        for slot in first as usize..(first + count) as usize {
+            let mut operand = self.operands[slot];
+            let end = self.resolve(operand);
+            self.operands[slot] = end;
+            // Shortening the path keeps a long run of replacements linear.
+            while operand != end {
+                operand = std::mem::replace(&mut self.nodes[operand].alias, end.into()).unwrap();
+            }
+        }
+    }
+
+    /// Says that the new instruction `heir` stands for `ancestor`. It is printed with the
+    /// ancestor's debug location, and the last heir of a removed ancestor takes its name.
+    pub fn inherit(&mut self, heir: Value, ancestor: Value) {
+        self.heirs.push((heir, ancestor));
+    }
+
+    fn touch(&mut self, inst: Value) -> &mut Node {
+        let node = &mut self.nodes[inst];
+        if node.block.is_some() {
+            node.inst.marks |= Marks::EDITED;
+            self.changed = true;
+        }
+        node
+    }
+
+    /// Sets the flags of a modelled instruction other than a call.
+    pub fn set_flags(&mut self, inst: Value, flags: Flags) {
+        if self.flags(inst) != flags {
+            self.touch(inst).inst.flags = flags;
+        }
+    }
+
+    /// Sets one operand of a modelled instruction other than a call.
+    pub fn set_operand(&mut self, inst: Value, index: usize, operand: Value) {
+        let Node { first, count, .. } = *self.touch(inst);
+        self.operands[first as usize..][..count as usize][index] = operand;
+    }
+
+    /// Sets all operands of a modelled instruction other than a call.
+    pub fn set_operands(&mut self, inst: Value, operands: &[Value]) {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        let node = self.touch(inst);
+        (node.first, node.count) = (first, operands.len() as u32);
+    }
+
+    /// The present sizes of the tables.
+    #[inline]
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            nodes: self.nodes.len(),
+            operands: self.operands.len(),
+            constants: self.constants.len(),
+            element_types: self.element_types.len(),
+            heirs: self.heirs.len(),
+        }
+    }
+
+    /// Forgets the values made since `checkpoint`, none of which may have been placed or used.
+    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
+        let mut nodes = Vec::from(std::mem::take(&mut self.nodes));
+        nodes.truncate(checkpoint.nodes);
+        self.nodes = nodes.into();
+        self.operands.truncate(checkpoint.operands);
+        self.constants.truncate(checkpoint.constants);
+        self.element_types.truncate(checkpoint.element_types);
+        self.heirs.truncate(checkpoint.heirs);
+        while self.constant_casts.pop_if(|cast| cast.index() >= checkpoint.nodes).is_some() {}
+    }
+}

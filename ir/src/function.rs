@@ -1,0 +1,418 @@
+//! A function: its values in one flat table, and their order in blocks.
+
+use std::sync::Arc;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Constant, DataLayout, Dialect, Effects, Flags, FloatFormat, Format, Int, Marks, Op, Predicate,
+    Scalar,
+};
+use crate::{Text, Type, TypePool};
+
+/// An instruction, parameter, constant or label of one [`Function`].
+///
+/// As in LLVM, an instruction and its result are the same thing.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+/// A basic block of one [`Function`]. Blocks are numbered in text order, from the entry.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+/// The small fact that some opcodes need besides their operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Detail {
+    /// Nothing; for memory instructions, no written alignment.
+    #[default]
+    None,
+    /// What a compare tests.
+    Predicate(Predicate),
+    /// The base-two logarithm of the alignment of a `load`, `store` or `alloca`.
+    Align(u8),
+    /// What a call may do, by the attributes of the call and of its callee.
+    Effects(Effects),
+}
+
+/// An instruction apart from its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    /// The type of the result.
+    pub ty: Type,
+    /// The opcode.
+    pub op: Op,
+    /// What attributes and metadata say.
+    pub marks: Marks,
+    /// The flags.
+    pub flags: Flags,
+    /// The predicate, alignment or effects.
+    pub detail: Detail,
+}
+
+impl Inst {
+    /// An instruction with no flags, marks or detail.
+    #[inline]
+    pub fn new(op: Op, ty: Type) -> Self {
+        Self { ty, op, marks: Marks::empty(), flags: Flags::NONE, detail: Detail::None }
+    }
+
+    /// The `icmp` or `fcmp` of operands of type `operands`.
+    pub fn compare(predicate: Predicate, operands: Type) -> Self {
+        let op = if predicate.is_float() { Op::FCmp } else { Op::ICmp };
+        Self {
+            detail: Detail::Predicate(predicate),
+            ..Self::new(op, operands.with_element(Type::I1))
+        }
+    }
+
+    /// This instruction with just these flags.
+    #[inline]
+    pub fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// The predicate, if this is a compare.
+    #[inline]
+    pub fn predicate(self) -> Option<Predicate> {
+        if let Detail::Predicate(predicate) = self.detail { Some(predicate) } else { None }
+    }
+}
+
+/// The integers from `low` up to but not including `high`, wrapping; any other value is poison.
+///
+/// Of several ranges in one `!range` node, this is one that covers them all.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Range {
+    /// The first value in the range.
+    pub low: Int,
+    /// The first value after it.
+    pub high: Int,
+}
+
+/// Where a function may flush denormal floats to zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Denormals {
+    /// In `float`.
+    pub flushes_float: bool,
+    /// In every other format.
+    pub flushes_others: bool,
+}
+
+impl Denormals {
+    /// Whether denormal inputs or results of this format may count as zero.
+    pub fn flushes(self, format: FloatFormat) -> bool {
+        if format == FloatFormat::Float { self.flushes_float } else { self.flushes_others }
+    }
+}
+
+/// The function attributes that folds and proofs need.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// The function asks not to be optimized.
+    pub optnone: bool,
+    /// The float environment is visible, so float instructions must stay as they are.
+    pub strictfp: bool,
+    /// The denormal modes.
+    pub denormals: Denormals,
+    /// The function takes further arguments after its parameters.
+    pub variadic: bool,
+    /// `NOUNDEF` and `ANNOTATED`, as they apply to the returned value.
+    pub result_marks: Marks,
+    /// The `range` of the returned value.
+    pub result_range: Option<Range>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub inst: Inst,
+    /// The operands are `Function::operands[first..first + count]`.
+    pub first: u32,
+    pub count: u32,
+    /// By opcode: an index into `constants`, `element_types` or `params`, a label's block, or a
+    /// call's number of arguments.
+    pub data: u32,
+    /// The block that holds an instruction; none before it is placed and after it is removed.
+    pub block: PackedOption<Block>,
+    pub prev: PackedOption<Value>,
+    pub next: PackedOption<Value>,
+    /// What uses of this value now mean.
+    pub alias: PackedOption<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct BlockData {
+    pub label: Value,
+    pub first: PackedOption<Value>,
+    pub last: PackedOption<Value>,
+}
+
+/// A function in SSA form. It owns all that it needs, so it can go to any thread.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub(crate) name: Text,
+    pub(crate) result: Type,
+    pub(crate) params: Vec<Value>,
+    pub(crate) nodes: PrimaryMap<Value, Node>,
+    pub(crate) operands: Vec<Value>,
+    pub(crate) blocks: PrimaryMap<Block, BlockData>,
+    pub(crate) constants: Vec<Constant>,
+    pub(crate) constant_casts: Vec<Value>,
+    pub(crate) element_types: Vec<Type>,
+    pub(crate) ranges: FxHashMap<Value, Range>,
+    pub(crate) bytes: Vec<u8>,
+    /// Each new instruction with the one that it stands for, in the order of their making.
+    pub(crate) heirs: Vec<(Value, Value)>,
+    /// Whether anything has been replaced, removed or edited since the function was made.
+    pub(crate) changed: bool,
+    /// The compound types.
+    pub types: TypePool,
+    /// The target's layout; `None` if there is a target but its layout is not known.
+    pub layout: Option<Arc<DataLayout>>,
+    /// The syntax that new instructions may use.
+    pub dialect: Dialect,
+    /// The attributes that folds and proofs need.
+    pub attributes: Attributes,
+}
+
+impl Function {
+    /// A function with no parameters or blocks yet, for LLVM's default layout.
+    pub fn new(name: &str, result: Type) -> Self {
+        Self {
+            name: Text { start: 0, end: name.len() as u32 },
+            result,
+            params: Vec::new(),
+            nodes: PrimaryMap::new(),
+            operands: Vec::new(),
+            blocks: PrimaryMap::new(),
+            constants: Vec::new(),
+            constant_casts: Vec::new(),
+            element_types: Vec::new(),
+            ranges: FxHashMap::default(),
+            bytes: name.into(),
+            heirs: Vec::new(),
+            changed: false,
+            types: TypePool::default(),
+            layout: Some(Arc::default()),
+            dialect: Dialect::LATEST,
+            attributes: Attributes::default(),
+        }
+    }
+
+    /// The name, without the `@`.
+    pub fn name(&self) -> &[u8] {
+        self.text(self.name)
+    }
+
+    /// The bytes of a symbol's name or of a carried constant.
+    #[inline]
+    pub fn text(&self, text: Text) -> &[u8] {
+        &self.bytes[text.start as usize..text.end as usize]
+    }
+
+    /// The type that the function returns.
+    pub fn result_type(&self) -> Type {
+        self.result
+    }
+
+    /// The parameters.
+    pub fn params(&self) -> &[Value] {
+        &self.params
+    }
+
+    /// Whether anything has been replaced, removed or edited since the function was made.
+    pub fn is_changed(&self) -> bool {
+        self.changed
+    }
+
+    /// One more than the highest index of a value, for sizing side tables.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The blocks, in text order; the first is the entry.
+    #[inline]
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + use<> {
+        self.blocks.keys()
+    }
+
+    /// The instructions of a block, in order.
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> {
+        std::iter::successors(self.first_inst(block), |&inst| self.next_inst(inst))
+    }
+
+    /// The instructions of every block, in text order.
+    pub fn all_insts(&self) -> impl Iterator<Item = Value> {
+        self.blocks().flat_map(|block| self.insts(block))
+    }
+
+    /// A block's first instruction.
+    #[inline]
+    pub fn first_inst(&self, block: Block) -> Option<Value> {
+        self.blocks[block].first.expand()
+    }
+
+    /// A block's last instruction, which in a valid function is its terminator.
+    #[inline]
+    pub fn last_inst(&self, block: Block) -> Option<Value> {
+        self.blocks[block].last.expand()
+    }
+
+    /// The next instruction in the same block.
+    #[inline]
+    pub fn next_inst(&self, inst: Value) -> Option<Value> {
+        self.nodes[inst].next.expand()
+    }
+
+    /// The previous instruction in the same block.
+    #[inline]
+    pub fn prev_inst(&self, inst: Value) -> Option<Value> {
+        self.nodes[inst].prev.expand()
+    }
+
+    /// The block that holds an instruction; `None` for leaves and removed instructions.
+    #[inline]
+    pub fn block_of(&self, inst: Value) -> Option<Block> {
+        self.nodes[inst].block.expand()
+    }
+
+    /// The value that names a block in branches and phis.
+    #[inline]
+    pub fn label(&self, block: Block) -> Value {
+        self.blocks[block].label
+    }
+
+    /// The block that a label names.
+    #[inline]
+    pub fn labelled_block(&self, value: Value) -> Option<Block> {
+        let node = &self.nodes[value];
+        (node.inst.op == Op::Label).then(|| Block(node.data))
+    }
+
+    /// The target of each edge out of a block, repeats included.
+    #[inline]
+    pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
+        let operands = self.last_inst(block).map_or(&[][..], |last| self.operands(last));
+        operands.iter().filter_map(|&operand| self.labelled_block(operand))
+    }
+
+    /// A phi's value for each edge, with the block that the edge comes from.
+    #[inline]
+    pub fn incoming(&self, phi: Value) -> impl Iterator<Item = (Value, Block)> {
+        self.operands(phi).chunks_exact(2).map(|edge| (edge[0], Block(self.nodes[edge[1]].data)))
+    }
+
+    /// A value apart from its operands.
+    #[inline]
+    pub fn inst(&self, value: Value) -> Inst {
+        self.nodes[value].inst
+    }
+
+    /// The opcode.
+    #[inline]
+    pub fn op(&self, value: Value) -> Op {
+        self.nodes[value].inst.op
+    }
+
+    /// The type.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.nodes[value].inst.ty
+    }
+
+    /// The flags.
+    #[inline]
+    pub fn flags(&self, value: Value) -> Flags {
+        self.nodes[value].inst.flags
+    }
+
+    /// What attributes and metadata say about a value.
+    #[inline]
+    pub fn marks(&self, value: Value) -> Marks {
+        self.nodes[value].inst.marks
+    }
+
+    /// The operands, laid out as the opcode's [`Format`] says. Debug uses are not among them.
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        &self.operands[node.first as usize..][..node.count as usize]
+    }
+
+    /// The arguments of a call, without its callee, bundles and labels.
+    pub fn call_args(&self, call: Value) -> &[Value] {
+        match self.op(call).format() {
+            Format::Call => &self.operands(call)[1..][..self.nodes[call].data as usize],
+            _ => self.operands(call),
+        }
+    }
+
+    /// The type that an `alloca` holds or a `getelementptr` steps over.
+    #[inline]
+    pub fn element_type(&self, inst: Value) -> Option<Type> {
+        let node = &self.nodes[inst];
+        matches!(node.inst.op, Op::Alloca | Op::GetElementPtr)
+            .then(|| self.element_types[node.data as usize])
+    }
+
+    /// The constant that a value is.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<&Constant> {
+        let node = &self.nodes[value];
+        (node.inst.op == Op::Const).then(|| &self.constants[node.data as usize])
+    }
+
+    /// The integer that a value is, in every lane if it is a vector.
+    #[inline]
+    pub fn int(&self, value: Value) -> Option<&Int> {
+        if let Constant::Splat(Scalar::Int(int)) = self.constant(value)? { Some(int) } else { None }
+    }
+
+    /// Every [`Constant::Cast`], inner ones first, also those inside carried constants.
+    pub fn constant_casts(&self) -> &[Value] {
+        &self.constant_casts
+    }
+
+    /// The range that an attribute or `!range` gives a parameter, load or call.
+    #[inline]
+    pub fn range(&self, value: Value) -> Option<&Range> {
+        if self.marks(value).contains(Marks::RANGED) { self.ranges.get(&value) } else { None }
+    }
+
+    /// What running an instruction may do.
+    #[inline]
+    pub fn effects(&self, inst: Value) -> Effects {
+        let Inst { op, marks, detail, .. } = self.nodes[inst].inst;
+        match detail {
+            _ if marks.intersects(Marks::VOLATILE | Marks::ATOMIC | Marks::PINNED) => {
+                op.effects() | Effects::UNKNOWN
+            }
+            Detail::Effects(effects) => effects | (op.effects() - Effects::UNKNOWN),
+            _ => op.effects(),
+        }
+    }
+
+    /// Whether two values are one, or are equal constants. Each use of a constant is a value.
+    #[inline]
+    pub fn same(&self, a: Value, b: Value) -> bool {
+        a == b || self.op(a) == Op::Const && self.same_constant(a, b)
+    }
+
+    fn same_constant(&self, a: Value, b: Value) -> bool {
+        let (Some(x), Some(y)) = (self.constant(a), self.constant(b)) else { return false };
+        self.ty(a) == self.ty(b)
+            && match (x, y) {
+                (Constant::Symbol(x), Constant::Symbol(y))
+                | (Constant::Carried(x), Constant::Carried(y)) => self.text(*x) == self.text(*y),
+                (Constant::Cast(op, x), Constant::Cast(other, y)) => {
+                    op == other && self.same(*x, *y)
+                }
+                _ => x == y,
+            }
+    }
+}

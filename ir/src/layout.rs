@@ -1,0 +1,230 @@
+//! Data layouts: byte order, pointer widths, native widths, sizes and alignments.
+
+use std::str::FromStr;
+
+use crate::{Compound, Kind, Type, TypePool};
+
+/// A data layout string that LLVM would reject.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not a valid part of a data layout")]
+pub struct LayoutError(String);
+
+/// What a layout says about the pointers of one address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PointerSpec {
+    /// The bits in a pointer, all of which `ptrtoint` sees.
+    pub bits: u32,
+    /// The bits of its address, which `ptrtoaddr`, `icmp` and `getelementptr` see.
+    pub index_bits: u32,
+    /// The alignment in bytes.
+    pub align: u64,
+    /// Whether the bits are stable and are the whole pointer: not `ni:`, `pu` or `pe`.
+    pub integral: bool,
+}
+
+/// A target's data layout. The default is LLVM's: little-endian, with 64-bit pointers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DataLayout {
+    spelling: String,
+    big_endian: bool,
+    /// In each of these lists a later entry overrides an earlier one.
+    pointers: Vec<(u32, PointerSpec)>,
+    /// The kind (`i`, `f`, `v` or `a`), the size in bits and the alignment in bytes.
+    aligns: Vec<(u8, u64, u64)>,
+    named_spaces: Vec<(String, u32)>,
+    non_integral: Vec<u32>,
+    native_widths: Vec<u32>,
+}
+
+impl Default for DataLayout {
+    fn default() -> Self {
+        Self {
+            spelling: String::new(),
+            big_endian: false,
+            pointers: vec![(0, PointerSpec { bits: 64, index_bits: 64, align: 8, integral: true })],
+            aligns: vec![(b'i', 8, 1), (b'i', 16, 2), (b'i', 32, 4), (b'i', 64, 4), (b'a', 0, 1)],
+            named_spaces: ["A", "G", "P"].map(|name| (name.to_owned(), 0)).into(),
+            non_integral: Vec::new(),
+            native_widths: Vec::new(),
+        }
+    }
+}
+
+impl FromStr for DataLayout {
+    type Err = LayoutError;
+
+    fn from_str(text: &str) -> Result<Self, LayoutError> {
+        let mut layout = Self { spelling: text.to_owned(), ..Self::default() };
+        for part in text.split('-').filter(|_| !text.is_empty()) {
+            layout.read_part(part).ok_or_else(|| LayoutError(part.to_owned()))?;
+        }
+        Ok(layout)
+    }
+}
+
+fn numbers(list: &str) -> Option<Vec<u32>> {
+    list.split(':')
+        .map(|number| number.parse().ok().filter(|&n| n <= Type::MAX_ADDRESS_SPACE))
+        .collect()
+}
+
+fn bytes(align_bits: u32) -> u64 {
+    u64::from(align_bits / 8).max(1)
+}
+
+/// Sizing visits at most this many types, so it is quick however named types are chained.
+const SIZING_STEPS: u32 = 1024;
+
+impl DataLayout {
+    fn read_part(&mut self, part: &str) -> Option<()> {
+        let (kind, rest) = part.split_at_checked(1)?;
+        match kind {
+            "e" | "E" if rest.is_empty() => self.big_endian = kind == "E",
+            "n" if rest.starts_with("i:") => self.non_integral.extend(numbers(&rest[2..])?),
+            "n" => self.native_widths.extend(numbers(rest)?),
+            "p" => self.read_pointer(rest)?,
+            "i" | "f" | "v" | "a" => {
+                let (size, aligns) = rest.split_once(':')?;
+                let size = if kind == "a" { 0 } else { size.parse().ok()? };
+                self.aligns.push((kind.as_bytes()[0], size, bytes(numbers(aligns)?[0])));
+            }
+            "A" | "G" | "P" => self.named_spaces.push((kind.to_owned(), numbers(rest)?[0])),
+            "S" | "F" | "m" | "s" => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn read_pointer(&mut self, spec: &str) -> Option<()> {
+        let (head, sizes) = spec.split_once(':')?;
+        let (head, name) =
+            head.split_once('(').map_or((head, None), |(head, name)| (head, Some(name)));
+        let number = head.trim_start_matches(['u', 'e']);
+        let space = if number.is_empty() { 0 } else { numbers(number)?[0] };
+        if let Some(name) = name {
+            self.named_spaces.push((name.strip_suffix(')')?.to_owned(), space));
+        }
+        let (bits, align, index_bits) = match numbers(sizes)?[..] {
+            [bits, align] | [bits, align, _] => (bits, align, bits),
+            [bits, align, _, index_bits] => (bits, align, index_bits),
+            _ => return None,
+        };
+        let spec = PointerSpec { bits, index_bits, align: bytes(align), integral: number == head };
+        (0 < index_bits && index_bits <= bits && bits <= Type::MAX_WIDTH)
+            .then(|| self.pointers.push((space, spec)))
+    }
+
+    /// The string that the layout was read from.
+    pub fn spelling(&self) -> &str {
+        &self.spelling
+    }
+
+    /// Whether the first byte in memory, and lane 0 of a vector, is the most significant.
+    pub fn is_big_endian(&self) -> bool {
+        self.big_endian
+    }
+
+    /// The integer widths that the target's registers have; empty if the layout does not say.
+    pub fn native_widths(&self) -> &[u32] {
+        &self.native_widths
+    }
+
+    /// The address space that `addrspace("name")` means, `"A"`, `"G"` and `"P"` included.
+    pub fn named_address_space(&self, name: &[u8]) -> Option<u32> {
+        self.named_spaces
+            .iter()
+            .rfind(|(known, _)| known.as_bytes() == name)
+            .map(|&(_, space)| space)
+    }
+
+    /// The pointers of an address space, which are like those of space 0 unless described.
+    pub fn pointer(&self, address_space: u32) -> PointerSpec {
+        let find = |wanted| {
+            self.pointers.iter().rfind(|&&(space, _)| space == wanted).map(|&(_, spec)| spec)
+        };
+        let spec = find(address_space).or_else(|| find(0)).expect("space 0 has a default");
+        PointerSpec {
+            integral: spec.integral && !self.non_integral.contains(&address_space),
+            ..spec
+        }
+    }
+
+    /// The bits in an integer, float, pointer or fixed vector.
+    pub fn bits(&self, ty: Type) -> Option<u64> {
+        let lane = ty.address_space().map_or(ty.width(), |space| self.pointer(space).bits);
+        (lane > 0 && !ty.is_scalable())
+            .then(|| u64::from(lane) * u64::from(ty.lanes().unwrap_or(1)))
+    }
+
+    /// The distance in bytes between array elements of type `ty`; `None` if that is not fixed or
+    /// the type is too intricate.
+    pub fn size(&self, ty: Type, pool: &TypePool) -> Option<u64> {
+        Some(self.measure(ty, pool, &mut { SIZING_STEPS })?.0)
+    }
+
+    /// The alignment in bytes that a `load` or `store` of `ty` has if none is written.
+    pub fn align(&self, ty: Type, pool: &TypePool) -> Option<u64> {
+        Some(self.measure(ty, pool, &mut { SIZING_STEPS })?.1)
+    }
+
+    /// The offset in bytes of a struct's field.
+    pub fn field_offset(&self, ty: Type, field: usize, pool: &TypePool) -> Option<u64> {
+        let Compound::Struct { fields, packed } = pool.get(ty)? else { return None };
+        Some(self.place_fields(fields.get(..=field)?, *packed, pool, &mut { SIZING_STEPS })?.0)
+    }
+
+    /// The size and the alignment.
+    fn measure(&self, ty: Type, pool: &TypePool, steps: &mut u32) -> Option<(u64, u64)> {
+        *steps = steps.checked_sub(1)?;
+        let (size, align) = match pool.get(ty) {
+            Some(&Compound::Array { len, element }) => {
+                let (size, align) = self.measure(element, pool, steps)?;
+                (size.checked_mul(len)?, align)
+            }
+            Some(Compound::Struct { fields, packed }) => {
+                let (_, end, align) = self.place_fields(fields, *packed, pool, steps)?;
+                (end, if *packed { 1 } else { align.max(self.listed_align(b'a', 0)?) })
+            }
+            _ => {
+                let bits = self.bits(ty)?;
+                (bits.div_ceil(8), self.primitive_align(ty, bits))
+            }
+        };
+        Some((size.checked_next_multiple_of(align)?, align))
+    }
+
+    /// The start and end of the last field, and the highest alignment of any.
+    fn place_fields(
+        &self,
+        fields: &[Type],
+        packed: bool,
+        pool: &TypePool,
+        steps: &mut u32,
+    ) -> Option<(u64, u64, u64)> {
+        fields.iter().try_fold((0, 0u64, 1), |(_, end, highest), &field| {
+            let (size, align) = self.measure(field, pool, steps)?;
+            let start = end.checked_next_multiple_of(if packed { 1 } else { align })?;
+            Some((start, start.checked_add(size)?, align.max(highest)))
+        })
+    }
+
+    fn listed_align(&self, kind: u8, bits: u64) -> Option<u64> {
+        self.aligns.iter().rfind(|entry| (entry.0, entry.1) == (kind, bits)).map(|entry| entry.2)
+    }
+
+    fn primitive_align(&self, ty: Type, bits: u64) -> u64 {
+        let listed = match ty.kind() {
+            _ if ty.is_vector() => self.listed_align(b'v', bits),
+            Kind::Ptr(space) => Some(self.pointer(space).align),
+            Kind::Float(_) => self.listed_align(b'f', bits),
+            _ => {
+                // An integer is aligned as the next listed width up, or else as the widest.
+                let widths =
+                    self.aligns.iter().filter(|entry| entry.0 == b'i').map(|entry| entry.1);
+                let nearest = widths.clone().filter(|&width| width >= bits).min().or(widths.max());
+                nearest.and_then(|width| self.listed_align(b'i', width))
+            }
+        };
+        listed.unwrap_or_else(|| bits.div_ceil(8).next_power_of_two())
+    }
+}
