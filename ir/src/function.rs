@@ -291,7 +291,7 @@ impl Function {
     #[inline]
     pub fn labelled_block(&self, value: Value) -> Option<Block> {
         let node = &self.nodes[value];
-        (node.inst.op == Op::Label).then(|| Block(node.data))
+        (node.inst.op == Op::Label).then_some(Block(node.data))
     }
 
     /// The target of each edge out of a block, repeats included.
