@@ -1,3 +1,114 @@
-//! Benchmarks and runs over outside test suites.
+//! Benchmarks and runs over outside test suites; docs/benchmarks.md describes each command.
 
-fn main() {}
+mod census;
+mod chains;
+mod chart;
+mod compare;
+mod corpus;
+mod counts;
+mod csmith;
+mod folds;
+mod inputs;
+mod limits;
+mod measure;
+mod missed;
+mod native;
+mod paths;
+mod programs;
+mod report;
+mod roundtrip;
+mod scale;
+mod size;
+mod tools;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, Subcommand};
+
+/// Compares castopt with LLVM's tools. Without a command: time, memory and casts left beside opt.
+///
+/// Exits with 1 if a figure misses its target.
+#[derive(Parser)]
+struct Cli {
+    /// The binary to test [default: build the workspace's, for release]
+    #[arg(long, value_name = "PATH", global = true)]
+    castopt: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    compare: compare::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build the corpus; other commands build what they need of it
+    Corpus(corpus::Selection),
+    /// Casts left beside opt, without the timing
+    Counts(counts::Args),
+    /// How many of opt's cast folds in LLVM's tests castopt matches
+    Folds(folds::Args),
+    /// Instructions left of every chain of two or three casts
+    Chains(chains::Args),
+    /// Folds that users asked LLVM for
+    Missed(missed::Args),
+    /// Check that real files are copied exactly and folded to valid IR
+    Roundtrip(inputs::Inputs),
+    /// Check that SQLite, Lua and zstd print the same after folding
+    Programs(programs::Args),
+    /// Check that random C programs print the same after folding
+    Csmith(csmith::Args),
+    /// Bytes of machine code from llc, with and without castopt
+    Size(size::Args),
+    /// Time and memory as inputs grow
+    Scale(scale::Args),
+    /// Check that input past a limit is refused quickly
+    Limits,
+}
+
+/// What every command works with.
+struct Bench {
+    castopt: tools::Castopt,
+    targets: report::Targets,
+}
+
+fn main() -> ExitCode {
+    match run(&Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: &Cli) -> Result<()> {
+    if let Some(Command::Corpus(selection)) = &cli.command {
+        return corpus::run(selection);
+    }
+    let castopt = tools::Castopt::find(cli.castopt.as_deref())?;
+    let bench = &Bench { castopt, targets: report::Targets::default() };
+    match &cli.command {
+        None => compare::run(bench, &cli.compare),
+        Some(Command::Corpus(_)) => unreachable!("it needs no castopt, and has run"),
+        Some(Command::Counts(args)) => counts::run(bench, args),
+        Some(Command::Folds(args)) => folds::run(bench, args),
+        Some(Command::Chains(args)) => chains::run(bench, args),
+        Some(Command::Missed(args)) => missed::run(bench, args),
+        Some(Command::Roundtrip(args)) => roundtrip::run(bench, args),
+        Some(Command::Programs(args)) => programs::run(bench, args),
+        Some(Command::Csmith(args)) => csmith::run(bench, args),
+        Some(Command::Size(args)) => size::run(bench, args),
+        Some(Command::Scale(args)) => scale::run(bench, args),
+        Some(Command::Limits) => limits::run(bench),
+    }?;
+    let missed = bench.targets.missed();
+    ensure!(missed == 0, "targets missed: {missed}");
+    Ok(())
+}
+
+#[test]
+fn the_command_line_is_consistent() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

@@ -1,0 +1,65 @@
+//! The wall time and peak memory of whole processes.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use duct::cmd;
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::tools;
+
+/// A command that reads one file and writes another.
+pub struct Job {
+    words: Vec<OsString>,
+    /// Holds the output, and deletes it.
+    _folder: TempDir,
+}
+
+impl Job {
+    /// `program FLAGS input -o OUTPUT`, with a scratch file for the output.
+    pub fn new(program: impl AsRef<Path>, flags: &[&str], input: &Path) -> Result<Self> {
+        let folder = TempDir::new()?;
+        let mut words = vec![program.as_ref().into()];
+        words.extend(flags.iter().map(OsString::from));
+        words.extend([input.into(), "-o".into(), folder.path().join("out.ll").into()]);
+        Ok(Self { words, _folder: folder })
+    }
+
+    /// The wall time of one run.
+    pub fn time(&self) -> Result<Duration> {
+        let command = cmd(&self.words[0], &self.words[1..]);
+        let start = Instant::now();
+        tools::stdout(&command).with_context(|| format!("{command:?} failed"))?;
+        Ok(start.elapsed())
+    }
+
+    /// The peak resident memory of one run, in MiB. Fails if that takes over `limit`, so it is
+    /// also the safe first run of a job that may hang.
+    pub fn peak_memory(&self, limit: Duration) -> Result<f64> {
+        // Linux counts the parent's memory into a child's peak, so a small parent goes between.
+        let report = NamedTempFile::new()?;
+        let mut words = vec!["time".into(), "--format=%M".into(), "--output".into()];
+        words.push(report.path().into());
+        words.extend(self.words.iter().cloned());
+        tools::stdout(&tools::within(limit, words))?;
+        Ok(std::fs::read_to_string(report)?.trim().parse::<f64>()? / 1024.0)
+    }
+}
+
+/// The median wall time of each job in seconds. They take turns, so that all meet the same noise,
+/// for at least `rounds` rounds and at least a second.
+pub fn median_times<const N: usize>(jobs: [&Job; N], rounds: usize) -> Result<[f64; N]> {
+    let mut samples = [const { Vec::new() }; N];
+    let start = Instant::now();
+    while samples[0].len() < rounds || start.elapsed() < Duration::from_secs(1) {
+        for (job, times) in jobs.iter().zip(&mut samples) {
+            times.push(job.time()?);
+        }
+    }
+    Ok(samples.map(|mut times| {
+        times.sort();
+        times[times.len() / 2].as_secs_f64()
+    }))
+}
