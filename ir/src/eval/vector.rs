@@ -1,0 +1,122 @@
+//! What instructions compute on whole values: lane by lane, or moving lanes and bits about.
+
+use smallvec::SmallVec;
+
+use super::{Int, Scalar, Stop, breaks_fast_math, scalar};
+use crate::{DataLayout, Inst, Op, Type};
+
+/// A scalar, perhaps with facts of the caller's that travel with it when it is moved unchanged.
+pub trait Lane: Clone + From<Scalar> {
+    /// The value.
+    fn scalar(&self) -> &Scalar;
+}
+
+impl Lane for Scalar {
+    fn scalar(&self) -> &Scalar {
+        self
+    }
+}
+
+/// Lane `index` of an operand that is given in full, or as the one scalar in all its lanes.
+fn lane<L>(lanes: &[L], index: usize) -> &L {
+    &lanes[if lanes.len() == 1 { 0 } else { index }]
+}
+
+/// Appends to `out` the lanes of a cast, arithmetic, compare, `select`, lane operation or pure
+/// intrinsic whose first operand has type `from`. A scalar is one lane.
+///
+/// An operand may be just one lane, which stands for all. The result may then be so too.
+/// Only lanes that are merely moved may be undef; see [`scalar`].
+pub fn evaluate<L: Lane>(
+    layout: &DataLayout,
+    inst: Inst,
+    from: Type,
+    operands: &[&[L]],
+    out: &mut impl Extend<L>,
+) -> Result<(), Stop> {
+    let count = from.lanes().unwrap_or(1) as usize;
+    let position = |index: &L| {
+        let index = index.scalar().int()?.to_u32()? as usize;
+        (index < count || from.is_scalable()).then_some(index)
+    };
+    let longest = operands.iter().map(|lanes| lanes.len()).max().unwrap_or(0);
+    match (inst.op, operands) {
+        (Op::ExtractElement, [vector, [index]]) => {
+            let found = position(index).map(|index| lane(vector, index).clone());
+            out.extend([found.unwrap_or_else(|| Scalar::Poison.into())]);
+        }
+        (Op::InsertElement, [vector, [new], [index]]) => match position(index) {
+            None => out.extend([Scalar::Poison.into()]),
+            Some(_) if from.is_scalable() => return Err(Stop::Unknown),
+            Some(at) => {
+                out.extend((0..count).map(|i| if i == at { new } else { lane(vector, i) }.clone()));
+            }
+        },
+        (Op::ShuffleVector, [first, second, mask]) => out.extend(mask.iter().map(|index| {
+            match index.scalar().int().and_then(Int::to_u32).map(|index| index as usize) {
+                Some(index) if index < count => lane(first, index).clone(),
+                Some(index) => lane(second, index - count).clone(),
+                None => Scalar::Poison.into(),
+            }
+        })),
+        (Op::Select, [condition, yes, no]) => out.extend(
+            (0..longest).map(|i| select(inst, lane(condition, i), lane(yes, i), lane(no, i))),
+        ),
+        (Op::BitCast, [lanes]) if from.width() != inst.ty.width() => {
+            regroup(layout.is_big_endian(), from, inst.ty, lanes, out)?;
+        }
+        (Op::BitCast, [lanes]) if from.is_ptr() => out.extend(lanes.iter().cloned()),
+        _ => {
+            for i in 0..longest {
+                let lanes = operands.iter().map(|lanes| lane(lanes, i).scalar());
+                let lanes: SmallVec<[&Scalar; 3]> = lanes.collect();
+                out.extend([scalar(layout, inst, from, &lanes)?.into()]);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The arm that is not chosen has no say, even if it is poison or breaks a fast-math flag.
+fn select<L: Lane>(inst: Inst, condition: &L, yes: &L, no: &L) -> L {
+    let chosen = condition.scalar().int().map(|bit| if bit.is_one() { yes } else { no });
+    let kept = chosen.filter(|lane| !breaks_fast_math(inst.flags, lane.scalar()));
+    kept.cloned().unwrap_or_else(|| Scalar::Poison.into())
+}
+
+/// A `bitcast` that changes the width of the lanes. Poison spreads to the lanes that it overlaps.
+/// A lane made of undef alone is undef; where undef fills only part of one, it is taken as zero.
+fn regroup<L: Lane>(
+    big_endian: bool,
+    from: Type,
+    to: Type,
+    lanes: &[L],
+    out: &mut impl Extend<L>,
+) -> Result<(), Stop> {
+    let opaque = |ty: Type| ty.width() == 0 || ty.float_format().is_some_and(|f| !f.is_ieee());
+    if opaque(from) || opaque(to) {
+        return Err(Stop::Unknown);
+    }
+    let (old_width, new_width) = (u64::from(from.width()), u64::from(to.width()));
+    let (old_count, new_count) = (from.total_bits() / old_width, to.total_bits() / new_width);
+    // Counts lanes from the least significant, or back.
+    let rank = |index: u64, count: u64| if big_endian { count - 1 - index } else { index };
+    out.extend((0..new_count).map(|index| {
+        let start = rank(index, new_count) * new_width;
+        let (mut bits, mut defined) = (Int::zero(to.width()), false);
+        for old in start / old_width..(start + new_width).div_ceil(old_width) {
+            let piece = lane(lanes, rank(old, old_count) as usize).scalar();
+            match piece.to_bits(from.width()) {
+                Some(piece) => {
+                    let low = piece.lshr(start.saturating_sub(old * old_width) as u32);
+                    let offset = (old * old_width).saturating_sub(start) as u32;
+                    (bits, defined) = (bits | low.zext(to.width()).shl(offset), true);
+                }
+                None if *piece == Scalar::Poison => return Scalar::Poison.into(),
+                None => {}
+            }
+        }
+        if defined { Scalar::from_bits(to, bits) } else { Scalar::Undef }.into()
+    }));
+    Ok(())
+}
