@@ -22,13 +22,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Filecheck(filecheck::Args),
+    Filecheck(Box<filecheck::Args>),
     Test(test::Args),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Some(Command::Filecheck(args)) => filecheck::run(args),
+    let outcome = match Cli::parse_from(filecheck::arguments()).command {
+        Some(Command::Filecheck(args)) => filecheck::run(&args),
         Some(Command::Test(args)) => test::run(args),
         None => Cli::command().print_help().map(|()| ExitCode::from(2)).map_err(Into::into),
     };

@@ -1,0 +1,245 @@
+//! Matches a list of checks against an input.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::checks::Check;
+use crate::diagnostic::Malformed;
+use crate::directive::Kind;
+use crate::options::Options;
+use crate::regex::Searcher;
+use crate::variables::{Value, Variables};
+
+/// A check that failed.
+pub struct Mismatch<'a> {
+    pub check: &'a Check<'a>,
+    pub cause: Cause<'a>,
+    /// The text of the pattern's substitutions.
+    pub values: Vec<Vec<u8>>,
+}
+
+/// Why a check failed. Ranges are of the input.
+pub enum Cause<'a> {
+    /// A variable has no value, or an expression has none that its format can show.
+    Unevaluated(Malformed<'a>),
+    /// There is no match in `searched`, after the `earlier` ones of a `CHECK-COUNT`.
+    NotFound {
+        searched: Range<usize>,
+        earlier: u32,
+    },
+    /// The first match in `searched` is `breaks` lines further on, which is the wrong number.
+    WrongLine {
+        searched: Range<usize>,
+        found: Range<usize>,
+        breaks: usize,
+    },
+    Forbidden {
+        found: Range<usize>,
+    },
+}
+
+type Matched<'a, T> = Result<T, Box<Mismatch<'a>>>;
+
+/// The state of matching one input.
+pub struct Matcher<'a> {
+    input: &'a [u8],
+    options: &'a Options,
+    implicit_nots: &'a [Check<'a>],
+    variables: Variables<'a>,
+    searcher: Searcher,
+    /// The substitutions of the check that was tried last.
+    values: Vec<Vec<u8>>,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(
+        input: &'a [u8],
+        options: &'a Options,
+        implicit_nots: &'a [Check<'a>],
+        variables: Variables<'a>,
+    ) -> Self {
+        let searcher = Searcher::new(options.ignore_case);
+        Self { input, options, implicit_nots, variables, searcher, values: Vec::new() }
+    }
+
+    /// Cuts the input at the labels, and returns the first failure in each block.
+    pub fn run(mut self, checks: &'a [Check<'a>]) -> Vec<Mismatch<'a>> {
+        let is_label = |check: &Check| check.directive.kind == Kind::Label;
+        let mut blocks: Vec<_> = checks.split_inclusive(is_label).collect();
+        if checks.last().is_none_or(is_label) {
+            blocks.push(&[]);
+        }
+        let mut mismatches = Vec::new();
+        let mut start = 0;
+        for (index, block) in blocks.into_iter().enumerate() {
+            let mut region = start..self.input.len();
+            if let Some(label) = block.last().filter(|check| is_label(check)) {
+                match self.require(label, region.clone(), 0) {
+                    Ok(found) => region.end = found.end,
+                    Err(mismatch) => {
+                        mismatches.push(*mismatch);
+                        break;
+                    }
+                }
+            }
+            if index > 0 && self.options.enable_var_scope {
+                self.variables.forget_locals();
+            }
+            start = region.end;
+            mismatches.extend(self.block(block, region).err().map(|mismatch| *mismatch));
+        }
+        mismatches
+    }
+
+    /// Matches the checks up to and with a label, or else up to the end of the file.
+    fn block(&mut self, checks: &'a [Check<'a>], mut region: Range<usize>) -> Matched<'a, ()> {
+        let mut rest = checks;
+        loop {
+            let (unordered, after) =
+                rest.split_at(rest.iter().take_while(|c| c.is_unordered()).count());
+            let nots = self.unordered(unordered, &mut region)?;
+            let Some((check, after)) = after.split_first() else {
+                return self.forbid(&nots, region);
+            };
+            let found = self.ordered(check, region.clone())?;
+            self.forbid(&nots, region.start..found.start)?;
+            if check.directive.kind == Kind::Label {
+                return Ok(());
+            }
+            (region.start, rest) = (found.end, after);
+        }
+    }
+
+    /// Matches the `CHECK-DAG` groups and the `CHECK-NOT`s before each, and moves the start of
+    /// `region` past them. Returns the `CHECK-NOT`s that are left for the next ordered check.
+    fn unordered(
+        &mut self,
+        checks: &'a [Check<'a>],
+        region: &mut Range<usize>,
+    ) -> Matched<'a, Vec<&'a Check<'a>>> {
+        let mut nots: Vec<_> = self.implicit_nots.iter().collect();
+        for group in checks.chunk_by(|a, b| a.directive.kind == b.directive.kind) {
+            if group[0].directive.kind == Kind::Not {
+                nots.extend(group);
+            } else {
+                let covered = self.dag_group(group, region.clone())?;
+                self.forbid(&std::mem::take(&mut nots), region.start..covered.start)?;
+                region.start = covered.end;
+            }
+        }
+        Ok(nots)
+    }
+
+    /// Gives each check its first match that overlaps no earlier one, and returns their extent.
+    fn dag_group(
+        &mut self,
+        group: &'a [Check<'a>],
+        region: Range<usize>,
+    ) -> Matched<'a, Range<usize>> {
+        // The end and the start of each match.
+        let mut taken = BTreeSet::<(usize, usize)>::new();
+        let (mut first, mut last) = (region.end, region.start);
+        for check in group {
+            let mut found = self.require(check, region.clone(), 0)?;
+            while let Some(&(end, start)) = taken.range((found.start + 1, 0)..).next()
+                && start < found.end
+            {
+                found = self.require(check, end..region.end, 0)?;
+            }
+            if !self.options.allow_deprecated_dag_overlap {
+                taken.insert((found.end, found.start));
+            }
+            (first, last) = (first.min(found.start), last.max(found.end));
+        }
+        Ok(first..last)
+    }
+
+    fn ordered(&mut self, check: &'a Check<'a>, region: Range<usize>) -> Matched<'a, Range<usize>> {
+        let mut found = self.require(check, region.clone(), 0)?;
+        let wanted_breaks = match check.directive.kind {
+            Kind::Count(count) => {
+                for earlier in 1..count {
+                    found.end = self.require(check, found.end..region.end, earlier)?.end;
+                }
+                return Ok(found);
+            }
+            Kind::Same => 0,
+            Kind::Next => 1,
+            Kind::Empty => {
+                // The pattern starts with the newline before the empty line.
+                found.start += 1;
+                1
+            }
+            _ => return Ok(found),
+        };
+        let breaks = line_breaks(&self.input[region.start..found.start]);
+        if breaks != wanted_breaks {
+            return Err(self.mismatch(check, Cause::WrongLine { searched: region, found, breaks }));
+        }
+        Ok(found)
+    }
+
+    fn forbid(&mut self, nots: &[&'a Check<'a>], region: Range<usize>) -> Matched<'a, ()> {
+        nots.iter().try_for_each(|check| match self.find(check, region.clone())? {
+            Some(found) => Err(self.mismatch(check, Cause::Forbidden { found })),
+            None => Ok(()),
+        })
+    }
+
+    fn require(
+        &mut self,
+        check: &'a Check<'a>,
+        searched: Range<usize>,
+        earlier: u32,
+    ) -> Matched<'a, Range<usize>> {
+        let found = self.find(check, searched.clone())?;
+        found.ok_or_else(|| self.mismatch(check, Cause::NotFound { searched, earlier }))
+    }
+
+    /// Finds the first match in `region`, and defines the variables that it captures.
+    fn find(
+        &mut self,
+        check: &'a Check<'a>,
+        region: Range<usize>,
+    ) -> Matched<'a, Option<Range<usize>>> {
+        let pattern = &check.pattern;
+        self.values.clear();
+        for substitution in &pattern.substitutions {
+            match substitution.evaluate(&self.variables) {
+                Ok(value) => self.values.push(value),
+                Err(error) => return Err(self.mismatch(check, Cause::Unevaluated(error))),
+            }
+        }
+        let text = &self.input[region.clone()];
+        let Some(found) = self.searcher.find(&pattern.program, &self.values, text) else {
+            return Ok(None);
+        };
+        for definition in &pattern.definitions {
+            let captured = self.searcher.capture(&pattern.program, definition.group);
+            let captured = &text[captured.expect("a definition is never inside a repetition")];
+            let value = match definition.format {
+                Some(format) => {
+                    Value::Number(format.read(captured).expect("it matched its format"))
+                }
+                None => Value::Text(captured),
+            };
+            self.variables.set(definition.name, value);
+        }
+        Ok(Some(region.start + found.start..region.start + found.end))
+    }
+
+    fn mismatch(&mut self, check: &'a Check<'a>, cause: Cause<'a>) -> Box<Mismatch<'a>> {
+        Box::new(Mismatch { check, cause, values: std::mem::take(&mut self.values) })
+    }
+}
+
+/// Counts line breaks. A carriage return is one, unless it pairs with a newline.
+fn line_breaks(mut text: &[u8]) -> usize {
+    let mut breaks = 0;
+    while let Some(index) = memchr::memchr2(b'\n', b'\r', text) {
+        let is_pair = matches!(text[index..], [b'\n', b'\r', ..] | [b'\r', b'\n', ..]);
+        text = &text[index + 1 + usize::from(is_pair)..];
+        breaks += 1;
+    }
+    breaks
+}

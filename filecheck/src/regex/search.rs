@@ -1,0 +1,180 @@
+//! Finds the leftmost, longest match of a program.
+//!
+//! The search is depth first over the steps, and tries the longest match of each step first. So
+//! the first way found to reach an end is the one that POSIX picks. No instruction runs twice at
+//! one position, which makes the time linear in the text unless there are back-references.
+
+use std::ops::Range;
+
+use super::program::{Atom, Instruction, Program};
+use crate::bytes::is_word;
+
+/// The positions, from `base` on, at which one instruction has run.
+#[derive(Clone, Default)]
+struct Visited {
+    base: usize,
+    bits: Vec<u64>,
+}
+
+impl Visited {
+    /// Records `position`, and tells whether it is new.
+    fn insert(&mut self, position: usize) -> bool {
+        let offset = position - self.base;
+        let (word, bit) = (offset / 64, 1 << (offset % 64));
+        if word >= self.bits.len() {
+            self.bits.resize(word + 1, 0);
+        }
+        let is_new = self.bits[word] & bit == 0;
+        self.bits[word] |= bit;
+        is_new
+    }
+}
+
+/// What one search reads.
+#[derive(Clone, Copy)]
+struct Query<'q> {
+    program: &'q Program<'q>,
+    substitutions: &'q [Vec<u8>],
+    text: &'q [u8],
+}
+
+/// Runs programs, reusing its buffers from one search to the next.
+#[derive(Default)]
+pub struct Searcher {
+    ignore_case: bool,
+    visited: Vec<Visited>,
+    /// Steps still to try, each with its position.
+    pending_steps: Vec<(usize, usize)>,
+    /// Instructions of the current step still to run, each with its position.
+    pending_forks: Vec<(usize, usize)>,
+    /// Where each step starts on the way being tried, then where the last ends.
+    path: Vec<usize>,
+    /// The path of the longest match so far.
+    best: Vec<usize>,
+}
+
+impl Searcher {
+    pub fn new(ignore_case: bool) -> Self {
+        Self { ignore_case, ..Self::default() }
+    }
+
+    /// The first match in `text`, whose two ends count as ends of lines.
+    pub fn find(
+        &mut self,
+        program: &Program,
+        substitutions: &[Vec<u8>],
+        text: &[u8],
+    ) -> Option<Range<usize>> {
+        let query = Query { program, substitutions, text };
+        let opening = match program.outline().next().flatten() {
+            Some(Atom::Text(opening)) => opening,
+            Some(Atom::Substitution(index)) => &substitutions[index],
+            _ => &b""[..],
+        };
+        let mut start = self.find_text(text, opening)?;
+        if self.visited.len() < program.instructions.len() {
+            self.visited.resize(program.instructions.len(), Visited::default());
+        }
+        self.forget(0..program.instructions.len(), start);
+        self.path.resize(program.steps.len() + 1, 0);
+        loop {
+            if let Some(end) = self.longest_from(query, start) {
+                return Some(start..end);
+            }
+            start += 1 + self.find_text(text.get(start + 1..)?, opening)?;
+        }
+    }
+
+    /// What `group` matched in the last successful search, which was of `program`.
+    pub fn capture(&self, program: &Program, group: usize) -> Option<Range<usize>> {
+        program.steps_of(group).map(|steps| self.best[steps.start]..self.best[steps.end])
+    }
+
+    fn find_text(&self, text: &[u8], needle: &[u8]) -> Option<usize> {
+        // Most checks match at once, sooner than a substring search is set up.
+        let near = if self.ignore_case { text.len() } else { text.len().min(8) };
+        (0..=near)
+            .find(|&start| self.starts_with(&text[start..], needle))
+            .or_else(|| memchr::memmem::find(&text[near..], needle).map(|offset| near + offset))
+    }
+
+    fn starts_with(&self, text: &[u8], prefix: &[u8]) -> bool {
+        match (text.get(..prefix.len()), self.ignore_case) {
+            (None, _) => false,
+            (Some(start), true) => start.eq_ignore_ascii_case(prefix),
+            (Some(start), false) => start.first() == prefix.first() && start == prefix,
+        }
+    }
+
+    fn forget(&mut self, instructions: Range<usize>, base: usize) {
+        for visited in &mut self.visited[instructions] {
+            visited.base = base;
+            visited.bits.clear();
+        }
+    }
+
+    fn longest_from(&mut self, query: Query, start: usize) -> Option<usize> {
+        let program = query.program;
+        let mut longest = None;
+        self.pending_steps.push((0, start));
+        while let Some((step, position)) = self.pending_steps.pop() {
+            self.path[step] = position;
+            if let Some(&first) = program.steps.get(step) {
+                if program.referenced_edges.contains(&step) {
+                    // With another capture, what failed before may now match.
+                    self.forget(first..program.instructions.len(), position);
+                }
+                self.run_step(query, step, position);
+            } else if longest < Some(position) {
+                longest = Some(position);
+                self.best.clone_from(&self.path);
+            }
+        }
+        longest
+    }
+
+    /// Queues the next step at each new position where `step` can end, the furthest on top.
+    fn run_step(&mut self, query: Query, step: usize, position: usize) {
+        let queued = self.pending_steps.len();
+        let mut thread = Some((query.program.steps[step], position));
+        while let Some((index, position)) = thread.or_else(|| self.pending_forks.pop()) {
+            thread = match &query.program.instructions[index] {
+                Instruction::Match(atom) => {
+                    self.width(query, atom, position).map(|width| (index + 1, position + width))
+                }
+                Instruction::Jump(target) => Some((*target, position)),
+                _ if !self.visited[index].insert(position) => None,
+                Instruction::Fork(target) => {
+                    self.pending_forks.push((index + 1, position));
+                    Some((*target, position))
+                }
+                Instruction::EndStep => {
+                    self.pending_steps.push((step + 1, position));
+                    None
+                }
+            };
+        }
+        self.pending_steps[queued..].sort_unstable();
+    }
+
+    /// How many bytes `atom` matches at `position`.
+    fn width(&self, query: Query, atom: &Atom, position: usize) -> Option<usize> {
+        let (before, rest) = query.text.split_at(position);
+        let text = |expected: &[u8]| self.starts_with(rest, expected).then_some(expected.len());
+        let in_word = |byte: Option<&u8>| byte.is_some_and(|&byte| is_word(byte));
+        match atom {
+            Atom::Text(expected) => text(expected),
+            Atom::Substitution(index) => text(&query.substitutions[*index]),
+            Atom::Class(set) => set.contains(*rest.first()?).then_some(1),
+            Atom::Backref(group) => {
+                let steps = query.program.steps_of(*group)?;
+                let captured = &query.text[self.path[steps.start]..self.path[steps.end]];
+                rest.starts_with(captured).then_some(captured.len())
+            }
+            Atom::LineStart => matches!(before.last(), None | Some(b'\n')).then_some(0),
+            Atom::LineEnd => matches!(rest.first(), None | Some(b'\n')).then_some(0),
+            Atom::WordStart => (!in_word(before.last()) && in_word(rest.first())).then_some(0),
+            Atom::WordEnd => (in_word(before.last()) && !in_word(rest.first())).then_some(0),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Runs the RUN lines of a test, with no shell.
+
+mod echo;
+mod execute;
+mod lint;
+mod script;
+mod shell;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+pub(crate) use execute::Recording;
+
+use crate::bless;
+use crate::diagnostic::Diagnostic;
+use crate::source::Source;
+use execute::Execution;
+use script::Script;
+use shell::Places;
+
+/// How a test ended.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Every RUN line succeeded.
+    Passed,
+    /// The checks were rewritten, and the test now passes.
+    Blessed {
+        /// How many checks outside of functions no longer held, and were removed.
+        dropped: usize,
+    },
+    /// A RUN line failed, as the test's `XFAIL` said it would.
+    FailedAsExpected,
+    /// The test failed or is malformed. The report has ANSI colours, like a [`Diagnostic`].
+    Failed(String),
+}
+
+impl From<Diagnostic> for Outcome {
+    fn from(error: Diagnostic) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// The tests at `path`, sorted: the file itself, or the `.ir` and `.ll` files under a folder. As
+/// in lit, folders named `Inputs` hold no tests; nor do hidden ones.
+pub fn find_tests(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let mut tests = Vec::new();
+    for entry in walk.filter_entry(|entry| {
+        let name = entry.file_name().as_encoded_bytes();
+        entry.depth() == 0 || !(name == b"Inputs" || name.starts_with(b"."))
+    }) {
+        let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+            (Some(path), Some(cause)) => Diagnostic::io("read", path, cause),
+            _ => Diagnostic::new(error.to_string(), None),
+        })?;
+        let is_test = entry.path().extension().is_some_and(|end| end == "ir" || end == "ll");
+        if !entry.file_type().is_dir() && (is_test || entry.depth() == 0) {
+            tests.push(entry.into_path());
+        }
+    }
+    if tests.is_empty() {
+        return Err(Diagnostic::new(format!("{} holds no .ir or .ll file", path.display()), None));
+    }
+    Ok(tests)
+}
+
+/// Runs tests.
+#[derive(Clone, Debug)]
+pub struct Runner {
+    castopt: PathBuf,
+}
+
+impl Runner {
+    /// A runner for which the command `castopt` is the program at this absolute path.
+    pub fn new(castopt: impl Into<PathBuf>) -> Self {
+        Self { castopt: castopt.into() }
+    }
+
+    /// Runs the test at `path`.
+    pub fn run(&self, path: &Path) -> Outcome {
+        self.with_test(path, |test| test.run()).unwrap_or_else(Outcome::from)
+    }
+
+    /// Rewrites the checks of the test at `path` from what its commands print, then runs it. A
+    /// test that is expected to fail is only run.
+    pub fn bless(&self, path: &Path) -> Outcome {
+        // New checks move the lines that an expected message names, so one round may not settle.
+        const ROUNDS: usize = 3;
+        let mut dropped_so_far = None;
+        for _ in 0..ROUNDS {
+            match self.with_test(path, |test| test.bless()).unwrap_or_else(Outcome::from) {
+                Outcome::Blessed { dropped } => *dropped_so_far.get_or_insert(0) += dropped,
+                Outcome::Passed => break,
+                outcome => return outcome,
+            }
+        }
+        match (self.run(path), dropped_so_far) {
+            (Outcome::Passed, Some(dropped)) => Outcome::Blessed { dropped },
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn with_test(
+        &self,
+        path: &Path,
+        action: impl FnOnce(Test) -> Result<Outcome, Diagnostic>,
+    ) -> Result<Outcome, Diagnostic> {
+        let unreadable = |error| Diagnostic::io("read", path, &error);
+        let saved = fs::read(path).map_err(unreadable)?;
+        let source = Source::read(path.to_string_lossy(), &saved[..]).map_err(unreadable)?;
+        let places = Places::new(path)?;
+        let script = Script::parse(&source, &places)?;
+        lint::find_misspelling(&source.bytes, &script).map_err(|error| source.locate(error))?;
+        action(Test { runner: self, saved: &saved, source: &source, places: &places, script })
+    }
+}
+
+/// A test that is ready to run.
+struct Test<'a> {
+    runner: &'a Runner,
+    /// The file before decoding.
+    saved: &'a [u8],
+    source: &'a Source,
+    places: &'a Places,
+    script: Script<'a>,
+}
+
+impl Test<'_> {
+    fn run(&self) -> Result<Outcome, Diagnostic> {
+        let failure = Execution::new(self, None).run()?;
+        Ok(match (failure, self.script.expected_failure) {
+            (None, None) => Outcome::Passed,
+            (Some(report), None) => Outcome::Failed(report),
+            (Some(_), Some(_)) => Outcome::FailedAsExpected,
+            (None, Some(place)) => {
+                let message = "the test passes, but is expected to fail";
+                Diagnostic::new(message, self.source.excerpt(place)).into()
+            }
+        })
+    }
+
+    /// Rewrites the checks once; `Passed` means that they were up to date.
+    fn bless(&self) -> Result<Outcome, Diagnostic> {
+        if self.script.expected_failure.is_some() {
+            return self.run();
+        }
+        let mut recordings = Vec::new();
+        if let Some(report) = Execution::new(self, Some(&mut recordings)).run()? {
+            return Ok(Outcome::Failed(report));
+        }
+        let (text, dropped) = bless::rewrite(self.source, &recordings, &self.places.folders())?;
+        if text == self.source.bytes {
+            return Ok(Outcome::Passed);
+        }
+        let saving = bless::save(&self.places.test, self.saved, &text);
+        saving.map_err(|error| Diagnostic::io("write", self.source.name.as_ref(), &error))?;
+        Ok(Outcome::Blessed { dropped })
+    }
+}
