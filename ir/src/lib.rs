@@ -14,7 +14,10 @@ mod function;
 mod layout;
 mod opcode;
 mod predicate;
+mod type_error;
 mod types;
+mod typing;
+mod verifier;
 
 pub use cfg::Cfg;
 pub use compound::{Compound, TypePool};
@@ -27,4 +30,6 @@ pub use function::{Attributes, Block, Denormals, Detail, Function, Inst, Range, 
 pub use layout::{DataLayout, LayoutError, PointerSpec};
 pub use opcode::{Cost, Effects, Format, Op};
 pub use predicate::Predicate;
+pub use type_error::{Expected, TypeError};
 pub use types::{CompoundId, FloatFormat, Kind, Type};
+pub use verifier::{Fault, Verifier, VerifyError};

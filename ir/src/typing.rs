@@ -1,0 +1,517 @@
+//! The typing rules of every modelled instruction, which the builder and the verifier share.
+
+use rustc_hash::FxHashSet;
+
+use crate::{Compound, Constant, Expected, Flags, Format, Function, Inst, Kind, Op, Scalar};
+use crate::{Type, TypeError, TypePool, Value};
+
+impl Op {
+    /// Whether this is a cast that LLVM allows between these scalars or vectors.
+    ///
+    /// A `ptrtoaddr` must also give the layout's index width, which is not checked here.
+    ///
+    /// ```
+    /// use castopt_ir::{Op, Type};
+    ///
+    /// assert!(Op::ZExt.can_cast(Type::I8, Type::I32));
+    /// assert!(!Op::BitCast.can_cast(Type::PTR, Type::I64));
+    /// ```
+    #[inline]
+    pub fn can_cast(self, from: Type, to: Type) -> bool {
+        if self == Op::BitCast {
+            return can_bitcast(from, to);
+        }
+        from.same_shape(to)
+            && match self {
+                Op::Trunc => from.is_int() && to.is_int() && from.width() > to.width(),
+                Op::ZExt | Op::SExt => from.is_int() && to.is_int() && from.width() < to.width(),
+                Op::FPToUI | Op::FPToSI => from.is_float() && to.is_int(),
+                Op::UIToFP | Op::SIToFP => from.is_int() && to.is_float(),
+                Op::FPTrunc => from.is_float() && to.is_float() && from.width() > to.width(),
+                Op::FPExt => from.is_float() && to.is_float() && from.width() < to.width(),
+                Op::PtrToInt | Op::PtrToAddr => from.is_ptr() && to.is_int(),
+                Op::IntToPtr => from.is_int() && to.is_ptr(),
+                Op::AddrSpaceCast => {
+                    from.is_ptr() && to.is_ptr() && from.address_space() != to.address_space()
+                }
+                _ => false,
+            }
+    }
+}
+
+#[inline]
+fn can_bitcast(from: Type, to: Type) -> bool {
+    from.is_scalable() == to.is_scalable()
+        && if from.is_ptr() {
+            from.address_space() == to.address_space()
+                && from.lanes().unwrap_or(1) == to.lanes().unwrap_or(1)
+        } else {
+            from.total_bits() == to.total_bits() && from.width() != 0
+        }
+}
+
+impl TypePool {
+    /// [`Type::matches`], also for the typed pointers inside arrays and structs.
+    #[inline]
+    pub fn matches(&self, a: Type, b: Type) -> bool {
+        a.matches(b) || self.members_match(a, b)
+    }
+
+    #[cold]
+    fn members_match(&self, a: Type, b: Type) -> bool {
+        use Compound::{Array, Struct};
+        let (mut work, mut seen) = (vec![(a, b)], FxHashSet::default());
+        while let Some((a, b)) = work.pop() {
+            if a.matches(b) || !seen.insert((a, b)) {
+                continue;
+            }
+            let (Kind::Compound(a), Kind::Compound(b)) = (a.kind(), b.kind()) else { return false };
+            match (self.entry(a), self.entry(b)) {
+                (Array { len, element: a }, Array { len: other, element: b }) if len == other => {
+                    work.push((*a, *b));
+                }
+                (Struct { fields: a, packed }, Struct { fields: b, packed: other })
+                    if packed == other && a.len() == b.len() =>
+                {
+                    work.extend(a.iter().copied().zip(b.iter().copied()));
+                }
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    /// Whether a type has a size, judging by its outermost part.
+    #[inline]
+    fn is_sized(&self, ty: Type) -> bool {
+        match ty.kind() {
+            Kind::Int(_) | Kind::Float(_) | Kind::Ptr(_) => true,
+            _ => !matches!(
+                self.get(ty),
+                None | Some(Compound::Named { .. } | Compound::Function { .. })
+            ),
+        }
+    }
+
+    /// Whether fast-math flags may stand on a result: floats, or an aggregate that starts so.
+    fn holds_floats(&self, ty: Type) -> bool {
+        let first_member = |ty: &Type| match ty.kind() {
+            Kind::Compound(id) => match self.entry(id) {
+                Compound::Array { element, .. } => Some(*element),
+                Compound::Struct { fields, .. } => fields.first().copied(),
+                _ => None,
+            },
+            _ => None,
+        };
+        std::iter::successors(Some(ty), first_member).any(Type::is_float)
+    }
+
+    /// Whether a `bitcast` that involves `x86_mmx`, `x86_amx` or a target type keeps the size.
+    #[cold]
+    fn can_bitcast_target(&self, from: Type, to: Type) -> bool {
+        let bits = |ty: Type| match self.get(ty) {
+            Some(Compound::Target { spelling }) => Some(match &**spelling {
+                b"x86_mmx" => 64,
+                b"x86_amx" => 8192,
+                _ => 0,
+            }),
+            _ if ty == Type::TOKEN => Some(0),
+            _ => (ty.width() != 0 && !ty.is_scalable()).then(|| ty.total_bits()),
+        };
+        bits(from).is_some() && bits(from) == bits(to)
+    }
+}
+
+/// A kind of type: how to tell it, and what to call it.
+#[derive(Clone, Copy)]
+struct Class(fn(Type) -> bool, &'static str);
+
+const INTS: Class = Class(Type::is_int, "an integer or a vector of them");
+const FLOATS: Class = Class(Type::is_float, "a float or a vector of them");
+const POINTERS: Class = Class(Type::is_ptr, "a pointer or a vector of them");
+const ORDERED: Class = Class(|ty| ty.is_int() || ty.is_ptr(), "an integer or a pointer");
+const INT: Class = Class(|ty| ty.is_int() && !ty.is_vector(), "an integer");
+const POINTER: Class = Class(|ty| ty.is_ptr() && !ty.is_vector(), "a pointer");
+const VECTOR: Class = Class(Type::is_vector, "a vector");
+const BYTE_PAIRS: Class =
+    Class(|ty| ty.is_int() && ty.width() % 16 == 0, "an integer of an even number of bytes");
+const VALUE: Class = Class(|ty| ty != Type::VOID, "a value");
+const DATA: Class = Class(|ty| ty != Type::VOID && ty != Type::TOKEN, "a value but no token");
+
+type Typed<T = Type> = Result<T, TypeError>;
+
+/// An instruction to be typed, which need not be in its function yet.
+#[derive(Clone, Copy)]
+pub(crate) struct Typing<'a> {
+    pub function: &'a Function,
+    /// Its type counts only where the operands leave the result open, as in a cast or a `load`.
+    pub inst: Inst,
+    pub operands: &'a [Value],
+    /// What an `alloca` holds or a `getelementptr` steps over.
+    pub element: Option<Type>,
+}
+
+impl Typing<'_> {
+    /// Checks the instruction, its own type included.
+    #[inline(always)]
+    pub fn check(&self) -> Typed<()> {
+        let result = self.result()?;
+        if self.function.types.matches(result, self.inst.ty) {
+            Ok(())
+        } else {
+            Err(self.wrong_result(Expected::Type(result)))
+        }
+    }
+
+    /// Checks the operands and flags, and gives the type of the result.
+    #[inline(always)]
+    pub fn result(&self) -> Typed {
+        let Inst { op, flags, .. } = self.inst;
+        let result = self.result_from_operands()?;
+        if flags.is_empty() {
+            Ok(result)
+        } else if !op.allowed_flags().contains(flags) {
+            Err(TypeError::Flags { op, flags: flags - op.allowed_flags() })
+        } else if flags.intersects(Flags::FAST)
+            && op != Op::FCmp
+            && !self.function.types.holds_floats(result)
+        {
+            Err(TypeError::FastMath { op, found: result })
+        } else {
+            Ok(result)
+        }
+    }
+
+    #[inline(always)]
+    fn result_from_operands(&self) -> Typed {
+        let Inst { op, ty, .. } = self.inst;
+        match op {
+            Op::Load => {
+                self.alike(1, POINTER)?;
+                self.sized(ty)
+            }
+            Op::Store => {
+                self.count(2)?;
+                self.sized(self.ty(0))?;
+                self.is(1, POINTER).and(Ok(Type::VOID))
+            }
+            Op::Alloca => self.alloca(),
+            Op::GetElementPtr => self.address(),
+            Op::Br => self.branch().and(Ok(Type::VOID)),
+            Op::Switch => self.switch().and(Ok(Type::VOID)),
+            Op::Ret => self.ret().and(Ok(Type::VOID)),
+            Op::Unreachable => self.count(0).and(Ok(Type::VOID)),
+            Op::Call | Op::Invoke | Op::CallBr => self.call().and(Ok(ty)),
+            Op::Phi => self.phi(),
+            Op::ICmp => self.compare(ORDERED),
+            Op::FCmp => self.compare(FLOATS),
+            Op::FNeg => self.alike(1, FLOATS),
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem => self.alike(2, FLOATS),
+            Op::Freeze => self.alike(1, VALUE),
+            Op::Select => self.select(),
+            Op::ExtractElement | Op::InsertElement => self.lane(),
+            Op::ShuffleVector => self.shuffle(),
+            Op::ExtractValue => self.member(1),
+            Op::InsertValue => self.exactly(1, self.member(2)?).map(|_| self.ty(0)),
+            _ => match op.format() {
+                Format::Binary => self.alike(2, INTS),
+                Format::Cast => {
+                    self.count(1).and_then(|()| cast(self.function, op, self.ty(0), ty))
+                }
+                Format::Intrinsic => self.intrinsic(),
+                _ => Ok(ty),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn ty(&self, index: usize) -> Type {
+        self.function.ty(self.operands[index])
+    }
+
+    #[inline(always)]
+    fn count(&self, count: usize) -> Typed<()> {
+        self.count_is(self.operands.len() == count)
+    }
+
+    #[inline(always)]
+    fn count_is(&self, right: bool) -> Typed<()> {
+        let (op, found) = (self.inst.op, self.operands.len());
+        if right { Ok(()) } else { Err(TypeError::OperandCount { op, found }) }
+    }
+
+    #[cold]
+    fn wrong_operand(&self, index: usize, expected: Expected) -> TypeError {
+        TypeError::Operand { op: self.inst.op, index, expected, found: self.ty(index) }
+    }
+
+    #[cold]
+    fn wrong_result(&self, expected: Expected) -> TypeError {
+        TypeError::Result { op: self.inst.op, expected, found: self.inst.ty }
+    }
+
+    /// An operand's type, which must be of a class.
+    #[inline(always)]
+    fn is(&self, index: usize, Class(test, name): Class) -> Typed {
+        let ty = self.ty(index);
+        if test(ty) { Ok(ty) } else { Err(self.wrong_operand(index, Expected::Class(name))) }
+    }
+
+    /// An operand's type, which must be `expected`.
+    #[inline(always)]
+    fn exactly(&self, index: usize, expected: Type) -> Typed {
+        if self.function.types.matches(self.ty(index), expected) {
+            Ok(expected)
+        } else {
+            Err(self.wrong_operand(index, Expected::Type(expected)))
+        }
+    }
+
+    /// The one type of just `count` operands.
+    #[inline(always)]
+    fn alike(&self, count: usize, class: Class) -> Typed {
+        self.count(count)?;
+        (1..count).try_fold(self.is(0, class)?, |ty, index| self.exactly(index, ty))
+    }
+
+    /// The instruction's own type, which must be of a class.
+    #[inline(always)]
+    fn gives(&self, Class(test, name): Class) -> Typed {
+        let ty = self.inst.ty;
+        if test(ty) { Ok(ty) } else { Err(self.wrong_result(Expected::Class(name))) }
+    }
+
+    #[inline(always)]
+    fn sized(&self, found: Type) -> Typed {
+        let op = self.inst.op;
+        let sized = self.function.types.is_sized(found);
+        if sized { Ok(found) } else { Err(TypeError::Unsized { op, found }) }
+    }
+
+    /// An operand that must be one integer constant. `None` stands for a constant expression,
+    /// which LLVM's parser may fold to one.
+    fn literal(&self, index: usize) -> Typed<Option<u64>> {
+        match self.function.constant(self.operands[index]) {
+            Some(Constant::Splat(Scalar::Int(int))) => {
+                Ok(Some(int.to_u128().and_then(|n| n.try_into().ok()).unwrap_or(u64::MAX)))
+            }
+            Some(Constant::Cast(..) | Constant::Carried(_)) => Ok(None),
+            _ => Err(self.wrong_operand(index, Expected::Class("an integer constant"))),
+        }
+    }
+
+    fn no_such_index(&self, index: usize, within: Type) -> TypeError {
+        TypeError::Index { op: self.inst.op, index, within }
+    }
+
+    #[inline(always)]
+    fn compare(&self, class: Class) -> Typed {
+        let op = self.inst.op;
+        if self.inst.predicate().is_none_or(|test| test.is_float() != (op == Op::FCmp)) {
+            return Err(TypeError::Predicate { op });
+        }
+        Ok(self.alike(2, class)?.with_element(Type::I1))
+    }
+
+    fn select(&self) -> Typed {
+        self.count(3)?;
+        let ty = self.exactly(2, self.is(1, DATA)?)?;
+        let by_lane = self.ty(0).is_vector();
+        self.exactly(0, if by_lane { ty.with_element(Type::I1) } else { Type::I1 }).and(Ok(ty))
+    }
+
+    fn phi(&self) -> Typed {
+        self.count_is(self.operands.len().is_multiple_of(2))?;
+        let ty = self.gives(DATA)?;
+        for index in (0..self.operands.len()).step_by(2) {
+            self.exactly(index, ty)?;
+            self.exactly(index + 1, Type::LABEL)?;
+        }
+        Ok(ty)
+    }
+
+    fn lane(&self) -> Typed {
+        let inserts = self.inst.op == Op::InsertElement;
+        self.count(2 + usize::from(inserts))?;
+        let vector = self.is(0, VECTOR)?;
+        self.is(self.operands.len() - 1, INT)?;
+        if inserts {
+            self.exactly(1, vector.element()).and(Ok(vector))
+        } else {
+            Ok(vector.element())
+        }
+    }
+
+    fn shuffle(&self) -> Typed {
+        self.count(3)?;
+        let vector = self.exactly(1, self.is(0, VECTOR)?)?;
+        let mask = self.ty(2);
+        let fits = mask.is_vector()
+            && mask.element() == Type::I32
+            && mask.is_scalable() == vector.is_scalable();
+        let Some(picks) = self.function.constant(self.operands[2]).filter(|_| fits) else {
+            return Err(self.wrong_operand(2, Expected::Class("a constant vector of `i32`")));
+        };
+        let limit = 2 * u128::from(vector.lanes().unwrap_or(0));
+        let too_high = |pick: &Scalar| matches!(pick, Scalar::Int(n) if n.to_u128() >= Some(limit));
+        if picks.scalars().is_some_and(|picks| picks.iter().any(too_high)) {
+            return Err(self.no_such_index(2, vector));
+        }
+        Ok(mask.with_element(vector.element()))
+    }
+
+    /// The type within the first operand that the indices from `first` on lead to.
+    fn member(&self, first: usize) -> Typed {
+        self.count_is(self.operands.len() > first)?;
+        (first..self.operands.len()).try_fold(self.ty(0), |ty, index| {
+            let member = self.literal(index)?.and_then(|n| self.function.types.member(ty, n));
+            member.ok_or_else(|| self.no_such_index(index, ty))
+        })
+    }
+
+    fn alloca(&self) -> Typed {
+        self.sized(self.element.unwrap_or(Type::VOID))?;
+        if !self.operands.is_empty() {
+            self.alike(1, INT)?;
+        }
+        self.gives(POINTER)
+    }
+
+    fn address(&self) -> Typed {
+        self.count_is(!self.operands.is_empty())?;
+        let mut result = self.is(0, POINTERS)?;
+        let mut within = Some(self.sized(self.element.unwrap_or(Type::VOID))?);
+        for index in 1..self.operands.len() {
+            let step = self.is(index, INTS)?;
+            if step.is_vector() && result.is_vector() {
+                self.exactly(index, result.with_element(step.element()))?;
+            } else if step.is_vector() {
+                result = step.with_element(result);
+            }
+            if let Some(ty) = within.filter(|_| index > 1) {
+                within = self.step_into(ty, index)?;
+            }
+        }
+        Ok(result)
+    }
+
+    /// The part of `ty` that an index of a `getelementptr` picks, if that is known.
+    fn step_into(&self, ty: Type, index: usize) -> Typed<Option<Type>> {
+        let types = &self.function.types;
+        let part = match types.get(ty) {
+            _ if ty.is_vector() => Some(ty.element()),
+            Some(Compound::Array { element, .. }) => Some(*element),
+            Some(Compound::Struct { .. }) => {
+                self.exactly(index, self.ty(index).with_element(Type::I32))?;
+                let Some(field) = self.literal(index)? else { return Ok(None) };
+                types.member(ty, field)
+            }
+            _ => None,
+        };
+        part.map(Some).ok_or_else(|| self.no_such_index(index, ty))
+    }
+
+    #[inline]
+    fn call(&self) -> Typed<()> {
+        let count = self.operands.len();
+        let labels = match self.inst.op {
+            Op::Invoke => 2,
+            Op::CallBr => 1,
+            _ => 0,
+        };
+        self.count_is(count > labels)?;
+        self.is(0, POINTER)?;
+        (1..count - labels).try_for_each(|index| self.is(index, VALUE).map(drop))?;
+        (count - labels..count).try_for_each(|index| self.exactly(index, Type::LABEL).map(drop))
+    }
+
+    #[inline]
+    fn branch(&self) -> Typed {
+        if self.operands.len() == 1 {
+            return self.exactly(0, Type::LABEL);
+        }
+        self.count(3)?;
+        self.exactly(0, Type::I1)?;
+        self.exactly(1, Type::LABEL)?;
+        self.exactly(2, Type::LABEL)
+    }
+
+    fn switch(&self) -> Typed {
+        self.count_is(self.operands.len() >= 2 && self.operands.len().is_multiple_of(2))?;
+        let ty = self.is(0, INT)?;
+        for index in (2..self.operands.len()).step_by(2) {
+            self.exactly(index, ty)?;
+            self.literal(index)?;
+            self.exactly(index + 1, Type::LABEL)?;
+        }
+        self.exactly(1, Type::LABEL)
+    }
+
+    fn ret(&self) -> Typed<()> {
+        let found = if self.operands.is_empty() { Type::VOID } else { self.alike(1, VALUE)? };
+        let expected = self.function.result_type();
+        let agrees = self.function.types.matches(found, expected);
+        if agrees { Ok(()) } else { Err(TypeError::Return { expected, found }) }
+    }
+
+    fn intrinsic(&self) -> Typed {
+        let op = self.inst.op;
+        let count = op.intrinsic_arity().unwrap_or(0);
+        match op {
+            Op::Abs | Op::Ctlz | Op::Cttz => {
+                self.count(count)?;
+                self.exactly(1, Type::I1)?;
+                self.literal(1)?;
+                self.is(0, INTS)
+            }
+            Op::BSwap => self.alike(count, BYTE_PAIRS),
+            Op::UCmp | Op::SCmp => {
+                let signs = Class(|ty| ty.is_int() && ty.width() > 1, "an integer wider than `i1`");
+                Ok(self.alike(count, INTS)?.with_element(self.gives(signs)?))
+            }
+            Op::FPToUISat | Op::FPToSISat => {
+                Ok(self.alike(count, FLOATS)?.with_element(self.gives(INTS)?))
+            }
+            Op::Assume => {
+                self.count(count)?;
+                self.exactly(0, Type::I1).and(Ok(Type::VOID))
+            }
+            Op::LifetimeStart | Op::LifetimeEnd => {
+                self.count_is(matches!(self.operands.len(), 1 | 2))?;
+                self.is(self.operands.len() - 1, POINTER).and(Ok(Type::VOID))
+            }
+            _ if op.allowed_flags() == Flags::FAST => self.alike(count, FLOATS),
+            _ => self.alike(count, INTS),
+        }
+    }
+}
+
+impl Op {
+    /// How many arguments an intrinsic takes. Before LLVM 22, a lifetime marker also took a size.
+    pub fn intrinsic_arity(self) -> Option<usize> {
+        (self.format() == Format::Intrinsic).then_some(match self {
+            Op::FShl | Op::FShr => 3,
+            Op::Abs | Op::Ctlz | Op::Cttz | Op::UCmp | Op::SCmp => 2,
+            Op::USubSat | Op::SSubSat | Op::CopySign => 2,
+            _ if self.is_commutative() => 2,
+            _ => 1,
+        })
+    }
+}
+
+/// Checks a cast, whether an instruction or a constant expression, and gives `to`.
+#[inline]
+pub(crate) fn cast(function: &Function, op: Op, from: Type, to: Type) -> Typed {
+    if !(op.can_cast(from, to) || op == Op::BitCast && function.types.can_bitcast_target(from, to))
+    {
+        return Err(TypeError::Cast { op, from, to });
+    }
+    if op == Op::PtrToAddr
+        && let (Some(layout), Some(space)) = (&function.layout, from.address_space())
+        && let (expected, found) = (layout.pointer(space).index_bits, to.width())
+        && expected != found
+    {
+        return Err(TypeError::AddressWidth { expected, found });
+    }
+    Ok(to)
+}

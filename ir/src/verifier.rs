@@ -1,0 +1,285 @@
+//! The verifier: types, the shape of blocks, phi edges, switch cases and dominance.
+
+use std::hash::BuildHasher;
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxBuildHasher;
+
+use crate::typing::{self, Typing};
+use crate::{Block, Cfg, Constant, Effects, Function, Op, TypeError, Value};
+
+/// What is wrong with a function, and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct VerifyError {
+    /// The instruction or constant expression at fault, or the label of an empty block. A function
+    /// without blocks has none.
+    pub value: Option<Value>,
+    /// What the cause is about, if anything: an operand, a switch case or a block's label.
+    pub related: Option<Value>,
+    /// The rule that is broken.
+    pub cause: Fault,
+}
+
+/// A rule that a function breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant means")]
+#[non_exhaustive]
+pub enum Fault {
+    #[error(transparent)]
+    Type(#[from] TypeError),
+    #[error("a function needs at least one block")]
+    NoBlocks,
+    #[error("the block does not end in a terminator, such as `br` or `ret`")]
+    NoTerminator,
+    #[error("nothing can follow a terminator in its block")]
+    AfterTerminator,
+    #[error("a parameter, constant or label cannot stand in a block")]
+    NotAnInstruction,
+    #[error("phis must come first in their block")]
+    LatePhi,
+    #[error("an exception pad must come first in its block, after the phis")]
+    LatePad,
+    #[error("nothing can branch to the entry block; give the loop a block of its own")]
+    BranchToEntry,
+    #[error("the phi needs one entry for each edge into its block, and lacks one")]
+    MissingEdge,
+    #[error("the phi has an entry for an edge that does not lead to its block")]
+    ExtraEdge,
+    #[error("the phi's entries for the same block must have the same value")]
+    ConflictingEdges,
+    #[error("the switch has this case twice")]
+    DuplicateCase,
+    #[error("only a phi can use its own result")]
+    SelfReference,
+    #[error("an operand is used before it is defined")]
+    UsedTooEarly,
+    #[error("an operand is not defined on every path to this use; join the paths with a phi")]
+    NotDominated,
+    #[error("an operand is an instruction that is in no block")]
+    Detached,
+}
+
+type Verified = Result<(), VerifyError>;
+
+#[cold]
+fn fault(value: Value, related: Option<Value>, cause: impl Into<Fault>) -> VerifyError {
+    VerifyError { value: Some(value), related, cause: cause.into() }
+}
+
+/// Checks functions, with buffers that are reused from one to the next.
+///
+/// It does not judge carried instructions beyond their place and their operands' dominance.
+#[derive(Clone, Debug, Default)]
+pub struct Verifier {
+    cfg: Cfg,
+    /// For each value, whether the walk in text order has passed it.
+    passed: Vec<bool>,
+    /// For each block, its edges to the phi at hand that have no entry yet, and the entries' value.
+    edges: Vec<(u32, Option<Value>)>,
+    /// For each block, how many edges enter it from blocks that it does not dominate. Filled when
+    /// the result of an `invoke` is first used.
+    ways_in: Vec<u32>,
+    /// The cases of the switch at hand, by hash.
+    cases: Vec<(u64, Value)>,
+}
+
+impl Verifier {
+    /// Checks a function, and gives its control-flow graph for the next step to use.
+    pub fn check(&mut self, function: &Function) -> Result<&mut Cfg, VerifyError> {
+        check_block_ends(function)?;
+        check_constant_casts(function)?;
+        self.cfg.compute(function);
+        if let Some(&from) = self.cfg.predecessors(Block::new(0)).first() {
+            let value = function.last_inst(from);
+            return Err(VerifyError { value, related: None, cause: Fault::BranchToEntry });
+        }
+        self.passed.clear();
+        self.passed.resize(function.value_count(), false);
+        self.edges.clear();
+        self.edges.resize(function.blocks().len(), (0, None));
+        self.ways_in.clear();
+        for block in function.blocks() {
+            self.check_block(function, block)?;
+        }
+        Ok(&mut self.cfg)
+    }
+
+    fn check_block(&mut self, function: &Function, block: Block) -> Verified {
+        let mut previous = Op::Phi;
+        for value in function.insts(block) {
+            let (inst, operands) = (function.inst(value), function.operands(value));
+            check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
+            let typing = Typing { function, inst, operands, element: function.element_type(value) };
+            typing.check().map_err(|cause| fault(value, None, cause))?;
+            if inst.op == Op::Phi {
+                self.check_phi(function, value, block)?;
+            } else {
+                for &operand in operands {
+                    self.check_use(function, value, operand, block)?;
+                }
+            }
+            if inst.op == Op::Switch {
+                self.check_cases(function, value)?;
+            }
+            self.passed[value.index()] = true;
+            previous = inst.op;
+        }
+        Ok(())
+    }
+
+    /// Checks that `operand` is there when `user`, which is no phi, runs in `block`.
+    #[inline(always)]
+    fn check_use(&mut self, f: &Function, user: Value, operand: Value, block: Block) -> Verified {
+        let cause = match f.block_of(operand) {
+            None if !f.op(operand).is_inst() => return Ok(()),
+            None => Fault::Detached,
+            Some(home) if home != block => {
+                if self.is_available(f, operand, home, block) {
+                    return Ok(());
+                }
+                Fault::NotDominated
+            }
+            _ if self.passed[operand.index()] || !self.cfg.is_reachable(block) => return Ok(()),
+            _ if operand == user => Fault::SelfReference,
+            _ => Fault::UsedTooEarly,
+        };
+        Err(fault(user, Some(operand), cause))
+    }
+
+    /// Whether `value`, defined in `home`, is there at the end of `block`.
+    #[inline]
+    fn is_available(&mut self, f: &Function, value: Value, home: Block, block: Block) -> bool {
+        self.cfg.dominates(home, block)
+            && normal_target(f, value).is_none_or(|normal| {
+                !self.cfg.is_reachable(block)
+                    || self.cfg.dominates(normal, block)
+                        && self.cfg.immediate_dominator(normal) == Some(home)
+                        && self.ways_in(f, normal) == 1
+            })
+    }
+
+    fn ways_in(&mut self, function: &Function, block: Block) -> u32 {
+        if self.ways_in.is_empty() {
+            let cfg = &self.cfg;
+            self.ways_in.extend(function.blocks().map(|to| {
+                cfg.predecessors(to).iter().filter(|&&from| !cfg.dominates(to, from)).count() as u32
+            }));
+        }
+        self.ways_in[block.index()]
+    }
+
+    fn check_phi(&mut self, function: &Function, phi: Value, block: Block) -> Verified {
+        for from in self.cfg.predecessors(block) {
+            let (open, value) = &mut self.edges[from.index()];
+            (*open, *value) = (*open + 1, None);
+        }
+        for edge in function.operands(phi).chunks_exact(2) {
+            let wrong_edge = |cause| fault(phi, Some(edge[1]), cause);
+            let from =
+                function.labelled_block(edge[1]).ok_or_else(|| wrong_edge(Fault::ExtraEdge))?;
+            let (open, value) = &mut self.edges[from.index()];
+            *open = open.checked_sub(1).ok_or_else(|| wrong_edge(Fault::ExtraEdge))?;
+            if value.replace(edge[0]).is_some_and(|earlier| differ(function, earlier, edge[0])) {
+                return Err(wrong_edge(Fault::ConflictingEdges));
+            }
+            let reaches = match function.block_of(edge[0]) {
+                None if !function.op(edge[0]).is_inst() => true,
+                None => return Err(fault(phi, Some(edge[0]), Fault::Detached)),
+                Some(home) if home == from && normal_target(function, edge[0]) == Some(block) => {
+                    true
+                }
+                Some(home) => self.is_available(function, edge[0], home, from),
+            };
+            if !reaches {
+                return Err(fault(phi, Some(edge[0]), Fault::NotDominated));
+            }
+        }
+        match self.cfg.predecessors(block).iter().find(|from| self.edges[from.index()].0 > 0) {
+            Some(&from) => Err(fault(phi, Some(function.label(from)), Fault::MissingEdge)),
+            None => Ok(()),
+        }
+    }
+
+    fn check_cases(&mut self, function: &Function, switch: Value) -> Verified {
+        let cases = function.operands(switch).iter().step_by(2).skip(1);
+        self.cases.clear();
+        self.cases.extend(
+            cases.filter_map(|&case| Some((FxBuildHasher.hash_one(function.int(case)?), case))),
+        );
+        self.cases.sort_unstable();
+        for alike in self.cases.chunk_by(|a, b| a.0 == b.0) {
+            for (place, &(_, case)) in alike.iter().enumerate() {
+                if alike[..place].iter().any(|&(_, earlier)| function.same(earlier, case)) {
+                    return Err(fault(switch, Some(case), Fault::DuplicateCase));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Function {
+    /// Checks the function. To check many, keep a [`Verifier`].
+    pub fn verify(&self) -> Result<(), VerifyError> {
+        Verifier::default().check(self).map(drop)
+    }
+}
+
+/// Checks what the control-flow graph is built on.
+fn check_block_ends(function: &Function) -> Verified {
+    if function.blocks().len() == 0 {
+        return Err(VerifyError { value: None, related: None, cause: Fault::NoBlocks });
+    }
+    for block in function.blocks() {
+        let label = function.label(block);
+        let last = function.last_inst(block).unwrap_or(label);
+        if !function.op(last).is_terminator() {
+            return Err(fault(last, Some(label), Fault::NoTerminator));
+        }
+    }
+    Ok(())
+}
+
+fn check_constant_casts(function: &Function) -> Verified {
+    for &value in function.constant_casts() {
+        if let Some(&Constant::Cast(op, source)) = function.constant(value) {
+            typing::cast(function, op, function.ty(source), function.ty(value))
+                .map_err(|cause| fault(value, None, cause))?;
+        }
+    }
+    Ok(())
+}
+
+/// Checks that `op` may follow `previous` in a block. The start of a block counts as a phi.
+#[inline]
+pub(crate) fn check_place(previous: Op, op: Op) -> Result<(), Fault> {
+    match op {
+        _ if previous.is_terminator() => Err(Fault::AfterTerminator),
+        _ if !op.is_inst() => Err(Fault::NotAnInstruction),
+        _ if previous == Op::Phi => Ok(()),
+        Op::Phi => Err(Fault::LatePhi),
+        _ if op.effects().contains(Effects::PAD) => Err(Fault::LatePad),
+        _ => Ok(()),
+    }
+}
+
+/// Where an `invoke` goes when it returns: its result exists only on that edge.
+#[inline]
+fn normal_target(function: &Function, value: Value) -> Option<Block> {
+    match function.op(value) {
+        Op::Invoke => function.labelled_block(*function.operands(value).iter().nth_back(1)?),
+        _ => None,
+    }
+}
+
+/// Whether two values surely differ. A constant expression has many spellings.
+fn differ(function: &Function, a: Value, b: Value) -> bool {
+    use Constant::{Carried, Cast, Symbol};
+    match (function.constant(a), function.constant(b)) {
+        (Some(Cast(..) | Carried(_)), Some(_)) | (Some(_), Some(Cast(..) | Carried(_))) => false,
+        (Some(Symbol(a)), Some(Symbol(b))) => function.text(*a) != function.text(*b),
+        (Some(a), Some(b)) => a != b,
+        _ => a != b,
+    }
+}
