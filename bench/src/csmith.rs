@@ -1,6 +1,6 @@
 //! `csmith`: random C programs print the same after folding as before.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -26,7 +26,7 @@ pub struct Args {
     seed: u64,
     /// Where Csmith's headers are
     #[arg(long, value_name = "FOLDER", default_value = "/usr/include/csmith")]
-    headers: std::path::PathBuf,
+    headers: PathBuf,
     #[command(flatten)]
     level: Level,
 }
@@ -43,8 +43,8 @@ fn generate(seed: u64, headers: &Path) -> Result<Vec<u8>> {
 /// How the folded forms of one program misbehave; `None` if the original does not end.
 fn check(bench: &Bench, args: &Args, seed: u64) -> Result<Option<Vec<String>>> {
     let raw = generate(seed, &args.headers)?;
-    let harness = Harness { level: args.level, driver: None, input: Vec::new() };
-    let Some(expected) = harness.reference(&raw, LIMIT)? else { return Ok(None) };
+    let harness = Harness { level: args.level, driver: None, input: Vec::new(), limit: LIMIT };
+    let Some(expected) = harness.reference(&raw)? else { return Ok(None) };
     let mut failures = Vec::new();
     for form in Form::ALL {
         let module = tools::cached((form.name(), &raw), || form.of(&raw))?;

@@ -25,6 +25,8 @@ pub struct Harness {
     pub driver: Option<(PathBuf, PathBuf)>,
     /// Standard input.
     pub input: Vec<u8>,
+    /// How long the original may run. A folded program gets ten times that.
+    pub limit: Duration,
 }
 
 impl Harness {
@@ -46,11 +48,11 @@ impl Harness {
         }
     }
 
-    /// What the original `module` prints, or `None` if it takes over `limit`.
-    pub fn reference(&self, module: &[u8], limit: Duration) -> Result<Option<Vec<u8>>> {
+    /// What the original `module` prints, or `None` if it takes too long.
+    pub fn reference(&self, module: &[u8]) -> Result<Option<Vec<u8>>> {
         let driver = self.driver.as_ref().map(|(source, _)| paths::read(source)).transpose()?;
-        let printed = tools::cached((self.level, driver, &self.input, module, limit), || {
-            let printed = self.run(module, limit)?;
+        let printed = tools::cached((self.level, driver, &self.input, module, self.limit), || {
+            let printed = self.run(module, self.limit)?;
             ensure!(printed.as_ref().is_none_or(|it| !it.is_empty()), "the program prints nothing");
             Ok(printed.unwrap_or_default())
         })?;
@@ -59,7 +61,7 @@ impl Harness {
 
     /// Fails unless `module`, once castopt has folded it, prints `expected`.
     pub fn check(&self, bench: &Bench, module: &[u8], expected: &[u8]) -> Result<()> {
-        let printed = self.run(&bench.castopt.fold(module)?, tools::PATIENCE)?;
+        let printed = self.run(&bench.castopt.fold(module)?, 10 * self.limit)?;
         same_output(expected, &printed.context("the program timed out")?)
     }
 }

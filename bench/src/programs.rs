@@ -1,11 +1,13 @@
 //! `programs`: SQLite, Lua and zstd print the same after folding as before.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::corpus::{Form, Module, Program, Selection};
 use crate::native::{Harness, Level};
-use crate::{Bench, paths, tools};
+use crate::{Bench, paths};
 
 /// The command line of `programs`.
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ fn harness(program: Program, level: Level) -> Result<Option<Harness>> {
         Program::RegexSyntax => return Ok(None),
     };
     let driver = Some((paths::workload(driver), program.sources()));
-    Ok(Some(Harness { level, driver, input: paths::read(&input)? }))
+    Ok(Some(Harness { level, driver, input: paths::read(&input)?, limit: Duration::from_secs(20) }))
 }
 
 /// Runs `programs`.
@@ -39,7 +41,7 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
         };
         any = true;
         let original = Module { program, form: Form::Raw };
-        let expected = harness.reference(&original.read()?, tools::PATIENCE);
+        let expected = harness.reference(&original.read()?);
         let expected = expected.and_then(|it| it.context("timed out")).context(original)?;
         forms.par_iter().for_each(|module| {
             let outcome = module.read().and_then(|text| harness.check(bench, &text, &expected));
