@@ -10,7 +10,6 @@ use crate::checks::Check;
 use crate::diagnostic::{Diagnostic, Excerpt};
 use crate::directive::Kind;
 use crate::matcher::{Cause, Mismatch};
-use crate::regex::Atom;
 use crate::source::Canonical;
 
 /// How many failed checks are explained.
@@ -74,7 +73,7 @@ fn nearest_line(
     input: &Canonical,
     searched: &[u8],
 ) -> Option<(&'static str, Excerpt)> {
-    let text = expected_text(check, values);
+    let text = check.pattern.program.sketch(values, WILDCARD);
     let expected = tokens(&text);
     let compare = |line| Comparison::new(&expected, line);
     let mut lines = searched.lines();
@@ -94,17 +93,6 @@ fn nearest_line(
         marks.push((nearest.line.trim_ascii(), String::new()));
     }
     Some((title, input.excerpt_of_marks(nearest.line, marks)))
-}
-
-/// The pattern with its variables filled in, and a wildcard for each regex.
-fn expected_text(check: &Check, values: &[Vec<u8>]) -> Vec<u8> {
-    let parts = check.pattern.program.outline().map(|atom| match atom {
-        Some(Atom::Text(text)) => text,
-        Some(Atom::Substitution(index)) => &values[index],
-        Some(Atom::LineStart | Atom::LineEnd | Atom::WordStart | Atom::WordEnd) => b"",
-        _ => WILDCARD,
-    });
-    parts.collect::<Vec<&[u8]>>().concat()
 }
 
 /// Words, runs of bytes outside ASCII, and single marks.

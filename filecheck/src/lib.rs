@@ -18,6 +18,7 @@ mod diagnostic;
 mod directive;
 mod explain;
 mod format;
+mod index;
 mod invocation;
 mod matcher;
 mod numeric;

@@ -6,9 +6,13 @@ use std::ops::Range;
 use crate::checks::Check;
 use crate::diagnostic::Malformed;
 use crate::directive::Kind;
+use crate::index::Index;
 use crate::options::Options;
-use crate::regex::Searcher;
+use crate::regex::{Program, Searcher};
 use crate::variables::{Value, Variables};
+
+/// After reading the input this many times over, indexing it is the cheaper way on.
+const READS_BEFORE_INDEX: usize = 64;
 
 /// A check that failed.
 pub struct Mismatch<'a> {
@@ -49,6 +53,8 @@ pub struct Matcher<'a> {
     searcher: Searcher,
     /// The substitutions of the check that was tried last.
     values: Vec<Vec<u8>>,
+    bytes_read: usize,
+    index: Option<Index<'a>>,
 }
 
 impl<'a> Matcher<'a> {
@@ -59,7 +65,16 @@ impl<'a> Matcher<'a> {
         variables: Variables<'a>,
     ) -> Self {
         let searcher = Searcher::new(options.ignore_case);
-        Self { input, options, implicit_nots, variables, searcher, values: Vec::new() }
+        Self {
+            input,
+            options,
+            implicit_nots,
+            variables,
+            searcher,
+            values: Vec::new(),
+            bytes_read: 0,
+            index: None,
+        }
     }
 
     /// Cuts the input at the labels, and returns the first failure in each block.
@@ -210,10 +225,8 @@ impl<'a> Matcher<'a> {
                 Err(error) => return Err(self.mismatch(check, Cause::Unevaluated(error))),
             }
         }
-        let text = &self.input[region.clone()];
-        let Some(found) = self.searcher.find(&pattern.program, &self.values, text) else {
-            return Ok(None);
-        };
+        let Some((base, found)) = self.search(&pattern.program, region) else { return Ok(None) };
+        let text = &self.input[base..];
         for definition in &pattern.definitions {
             let captured = self.searcher.capture(&pattern.program, definition.group);
             let captured = &text[captured.expect("a definition is never inside a repetition")];
@@ -225,7 +238,25 @@ impl<'a> Matcher<'a> {
             };
             self.variables.set(definition.name, value);
         }
-        Ok(Some(region.start + found.start..region.start + found.end))
+        Ok(Some(base + found.start..base + found.end))
+    }
+
+    /// The first match in `region`, and the offset in the input from which it and its captures count.
+    fn search(&mut self, program: &Program, region: Range<usize>) -> Option<(usize, Range<usize>)> {
+        if self.index.is_none() && self.bytes_read > READS_BEFORE_INDEX * self.input.len() {
+            self.index = Some(Index::new(self.input));
+        }
+        let search_in = |stretch: Range<usize>| {
+            let found = self.searcher.find(program, &self.values, &self.input[stretch.clone()]);
+            self.bytes_read += found.as_ref().map_or(stretch.len(), |found| found.end);
+            Some((stretch.start, found?))
+        };
+        let index = self.index.as_ref().filter(|_| program.stays_on_one_line(&self.values));
+        let sketch = index.map(|index| (index, program.sketch(&self.values, b"\n")));
+        match sketch.as_ref().and_then(|(index, sketch)| index.lines_with(sketch, region.clone())) {
+            Some(mut lines) => lines.find_map(search_in),
+            None => std::iter::once(region).find_map(search_in),
+        }
     }
 
     fn mismatch(&mut self, check: &'a Check<'a>, cause: Cause<'a>) -> Box<Mismatch<'a>> {

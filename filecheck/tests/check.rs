@@ -158,3 +158,16 @@ note: the nearest line is
 ";
     assert_eq!(message("", checks, input), expected);
 }
+
+#[test]
+fn large_groups_of_unordered_checks() {
+    let lines = |line: fn(usize) -> String| (0..1000).map(line).collect::<String>();
+    let input = lines(|n| format!("%v{n} = add {n};\nuse %v{n};\n"));
+    let pair =
+        |n| format!("CHECK-DAG: {{{{^}}}}[[V:%.*]] = ADD {};\nCHECK-DAG: use [[V]];\n", 999 - n);
+    let dags = lines(pair) + "CHECK-DAG: first{{[[:space:]]}}second\nCHECK-DAG: z\n";
+    let good = format!("z first\nsecond\n{input}");
+    tells_apart("-ignore-case", &dags, &good, &good.replace("use %v3;", "use %v4;"));
+    let nots = lines(|n| format!("CHECK-NOT: sub {n};\n")) + "CHECK: end";
+    tells_apart("", &nots, &format!("{input} end sub 999;"), &format!("{input} sub 999; end"));
+}

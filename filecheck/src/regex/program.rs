@@ -73,8 +73,29 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
+    /// The text that every match has, with `wildcard` for each step that is not fixed.
+    pub fn sketch(&self, substitutions: &[Vec<u8>], wildcard: &[u8]) -> Vec<u8> {
+        let parts = self.outline().map(|atom| match atom {
+            Some(Atom::Text(text)) => text,
+            Some(Atom::Substitution(index)) => &substitutions[index],
+            Some(Atom::LineStart | Atom::LineEnd | Atom::WordStart | Atom::WordEnd) => b"",
+            _ => wildcard,
+        });
+        parts.collect::<Vec<&[u8]>>().concat()
+    }
+
+    /// Whether no match can hold a newline.
+    pub fn stays_on_one_line(&self, substitutions: &[Vec<u8>]) -> bool {
+        !self.instructions.iter().any(|instruction| match instruction {
+            Instruction::Match(Atom::Text(text)) => text.contains(&b'\n'),
+            Instruction::Match(Atom::Substitution(index)) => substitutions[*index].contains(&b'\n'),
+            Instruction::Match(Atom::Class(set)) => set.contains(b'\n'),
+            _ => false,
+        })
+    }
+
     /// The atom of each step, or `None` for a choice or a repetition.
-    pub fn outline(&self) -> impl Iterator<Item = Option<Atom<'a>>> {
+    pub(super) fn outline(&self) -> impl Iterator<Item = Option<Atom<'a>>> {
         self.steps.iter().map(|&first| match self.instructions[first..] {
             [Instruction::Match(atom), Instruction::EndStep, ..] => Some(atom),
             _ => None,
