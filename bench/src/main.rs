@@ -1,5 +1,9 @@
 //! Benchmarks and runs over outside test suites; docs/benchmarks.md describes each command.
 
+// Unlike the standard one, it lets a closed pipe pass quietly.
+#[macro_use(println)]
+extern crate anstream;
+
 mod census;
 mod chains;
 mod chart;
