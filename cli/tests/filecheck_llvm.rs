@@ -151,7 +151,10 @@ impl Generator {
         ]) {
             "-EMPTY" => "CHECK-EMPTY:\n".to_owned(),
             "-LABEL" => format!("CHECK-LABEL: {}\n", self.pick(&["a", "b", "{{1|2}}"])),
-            suffix => format!("CHECK{suffix}: {}\n", self.several(2, Self::piece)),
+            suffix => {
+                let copies = if suffix == "-DAG" { self.0.usize(1..=3) } else { 1 };
+                format!("CHECK{suffix}: {}\n", self.several(2, Self::piece)).repeat(copies)
+            }
         }
     }
 

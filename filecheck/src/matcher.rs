@@ -12,7 +12,7 @@ use crate::regex::{Program, Searcher};
 use crate::variables::{Value, Variables};
 
 /// After reading the input this many times over, indexing it is the cheaper way on.
-const READS_BEFORE_INDEX: usize = 64;
+const READS_BEFORE_INDEX: usize = 16;
 
 /// A check that failed.
 pub struct Mismatch<'a> {
@@ -154,12 +154,18 @@ impl<'a> Matcher<'a> {
         // The end and the start of each match.
         let mut taken = BTreeSet::<(usize, usize)>::new();
         let (mut first, mut last) = (region.end, region.start);
-        for check in group {
-            let mut found = self.require(check, region.clone(), 0)?;
+        let mut from = region.start;
+        for (index, check) in group.iter().enumerate() {
+            // The same search again would pass over the same matches, so it goes on instead.
+            if index == 0 || !check.repeats(&group[index - 1]) {
+                from = region.start;
+            }
+            let mut found = self.require(check, from..region.end, 0)?;
             while let Some(&(end, start)) = taken.range((found.start + 1, 0)..).next()
                 && start < found.end
             {
-                found = self.require(check, end..region.end, 0)?;
+                from = end;
+                found = self.require(check, from..region.end, 0)?;
             }
             if !self.options.allow_deprecated_dag_overlap {
                 taken.insert((found.end, found.start));

@@ -1,7 +1,6 @@
 //! Files as they were saved, and the canonical form in which they are matched.
 
 use std::io::{self, Read};
-use std::ops::Range;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -25,6 +24,7 @@ impl Source {
     /// pass through.
     pub fn read(name: impl Into<String>, reader: impl Read) -> io::Result<Self> {
         let mut bytes = Vec::new();
+        let reader = io::BufReader::new(reader);
         let mut decoder =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
         decoder.read_to_end(&mut bytes)?;
@@ -79,19 +79,19 @@ impl<'a> Canonical<'a> {
         part: &[u8],
         marks: impl IntoIterator<Item = (&'m [u8], String)>,
     ) -> Excerpt {
-        let line = self.source.quote_line(self.saved_range(part).start);
-        marks
-            .into_iter()
-            .fold(line, |line, (part, label)| line.mark(self.saved_range(part), &label))
-    }
-
-    fn saved_range(&self, part: &[u8]) -> Range<usize> {
-        let saved = |offset| {
-            let mut kept = kept_bytes(&self.source.bytes, self.strict);
-            kept.nth(offset).map_or(self.source.bytes.len(), |(index, _)| index)
+        let start = line_around(&self.text, range_in(&self.text, part).start).start;
+        let bytes = &self.source.bytes;
+        let newlines_before = memchr::memchr_iter(b'\n', &self.text[..start]).count();
+        let saved_start =
+            memchr::memchr_iter(b'\n', bytes).take(newlines_before).last().map_or(0, |end| end + 1);
+        let saved = |offset: usize| {
+            let mut kept = kept_bytes(&bytes[saved_start..], self.strict);
+            kept.nth(offset - start).map_or(bytes.len(), |(index, _)| saved_start + index)
         };
-        let range = range_in(&self.text, part);
-        saved(range.start)..saved(range.end)
+        marks.into_iter().fold(self.source.quote_line(saved_start), |line, (part, label)| {
+            let range = range_in(&self.text, part);
+            line.mark(saved(range.start)..saved(range.end), &label)
+        })
     }
 }
 

@@ -38,6 +38,8 @@ pub(super) enum Instruction<'a> {
     /// Goes on both with the next instruction and at this index.
     Fork(usize),
     Jump(usize),
+    /// Goes on after any number of these bytes.
+    Run(ByteSet),
     EndStep,
 }
 
@@ -89,7 +91,7 @@ impl<'a> Program<'a> {
         !self.instructions.iter().any(|instruction| match instruction {
             Instruction::Match(Atom::Text(text)) => text.contains(&b'\n'),
             Instruction::Match(Atom::Substitution(index)) => substitutions[*index].contains(&b'\n'),
-            Instruction::Match(Atom::Class(set)) => set.contains(b'\n'),
+            Instruction::Match(Atom::Class(set)) | Instruction::Run(set) => set.contains(b'\n'),
             _ => false,
         })
     }
@@ -152,6 +154,10 @@ impl<'a> Program<'a> {
         max: Option<u32>,
     ) -> Result<(), &'static str> {
         (0..min).try_for_each(|_| self.emit(node))?;
+        if let (Node::Atom(Atom::Class(set)), None) = (node, max) {
+            self.instructions.push(Instruction::Run(*set));
+            return Ok(());
+        }
         let mut forks = Vec::new();
         for _ in 0..max.map_or(1, |max| max - min) {
             forks.push(self.reserve());

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::class::ByteSet;
 use super::program::{Atom, Instruction, Program};
 use crate::bytes::is_word;
 
@@ -148,6 +149,10 @@ impl Searcher {
                     self.pending_forks.push((index + 1, position));
                     Some((*target, position))
                 }
+                Instruction::Run(set) => {
+                    self.run(query, index, set, position);
+                    None
+                }
                 Instruction::EndStep => {
                     self.pending_steps.push((step + 1, position));
                     None
@@ -155,6 +160,29 @@ impl Searcher {
             };
         }
         self.pending_steps[queued..].sort_unstable();
+    }
+
+    /// Queues what follows the run at `index` after each number of bytes of `set`, leaving out the
+    /// places where the text that follows cannot start.
+    fn run(&mut self, query: Query, index: usize, set: &ByteSet, mut position: usize) {
+        let follower = match query.program.instructions[index + 1..] {
+            [Instruction::EndStep, Instruction::Match(Atom::Text(&[first, ..])), ..] => Some(first),
+            _ => None,
+        };
+        loop {
+            let byte = query.text.get(position);
+            if follower
+                .is_none_or(|first| byte.is_some_and(|byte| first.eq_ignore_ascii_case(byte)))
+            {
+                self.pending_forks.push((index + 1, position));
+            }
+            position += 1;
+            if !(byte.is_some_and(|&byte| set.contains(byte))
+                && self.visited[index].insert(position))
+            {
+                return;
+            }
+        }
     }
 
     /// How many bytes `atom` matches at `position`.
