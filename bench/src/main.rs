@@ -11,6 +11,7 @@ mod compare;
 mod corpus;
 mod counts;
 mod csmith;
+mod filecheck;
 mod folds;
 mod inputs;
 mod limits;
@@ -69,6 +70,8 @@ enum Command {
     Scale(scale::Args),
     /// Check that input past a limit is refused quickly
     Limits,
+    /// The speed of `castopt filecheck` beside FileCheck
+    Filecheck,
 }
 
 /// What every command works with.
@@ -106,6 +109,7 @@ fn run(cli: &Cli) -> Result<()> {
         Some(Command::Size(args)) => size::run(bench, args),
         Some(Command::Scale(args)) => scale::run(bench, args),
         Some(Command::Limits) => limits::run(bench),
+        Some(Command::Filecheck) => filecheck::run(bench),
     }?;
     let missed = bench.targets.missed();
     ensure!(missed == 0, "targets missed: {missed}");
