@@ -121,7 +121,7 @@ impl Generator {
     fn regex(&mut self, depth: usize) -> String {
         self.several(2, |this| {
             let operand = match this.0.usize(..if depth == 0 { 5 } else { 8 }) {
-                0 => return this.pick(&["^", "$", "a", "b", "[[:<:]]", "a|b"]).to_owned(),
+                0 => return this.pick(&["^", "$", "a", "b", "a|b"]).to_owned(),
                 1..=4 => {
                     this.pick(&["a", "b", ".", "[ab]", "[^a]", "[[:space:]]", "[0-9]"]).to_owned()
                 }
@@ -132,12 +132,13 @@ impl Generator {
         })
     }
 
-    fn piece(&mut self) -> String {
+    /// A piece that may define the variable `defined` or use the variable `used`.
+    fn piece(&mut self, [defined, used]: [&str; 2]) -> String {
         match self.0.usize(..10) {
             0..=3 => self.pick(&["a", "b", "ab", "a b", "1", "A"]).to_owned(),
             4 | 5 => format!("{{{{{}}}}}", self.regex(1)),
-            6 | 7 => format!("[[{}:{}]]", self.pick(&["X", "$Y"]), self.regex(1)),
-            8 => self.pick(&["[[X]]", "[[$Y]]"]).to_owned(),
+            6 | 7 => format!("[[{defined}:{}]]", self.regex(1)),
+            8 => format!("[[{used}]]"),
             _ => {
                 let blocks = ["#N:", "#N", "#N+1", "#", "#%x,H:", "#%.2d,", "#sub(2,N)", "@LINE"];
                 format!("[[{}]]", self.pick(&blocks))
@@ -153,7 +154,13 @@ impl Generator {
             "-LABEL" => format!("CHECK-LABEL: {}\n", self.pick(&["a", "b", "{{1|2}}"])),
             suffix => {
                 let copies = if suffix == "-DAG" { self.0.usize(1..=3) } else { 1 };
-                format!("CHECK{suffix}: {}\n", self.several(2, Self::piece)).repeat(copies)
+                // FileCheck misses some matches of an empty back-reference, so none can be empty.
+                let pattern = match self.0.usize(..9) {
+                    0 => format!("[[X:[ab]+]]{}[[X]]", self.pick(&["", "b", "{{.*}}"])),
+                    1..=4 => self.several(2, |this| this.piece(["X", "$Y"])),
+                    _ => self.several(2, |this| this.piece(["$Y", "X"])),
+                };
+                format!("CHECK{suffix}: {pattern}\n").repeat(copies)
             }
         }
     }

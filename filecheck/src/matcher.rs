@@ -231,6 +231,13 @@ impl<'a> Matcher<'a> {
                 Err(error) => return Err(self.mismatch(check, Cause::Unevaluated(error))),
             }
         }
+        // Nothing but empty variables makes an empty regex, which FileCheck finds nowhere.
+        let only_variables = pattern.definitions.is_empty()
+            && !self.values.is_empty()
+            && pattern.program.step_count() == self.values.len();
+        if only_variables && self.values.iter().all(Vec::is_empty) {
+            return Ok(None);
+        }
         let Some((base, found)) = self.search(&pattern.program, region) else { return Ok(None) };
         let text = &self.input[base..];
         for definition in &pattern.definitions {

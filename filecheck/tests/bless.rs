@@ -157,8 +157,10 @@ fn checks_from_update_test_checks_keep_their_place_and_variables() {
 define i32 @f(i32 %x) {{
 ; CHECK-LABEL: define i32 @f(
 ; CHECK-SAME: i32 [[ARG:%.*]]) {{
+; CHECK-NEXT:  start:
 ; CHECK-NEXT:    br label %[[DONE:.*]]
 ; CHECK:       [[DONE]]:
+; CHECK-NEXT:    [[P:%.*]] = phi i8 [ 0, [[FIRST:%.*]] ]
 {checks}; CHECK-NEXT:    call void @use(i32 [[MINE]]) #[[ATTR:[0-9]+]]
 ;
   ret i32 %x
@@ -167,7 +169,8 @@ define i32 @f(i32 %x) {{
 "
         )
     };
-    let folded = "define i32 @f(i32 %x) {\n  br label %exit\n\nexit:\n  %1 = and i32 %x, 255
+    let folded = "define i32 @f(i32 %x) {\nstart:\n  br label %exit\n\nexit:
+  %0 = phi i8 [ 0, %start ]\n  %1 = and i32 %x, 255
   call void @use(i32 %1) #0\n}\nattributes #0 = { cold }\n";
     let before = test(
         "; CHECK-NEXT:    [[LOW:%.*]] = trunc i32 [[ARG]] to i8

@@ -55,6 +55,7 @@ fn regexes_are_posix() {
 
 #[test]
 fn variables() {
+    tells_apart("", "CHECK: <[[X:a*]]>\nCHECK: [[X]]", "<a> a", "<> a");
     tells_apart("", "CHECK: [[R:r.]]\nCHECK: use [[R]]", "r. use r.", "r. use r1");
     tells_apart("", "CHECK: [[R:r[0-9]+]], [[R]];", "r1, r2; r12, r12;", "r1, r12;");
     tells_apart("", "CHECK: [[#%#.4x,A:]]\nCHECK: [[#A+0x10]]", "0x00ff 0x010f", "0x00ff 0x10f");

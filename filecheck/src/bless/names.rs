@@ -76,9 +76,11 @@ fn shape_of_pattern(mut pattern: &[u8]) -> Shape<Option<Variable>> {
             }
             Piece::Regex(_) => shape.push_slot(None),
             Piece::Variable(mut block) => {
-                let is_bare = has_sigil || pattern == b":";
+                let holds_colon = block.ends_with(b".*:");
+                let is_bare = has_sigil || holds_colon || pattern == b":";
                 let name = parse_name(&mut block).ok().filter(|name| !name.starts_with(b"@"));
                 shape.push_slot(name.map(|name| Variable { name: name.to_vec(), is_bare }));
+                shape.text.extend(holds_colon.then_some(b':'));
             }
         }
     }
@@ -108,11 +110,14 @@ impl Names {
         let edits = similar::capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts);
         let (same, changed): (Vec<_>, Vec<_>) =
             edits.into_iter().partition(|edit| edit.tag() == DiffTag::Equal);
+        let mut pairs = Vec::new();
         for edit in same {
             let slots = new[edit.new_range()].iter().flat_map(|shape| &shape.slots);
-            let old_slots = old[edit.old_range()].iter().flat_map(|shape| &shape.slots);
-            slots.zip(old_slots).for_each(|(name, variable)| names.offer(name, variable.clone()));
+            pairs.extend(slots.zip(old[edit.old_range()].iter().flat_map(|shape| &shape.slots)));
         }
+        // A block may be spelled out where it starts, and still be a variable where it is used.
+        pairs.sort_by_key(|(_, variable)| variable.is_none());
+        pairs.into_iter().for_each(|(name, variable)| names.offer(name, variable.clone()));
         for edit in changed {
             // A fold leaves its value in the last of the instructions that it rewrote.
             let results = new[edit.new_range()].iter().rev().filter_map(Shape::result);

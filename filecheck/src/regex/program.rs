@@ -75,6 +75,10 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
+    pub fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
     /// The text that every match has, with `wildcard` for each step that is not fixed.
     pub fn sketch(&self, substitutions: &[Vec<u8>], wildcard: &[u8]) -> Vec<u8> {
         let parts = self.outline().map(|atom| match atom {
