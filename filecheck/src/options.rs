@@ -118,10 +118,13 @@ pub(crate) fn respell(
     let respell_one = |argument: OsString| {
         let flag = argument.to_str().and_then(|text| text.strip_prefix('-'));
         let (false, Some(flag)) = (std::mem::take(&mut is_value), flag) else { return argument };
+        let flag = flag.strip_prefix('-').unwrap_or(flag);
         if let Some(definition) = flag.strip_prefix('D') {
             return format!("-D={definition}").into();
         }
-        let flag = flag.strip_prefix('-').unwrap_or(flag);
+        if flag == "dump-input=help" {
+            return "--help".into();
+        }
         is_value = command
             .get_arguments()
             .any(|known| known.get_long() == Some(flag) && !known.is_require_equals_set());

@@ -62,7 +62,7 @@ fn variables() {
     tells_apart("", "CHECK: [[#%d,N:]]\nCHECK: <[[#div(N,2)-(1-3)]]>", "-7 <-1>", "-7 <-2>");
     tells_apart("", "CHECK: [[#%X,mul(0xffffffffffffffff,16)]]", "FFFFFFFFFFFFFFFF0", "0");
     tells_apart("", "\nCHECK: [[@LINE]] [[@LINE+1]] [[#@LINE - 2]]", "2 3 0", "1 2 0");
-    tells_apart("-DT=i8 -D#%x,N=15 -D#M=N+1", "CHECK: [[T]] [[#M]]", "i8 10", "i8 16");
+    tells_apart("--DT=i8 -D#%x,N=15 -D#M=N+1", "CHECK: [[T]] [[#M]]", "i8 10", "i8 16");
 }
 
 #[test]
