@@ -211,6 +211,13 @@ impl Function {
         (node.first, node.count) = (first, operands.len() as u32);
     }
 
+    /// Gives an instruction the operands and detail of `model`, which is in no block.
+    pub fn edit_to_match(&mut self, inst: Value, model: Value) {
+        let Node { first, count, inst: Inst { detail, .. }, .. } = self.nodes[model];
+        let node = self.touch(inst);
+        (node.first, node.count, node.inst.detail) = (first, count, detail);
+    }
+
     /// The present sizes of the tables.
     #[inline]
     pub fn checkpoint(&self) -> Checkpoint {

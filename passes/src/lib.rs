@@ -1,1 +1,21 @@
 //! Folds that remove casts from SSA code.
+//!
+//! An [`Optimizer`] runs the named [`RULES`] over a [`castopt_ir::Function`]. For someone with an
+//! IR of their own, [`is_eliminable_cast_pair`] and [`castopt_ir::eval`] work on types and
+//! constants alone.
+
+#[allow(dead_code, unused_imports)]
+mod analysis;
+#[allow(dead_code, unused_imports)]
+mod engine;
+mod optimizer;
+mod pair_table;
+mod report;
+mod rule;
+mod rules;
+
+pub use optimizer::{Optimizer, Options};
+pub use pair_table::{PairCase, is_eliminable_cast_pair};
+pub use report::{Declined, Fold, Reason, Report};
+pub use rule::{Rule, RuleSet};
+pub use rules::RULES;

@@ -1,0 +1,29 @@
+//! What rules can learn about values. Each analysis is lazy, cached until the next census, and
+//! does bounded work for each value.
+
+mod facts;
+mod known;
+mod memory;
+mod numbering;
+mod transfer;
+
+use castopt_ir::Function;
+
+pub use facts::{Facts, mask, sign_extend, smear};
+pub use known::no_wrap;
+
+/// The caches of all analyses.
+#[derive(Default)]
+pub struct Analyses {
+    known: known::Known,
+    numbering: numbering::Numbering,
+    pub memory: memory::Memory,
+}
+
+impl Analyses {
+    pub fn reset(&mut self, function: &Function) {
+        self.known.reset();
+        self.numbering.reset();
+        self.memory.reset(function);
+    }
+}

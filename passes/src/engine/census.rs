@@ -1,0 +1,161 @@
+//! One backward walk that finds what is live, who uses it and in what order it runs.
+
+use castopt_ir::{Effects, Op, Value};
+use cranelift_entity::EntityRef;
+
+use super::{Cx, Info};
+use crate::rules::DEAD_INSTRUCTION;
+
+#[derive(Default)]
+pub struct Census {
+    /// The users of each value form a ring, so that two lists join in constant time.
+    rings: Vec<(Value, u32)>,
+    /// Instructions that were passed as dead and then found to be used around a loop.
+    revived: Vec<Value>,
+}
+
+/// The position of an instruction that never runs.
+const UNREACHABLE: u32 = u32::MAX;
+
+impl Cx<'_> {
+    /// Starts all use counts and analyses afresh, and lists the dead instructions.
+    pub fn take_census(&mut self) {
+        let count = self.value_count();
+        self.state.info.clear();
+        self.state.info.resize(count, Info::default());
+        self.state.census.rings.clear();
+        self.state.dead.clear();
+        self.state.analyses.reset(self.function);
+        self.state.proposal.forget_function();
+
+        if self.cfg.reverse_postorder().len() < self.blocks().len() {
+            self.count_unreachable_code();
+        }
+        let keep_dead = !self.state.options.rules.contains(DEAD_INSTRUCTION);
+        let mut position = UNREACHABLE;
+        for index in (0..self.cfg.reverse_postorder().len()).rev() {
+            let block = self.cfg.reverse_postorder()[index];
+            let mut next = self.last_inst(block);
+            while let Some(inst) = next {
+                next = self.prev_inst(inst);
+                position -= 1;
+                self.info_mut(inst).position = position;
+                let effects = self.effects(inst);
+                if self.uses(inst) > 0 || !effects.is_removable() || keep_dead {
+                    self.mark_live(inst);
+                } else {
+                    self.state.dead.push(inst);
+                }
+                if effects.contains(Effects::WRITES) {
+                    self.state.analyses.memory.note_writer(block, inst);
+                } else if self.op(inst) == Op::Assume {
+                    self.note_assumption(inst);
+                }
+            }
+        }
+        while let Some(inst) = self.state.census.revived.pop() {
+            self.mark_live(inst);
+        }
+        let info = &self.state.info;
+        self.state.dead.retain(|inst| !info[inst.index()].live);
+    }
+
+    /// Unreachable code is never rewritten, and keeps alive what it uses.
+    fn count_unreachable_code(&mut self) {
+        for block in self.blocks() {
+            let mut next = self.first_inst(block).filter(|_| !self.cfg.is_reachable(block));
+            while let Some(inst) = next {
+                next = self.next_inst(inst);
+                self.info_mut(inst).position = UNREACHABLE;
+                self.mark_live(inst);
+            }
+        }
+    }
+
+    #[inline]
+    fn mark_live(&mut self, inst: Value) {
+        self.function.resolve_operands(inst);
+        let is_cast = self.op(inst).is_cast();
+        self.has_had_casts |= is_cast;
+        self.info_mut(inst).live = true;
+        let feeds = self.info(inst).near.passed_to_operands(is_cast);
+        let (info, census) = (&mut self.state.info, &mut self.state.census);
+        for &operand in self.function.operands(inst) {
+            let used = &mut info[operand.index()];
+            if used.uses == 0 && used.position != 0 && !used.live {
+                census.revived.push(operand);
+            }
+            used.uses += 1;
+            used.near.feed(feeds);
+            census.add_user(used, inst);
+        }
+    }
+
+    /// How many operands of live instructions are `value`.
+    #[inline]
+    pub fn uses(&self, value: Value) -> u32 {
+        self.info(value).uses
+    }
+
+    /// Each instruction that has used `value` since the census, once for each use. Some may have
+    /// been removed since; they are left in so that `take` bounds the work.
+    pub fn past_users(&self, value: Value) -> impl Iterator<Item = Value> {
+        let (rings, last) = (&self.state.census.rings, self.info(value).users);
+        let next = move |&entry: &u32| (entry != last).then(|| rings[entry as usize - 1].1);
+        let first = (last != 0).then(|| rings[last as usize - 1].1);
+        std::iter::successors(first, next).map(|entry| rings[entry as usize - 1].0)
+    }
+
+    /// The instructions that use `value`, if there are few enough to look at them all.
+    pub fn users(&self, value: Value) -> Option<impl Iterator<Item = Value>> {
+        const FEW: usize = 32;
+        let all_few = self.past_users(value).nth(FEW).is_none();
+        all_few.then(|| self.past_users(value).filter(|&user| self.block_of(user).is_some()))
+    }
+
+    /// Whether `inst` has always run when `later` is reached. Both are in blocks.
+    #[inline]
+    pub fn precedes(&self, inst: Value, later: Value) -> bool {
+        self.info(inst).position < self.info(later).position
+            && self
+                .block_of(inst)
+                .zip(self.block_of(later))
+                .is_some_and(|(a, b)| self.cfg.dominates(a, b))
+    }
+
+    /// Enters a new or edited instruction among the users of its operands.
+    pub(super) fn enlist(&mut self, inst: Value) {
+        for &operand in self.function.operands(inst) {
+            self.state.census.add_user(&mut self.state.info[operand.index()], inst);
+        }
+    }
+
+    /// Hands the users of `old` to `new`.
+    pub(super) fn merge_users(&mut self, old: Value, new: Value) {
+        let (theirs, ours) = (std::mem::take(&mut self.info_mut(old).users), self.info(new).users);
+        if ours == 0 {
+            self.info_mut(new).users = theirs;
+        } else if theirs != 0 {
+            self.state.census.swap_links(ours, theirs);
+        }
+    }
+}
+
+impl Census {
+    #[inline]
+    fn add_user(&mut self, used: &mut Info, user: Value) {
+        let entry = self.rings.len() as u32 + 1;
+        let next = match used.users {
+            0 => entry,
+            last => std::mem::replace(&mut self.rings[last as usize - 1].1, entry),
+        };
+        self.rings.push((user, next));
+        used.users = entry;
+    }
+
+    /// Joins the rings that hold two entries.
+    fn swap_links(&mut self, a: u32, b: u32) {
+        let (a, b) = (a as usize - 1, b as usize - 1);
+        (self.rings[a].1, self.rings[b].1) = (self.rings[b].1, self.rings[a].1);
+    }
+}

@@ -1,0 +1,346 @@
+//! Weighs what a rule proposes, then commits it or takes it back.
+
+use castopt_ir::{Block, Checkpoint, Constant, Dialect, Effects, Op, Scalar, Type, Value};
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use super::cost::{Measure, Price};
+use super::{Cx, Info, require};
+use crate::Reason;
+
+/// What the present rule has built and asked for, and the ledger's working.
+#[derive(Default)]
+pub struct Proposal {
+    /// The index of the first tentative value.
+    first_new: usize,
+    placements: Vec<Placement>,
+    /// Old instructions, each with what is to replace it.
+    replacements: Vec<(Value, Value)>,
+    /// Old instructions that may be left using only one another, around a loop.
+    suspects: Vec<Value>,
+    measure: Measure,
+    /// Each change made to a use count, so that it can be undone.
+    adjustments: Vec<(Value, i64)>,
+    /// The instructions that die, old and new, users first.
+    dying: Vec<Value>,
+    /// A block's last phi or pad, kept so that many phis do not each walk past the rest.
+    last_header: Option<(Block, Value)>,
+}
+
+#[derive(Clone, Copy)]
+struct Placement {
+    inst: Value,
+    /// The instruction to go before; `None` if the block takes no new instruction there.
+    before: Option<Value>,
+    /// Whether it must come straight after the phis, ahead of other new instructions.
+    leads: bool,
+}
+
+/// A point to which tentative building can be taken back.
+#[derive(Clone, Copy)]
+pub struct Savepoint {
+    function: Checkpoint,
+    replacements: usize,
+}
+
+impl Proposal {
+    pub(super) fn forget_function(&mut self) {
+        self.last_header = None;
+    }
+}
+
+impl Cx<'_> {
+    #[inline]
+    pub(super) fn open_proposal(&mut self) -> Savepoint {
+        let proposal = &mut self.state.proposal;
+        proposal.first_new = self.function.value_count();
+        proposal.placements.clear();
+        proposal.replacements.clear();
+        proposal.suspects.clear();
+        self.savepoint()
+    }
+
+    #[inline]
+    pub fn savepoint(&self) -> Savepoint {
+        Savepoint {
+            function: self.function.checkpoint(),
+            replacements: self.state.proposal.replacements.len(),
+        }
+    }
+
+    /// Forgets all that has been built and asked for since `savepoint`.
+    #[inline]
+    pub fn roll_back(&mut self, savepoint: Savepoint) {
+        let first = savepoint.function.first_new();
+        self.state.proposal.replacements.truncate(savepoint.replacements);
+        if self.value_count() > first {
+            self.function.roll_back(savepoint.function);
+            self.state.info.truncate(first);
+            while self
+                .state
+                .proposal
+                .placements
+                .pop_if(|placement| placement.inst.index() >= first)
+                .is_some()
+            {}
+        }
+    }
+
+    /// Whether the present rule built `value`.
+    #[inline]
+    pub fn is_new(&self, value: Value) -> bool {
+        value.index() >= self.state.proposal.first_new
+    }
+
+    /// Adds to the proposal that `new`, built at or before `old`, replaces it too.
+    pub fn also_replace(&mut self, old: Value, new: Value) {
+        self.state.proposal.replacements.push((old, new));
+    }
+
+    /// Says that the proposal may leave `inst` in a dead cycle, which use counts do not reveal.
+    pub fn suspect_dead(&mut self, inst: Value) {
+        self.state.proposal.suspects.push(inst);
+    }
+
+    /// Enters a value that has just been made, to be placed at the anchor.
+    pub(super) fn propose(&mut self, value: Value) -> Value {
+        let mut info = Info::default();
+        if self.op(value).is_inst() {
+            let leads = self.op(self.anchor) == Op::Phi && self.op(value) != Op::Phi;
+            let before = if leads { self.after_phis(self.anchor) } else { Some(self.anchor) };
+            let before = before.filter(|&before| !self.op(before).effects().contains(Effects::PAD));
+            info.position = self.info(before.unwrap_or(self.anchor)).position;
+            self.state.proposal.placements.push(Placement { inst: value, before, leads });
+            self.function.inherit(value, self.anchor);
+        }
+        self.state.info.push(info);
+        value
+    }
+
+    /// The first instruction after the phis and the pad of the block of `phi`.
+    fn after_phis(&mut self, phi: Value) -> Option<Value> {
+        let block = self.block_of(phi)?;
+        let known = self
+            .state
+            .proposal
+            .last_header
+            .filter(|&(of, last)| of == block && self.block_of(last).is_some());
+        let is_header =
+            |inst| self.op(inst) == Op::Phi || self.op(inst).effects().contains(Effects::PAD);
+        let from = known.map_or(phi, |(_, last)| last);
+        let last = std::iter::successors(Some(from), |&inst| {
+            self.next_inst(inst).filter(|&next| is_header(next))
+        })
+        .last()?;
+        self.state.proposal.last_header = Some((block, last));
+        self.next_inst(last)
+    }
+
+    /// Commits the proposal if it is a gain, and returns what then stands for the root.
+    pub(super) fn settle(&mut self, root: Value, replacement: Value) -> Option<Value> {
+        self.also_replace(root, replacement);
+        require(
+            self.state.proposal.replacements.iter().all(|&(old, new)| self.can_replace(old, new)),
+        )?;
+        self.count_uses();
+        if let Err(reason) = self.judge() {
+            self.undo_counts();
+            let is_pair = self.op(root).is_cast() && self.op(self.arg(root, 0)).is_cast();
+            return reason.filter(|_| is_pair).and_then(|reason| self.decline(root, reason));
+        }
+        self.commit();
+        Some(if self.block_of(root).is_some() { root } else { replacement })
+    }
+
+    /// No replacement may itself be replaced, so aliases cannot form a cycle.
+    fn can_replace(&self, old: Value, new: Value) -> bool {
+        debug_assert_eq!(self.ty(old), self.ty(new), "{} changes a type", self.rule.name);
+        self.after_replacement(new) == new && old != new && self.can_write(new)
+    }
+
+    #[inline]
+    fn after_replacement(&self, value: Value) -> Value {
+        let value = self.resolve(value);
+        self.state
+            .proposal
+            .replacements
+            .iter()
+            .find(|pair| pair.0 == value)
+            .map_or(value, |pair| pair.1)
+    }
+
+    /// Before `splat`, a scalable vector had no spelling for most constants.
+    fn can_write(&self, value: Value) -> bool {
+        let needs_splat = |constant: &Constant| match constant {
+            Constant::Splat(Scalar::Int(int)) => int.to_u128() != Some(0),
+            Constant::Splat(Scalar::Float(float)) => float.bits() != 0,
+            _ => false,
+        };
+        self.dialect >= Dialect::SPLAT
+            || !self.ty(value).is_scalable()
+            || !self.constant(value).is_some_and(needs_splat)
+    }
+
+    /// Makes the use counts those of the rewritten function, and finds what dies.
+    fn count_uses(&mut self) {
+        let proposal = &mut self.state.proposal;
+        proposal.measure = Measure::default();
+        proposal.adjustments.clear();
+        proposal.dying.clear();
+        for index in 0..self.state.proposal.replacements.len() {
+            let (old, new) = self.state.proposal.replacements[index];
+            // An instruction with no value is kept as if it had one use.
+            let uses = i64::from(self.uses(old));
+            self.adjust(old, -uses);
+            self.adjust(new, uses + i64::from(self.ty(new) == Type::VOID));
+            self.kill(old);
+        }
+        for index in 0..self.state.proposal.placements.len() {
+            let inst = self.state.proposal.placements[index].inst;
+            self.info_mut(inst).live = true;
+            self.weigh(inst, 1);
+        }
+        for index in 0..self.state.proposal.placements.len() {
+            let inst = self.state.proposal.placements[index].inst;
+            if self.uses(inst) == 0 {
+                self.kill(inst);
+            }
+        }
+        let released = self.release_operands(0);
+        self.kill_cycles();
+        self.release_operands(released);
+    }
+
+    fn adjust(&mut self, value: Value, change: i64) {
+        let uses = &mut self.info_mut(value).uses;
+        *uses = (i64::from(*uses) + change) as u32;
+        self.state.proposal.adjustments.push((value, change));
+        if self.op(value).is_cast() {
+            self.state.proposal.measure.uses_of_casts += change;
+        }
+    }
+
+    /// Counts an instruction and its uses in (`sign` is 1) or out (-1).
+    fn weigh(&mut self, inst: Value, sign: i32) {
+        self.state.proposal.measure.instructions += sign;
+        self.state.proposal.measure.casts += sign * i32::from(self.op(inst).is_cast());
+        for index in 0..self.operands(inst).len() {
+            let operand = self.after_replacement(self.operands(inst)[index]);
+            self.adjust(operand, sign.into());
+            if self.uses(operand) == 0 && self.effects(operand).is_removable() {
+                self.kill(operand);
+            }
+        }
+    }
+
+    fn kill(&mut self, inst: Value) {
+        if std::mem::take(&mut self.info_mut(inst).live) {
+            self.state.proposal.dying.push(inst);
+        }
+    }
+
+    /// Counts out the dying from index `next` on, and all that die with them.
+    fn release_operands(&mut self, mut next: usize) -> usize {
+        while let Some(&inst) = self.state.proposal.dying.get(next) {
+            self.weigh(inst, -1);
+            next += 1;
+        }
+        next
+    }
+
+    /// Kills the largest set of suspects that nothing outside the set uses.
+    fn kill_cycles(&mut self) {
+        let mut set: SmallVec<[Value; 64]> = SmallVec::new();
+        for &suspect in &self.state.proposal.suspects {
+            if self.info(suspect).live && !self.is_new(suspect) && !set.contains(&suspect) {
+                set.push(suspect);
+            }
+        }
+        let uses_within = |set: &[Value], value| {
+            let operands = set.iter().flat_map(|&user| self.operands(user));
+            operands.filter(|&&operand| self.after_replacement(operand) == value).count()
+        };
+        while let Some(used) =
+            set.iter().position(|&value| self.uses(value) as usize > uses_within(&set, value))
+        {
+            set.swap_remove(used);
+        }
+        set.into_iter().for_each(|inst| self.kill(inst));
+    }
+
+    /// Accepts the proposal, or gives the reason against it if there is one to tell.
+    fn judge(&self) -> Result<(), Option<Reason>> {
+        let proposal = &self.state.proposal;
+        if !proposal.measure.is_gain() {
+            return Err((proposal.measure.instructions > 0).then_some(Reason::OtherUsers));
+        }
+        let (mut new, mut old) = (Price::default(), Price::default());
+        for placement in
+            proposal.placements.iter().filter(|placement| self.info(placement.inst).live)
+        {
+            self.can_place(placement).ok_or(None)?;
+            self.charge(&mut new, placement.inst);
+        }
+        for &inst in proposal.dying.iter().filter(|&&inst| !self.is_new(inst)) {
+            self.charge(&mut old, inst);
+        }
+        if new.exceeds(old) { Err(Some(Reason::Dearer)) } else { Ok(()) }
+    }
+
+    fn can_place(&self, placement: &Placement) -> Option<()> {
+        let (op, before) = (self.op(placement.inst), placement.before?);
+        require(Dialect::needed_for(op, false) <= self.dialect)?;
+        // The result of an `invoke` does not exist until its block has ended.
+        let defined = |operand| op == Op::Phi || operand != before;
+        require(
+            self.operands(placement.inst)
+                .iter()
+                .all(|&operand| defined(operand) && self.can_write(operand)),
+        )
+    }
+
+    fn undo_counts(&mut self) {
+        let super::State { info, proposal, .. } = self.state;
+        for &(value, change) in proposal.adjustments.iter().rev() {
+            let uses = &mut info[value.index()].uses;
+            *uses = (i64::from(*uses) - change) as u32;
+        }
+        proposal.dying.iter().for_each(|inst| info[inst.index()].live = true);
+    }
+
+    fn commit(&mut self) {
+        let mut proposal = std::mem::take(&mut self.state.proposal);
+        proposal.placements.retain(|placement| self.info(placement.inst).live);
+        for &(old, new) in &proposal.replacements {
+            if self.ty(old) != Type::VOID {
+                self.function.replace(old, new);
+                if new.index() >= proposal.first_new && self.op(new).is_inst() {
+                    self.function.inherit(new, old);
+                }
+                self.merge_users(old, new);
+            } else if self.op(new) == self.op(old) {
+                // Editing in place keeps the attachments, such as `!tbaa` and `!prof`.
+                proposal.placements.retain(|placement| placement.inst != new);
+                proposal.dying.retain(|&inst| inst != old);
+                self.function.edit_to_match(old, new);
+                self.info_mut(old).live = true;
+                self.enlist(old);
+                self.state.unvisited.push(old);
+            }
+        }
+        for leads in [true, false] {
+            for placement in proposal.placements.iter().filter(|placement| placement.leads == leads)
+            {
+                self.function
+                    .insert_before(placement.before.expect("the ledger checked"), placement.inst);
+                self.function.resolve_operands(placement.inst);
+                self.enlist(placement.inst);
+            }
+        }
+        self.state
+            .unvisited
+            .extend(proposal.placements.iter().rev().map(|placement| placement.inst));
+        proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
+        self.state.proposal = proposal;
+    }
+}

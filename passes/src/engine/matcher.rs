@@ -1,0 +1,112 @@
+//! Reading instructions. Each matcher returns what it checks.
+
+use castopt_ir::{DataLayout, Flags, Op, PointerSpec, Predicate, Scalar, Type, Value};
+
+use super::Cx;
+
+/// A side condition, for use with `?`.
+#[inline]
+pub fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+impl Cx<'_> {
+    /// An operand, after all replacements. Rules read operands only through the matchers.
+    #[inline]
+    pub fn arg(&self, inst: Value, index: usize) -> Value {
+        self.resolve(self.operands(inst)[index])
+    }
+
+    /// The first `N` operands.
+    #[inline]
+    pub fn args<const N: usize>(&self, inst: Value) -> [Value; N] {
+        let operands = &self.operands(inst)[..N];
+        std::array::from_fn(|index| self.resolve(operands[index]))
+    }
+
+    /// The first `N` operands of `value`, if it is an `op`.
+    #[inline]
+    pub fn matches<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        (self.op(value) == op).then(|| self.args(value))
+    }
+
+    /// The source of a `zext` or `sext`, and whether the extension is signed.
+    #[inline]
+    pub fn extension(&self, value: Value) -> Option<(Value, bool)> {
+        let op = self.op(value);
+        matches!(op, Op::ZExt | Op::SExt).then(|| (self.arg(value, 0), op == Op::SExt))
+    }
+
+    /// The two operands of `inst`, and then the other way round if its opcode commutes.
+    #[inline]
+    pub fn orders(&self, inst: Value) -> impl Iterator<Item = [Value; 2]> + use<> {
+        let [a, b] = self.args(inst);
+        [[a, b], [b, a]].into_iter().take(1 + usize::from(self.op(inst).is_commutative()))
+    }
+
+    /// `x` and `C` of `op x, C`, with the integer constant on either side if `op` commutes.
+    #[inline]
+    pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u128)> {
+        require(self.op(value) == op)?;
+        self.orders(value).find_map(|[x, constant]| Some((x, self.as_int(constant)?)))
+    }
+
+    /// The parts of an `icmp` or `fcmp`, with any constant on the right.
+    #[inline]
+    pub fn comparison(&self, value: Value) -> Option<(Predicate, Value, Value)> {
+        let predicate = self.inst(value).predicate()?;
+        let [a, b] = self.args(value);
+        Some(if self.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) })
+    }
+
+    #[inline]
+    pub fn is_constant(&self, value: Value) -> bool {
+        self.op(value) == Op::Const
+    }
+
+    /// The scalar in every lane of a constant. Poison lanes are ignored, so build a new constant
+    /// from the result rather than use `value` in another role.
+    #[inline]
+    pub fn as_scalar(&self, value: Value) -> Option<&Scalar> {
+        let mut lanes =
+            self.constant(value)?.scalars()?.iter().filter(|lane| !matches!(lane, Scalar::Poison));
+        let first = lanes.next()?;
+        lanes.all(|lane| lane == first).then_some(first)
+    }
+
+    /// As [`Cx::as_scalar`], for an integer of up to 128 bits, read as unsigned.
+    #[inline]
+    pub fn as_int(&self, value: Value) -> Option<u128> {
+        match self.as_scalar(value)? {
+            Scalar::Int(int) if int.width() <= 128 => int.to_u128(),
+            _ => None,
+        }
+    }
+
+    /// The bits in each lane of an integer or float.
+    #[inline]
+    pub fn width(&self, value: Value) -> u32 {
+        self.ty(value).width()
+    }
+
+    #[inline]
+    pub fn has(&self, inst: Value, flags: Flags) -> bool {
+        self.flags(inst).contains(flags)
+    }
+
+    /// The layout, if it is known.
+    pub fn data_layout(&self) -> Option<&DataLayout> {
+        self.layout.as_deref()
+    }
+
+    /// What the layout says of a pointer type, if that is known and its bits are the whole pointer.
+    pub fn integral_pointer(&self, ty: Type) -> Option<PointerSpec> {
+        Some(self.data_layout()?.pointer(ty.address_space()?)).filter(|pointer| pointer.integral)
+    }
+
+    /// Whether arithmetic in `ty` is plain IEEE here: no visible environment, no flushed denormals.
+    pub fn is_plain_float(&self, ty: Type) -> bool {
+        !self.attributes.strictfp
+            && ty.float_format().is_some_and(|format| !self.attributes.denormals.flushes(format))
+    }
+}

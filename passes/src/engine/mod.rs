@@ -1,0 +1,174 @@
+//! The context in which rules match, build and propose.
+//!
+//! # The contract of a rule
+//!
+//! A rule is given a root instruction and returns a value that *refines* it. It need not ask
+//! whether that pays: what it builds is tentative, and the [`ledger`] keeps it only if the function
+//! gets better, counting all that dies with the root. So rules have no one-use guards, and may give
+//! up with `None` at any point.
+//!
+//! - New instructions go just before the root, or elsewhere under [`Cx::at`].
+//! - They start with no flags, and earn each one.
+//! - A root with no value (`store`, `switch`) is edited to match the new instruction returned.
+//! - No rewrite may rely on two reads of a possibly undef value agreeing.
+
+mod build;
+mod census;
+mod cost;
+mod ledger;
+mod matcher;
+mod nearness;
+
+use std::ops::Deref;
+
+use castopt_ir::{Cfg, Function, Value};
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+
+use crate::analysis::Analyses;
+use crate::rule::Action;
+use crate::{Declined, Fold, Options, RULES, Reason, Report, Rule};
+
+pub use matcher::require;
+pub use nearness::Nearness;
+
+/// What the engine knows about one value. A census starts it afresh.
+#[derive(Clone, Copy, Default)]
+pub struct Info {
+    uses: u32,
+    /// One more than the index of an entry in the value's ring of users.
+    users: u32,
+    /// The instruction's rank in reverse postorder. A new one shares the rank of its anchor.
+    pub position: u32,
+    /// One more than the index of the cached facts.
+    pub facts: u32,
+    /// The first value seen that is sure to be equal to this one.
+    pub number: PackedOption<Value>,
+    pub near: Nearness,
+    /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
+    live: bool,
+}
+
+/// The optimizer's buffers, which outlive a function.
+#[derive(Default)]
+pub struct State {
+    pub options: Options,
+    pub report: Report,
+    pub analyses: Analyses,
+    /// New instructions that the sweep has yet to visit, last first.
+    pub unvisited: Vec<Value>,
+    /// The instructions that the census found dead.
+    pub dead: Vec<Value>,
+    info: Vec<Info>,
+    census: census::Census,
+    proposal: ledger::Proposal,
+}
+
+impl State {
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+}
+
+/// A function being optimized. It dereferences to the function, for reading.
+pub struct Cx<'a> {
+    /// Only whole-function steps edit this directly; rewrites go through the builder.
+    pub function: &'a mut Function,
+    pub cfg: &'a mut Cfg,
+    pub state: &'a mut State,
+    /// New instructions go just before this one, or after the phis if it is one.
+    anchor: Value,
+    rule: &'static Rule,
+    has_had_casts: bool,
+}
+
+impl Deref for Cx<'_> {
+    type Target = Function;
+
+    #[inline]
+    fn deref(&self) -> &Function {
+        self.function
+    }
+}
+
+impl<'a> Cx<'a> {
+    pub fn new(function: &'a mut Function, cfg: &'a mut Cfg, state: &'a mut State) -> Self {
+        Self { function, cfg, state, anchor: Value::new(0), rule: &RULES[0], has_had_casts: false }
+    }
+
+    #[inline]
+    pub fn info(&self, value: Value) -> &Info {
+        &self.state.info[value.index()]
+    }
+
+    #[inline]
+    pub fn info_mut(&mut self, value: Value) -> &mut Info {
+        &mut self.state.info[value.index()]
+    }
+
+    /// Whether any census of this run has found a cast. If not, there is nothing to sweep for.
+    pub fn has_had_casts(&self) -> bool {
+        self.has_had_casts
+    }
+
+    /// The instruction at which facts are read and new instructions are put.
+    #[inline]
+    pub fn anchor(&self) -> Value {
+        self.anchor
+    }
+
+    /// Runs `work` with another anchor, which must be in a block.
+    pub fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.anchor, anchor);
+        let result = work(self);
+        self.anchor = outer;
+        result
+    }
+
+    /// Offers `root` to a rule, and says whether it was rewritten.
+    #[inline]
+    pub fn try_rule(&mut self, rule: &'static Rule, root: Value) -> bool {
+        let Action::Rewrite(_, rewrite) = rule.action else { return false };
+        (self.rule, self.anchor) = (rule, root);
+        let start = self.open_proposal();
+        let proposed = rewrite(self, root).filter(|_| self.may_rewrite());
+        let settled = proposed.and_then(|replacement| self.settle(root, replacement));
+        match settled {
+            Some(after) => self.record(root, Some(after)),
+            None => self.roll_back(start),
+        }
+        settled.is_some()
+    }
+
+    /// Runs a rule that works on the whole function.
+    pub fn run_step(&mut self, rule: &'static Rule) {
+        if let (Action::Step(step), true) = (&rule.action, self.may_rewrite()) {
+            self.rule = rule;
+            step(self);
+        }
+    }
+
+    /// Whether the limit on rewrites allows another.
+    pub fn may_rewrite(&self) -> bool {
+        self.state.options.max_rewrites != Some(0)
+    }
+
+    /// Notes that the present rule has fired.
+    pub fn record(&mut self, before: Value, after: Option<Value>) {
+        let State { options, report, .. } = self.state;
+        options.max_rewrites = options.max_rewrites.map(|left| left.saturating_sub(1));
+        report.count(self.rule);
+        if options.remarks {
+            report.folds.push(Fold { rule: self.rule, before, after });
+        }
+    }
+
+    /// Notes why the cast pair that ends in `inst` stays, unless a reason is known already.
+    pub fn decline<T>(&mut self, inst: Value, reason: Reason) -> Option<T> {
+        let State { options, report, .. } = self.state;
+        if options.remarks && report.declined.last().is_none_or(|last| last.inst != inst) {
+            report.declined.push(Declined { inst, reason });
+        }
+        None
+    }
+}

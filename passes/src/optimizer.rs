@@ -1,0 +1,132 @@
+//! The driver: sweeps over a function until no rule fires.
+
+use castopt_ir::{Cfg, Function, Op, Value};
+
+use crate::engine::{Cx, State};
+use crate::rule::Action;
+use crate::{Report, Rule, RuleSet};
+
+/// How an [`Optimizer`] works.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The rules that may fire.
+    pub rules: RuleSet,
+    /// Fold `optnone` functions too.
+    pub ignore_optnone: bool,
+    /// Stop after this many rewrites, counted over all runs of one optimizer.
+    pub max_rewrites: Option<u64>,
+    /// List each fold and each declined pair in the [`Report`].
+    pub remarks: bool,
+}
+
+/// Removes casts from functions. It keeps its buffers, so reuse one for many functions.
+///
+/// ```
+/// use castopt_ir::{Function, Inst, Op, Type};
+/// use castopt_passes::Optimizer;
+///
+/// let mut function = Function::new("round_trip", Type::I8);
+/// let (x, entry) = (function.add_param(Type::I8), function.add_block());
+/// let wide = function.add_inst(Inst::new(Op::ZExt, Type::I32), &[x]);
+/// let narrow = function.add_inst(Inst::new(Op::Trunc, Type::I8), &[wide]);
+/// let ret = function.add_inst(Inst::new(Op::Ret, Type::VOID), &[narrow]);
+/// for inst in [wide, narrow, ret] {
+///     function.append(entry, inst);
+/// }
+///
+/// let mut optimizer = Optimizer::default();
+/// let fired: Vec<_> = optimizer.run(&mut function).fired().map(|(rule, _)| rule.name).collect();
+/// assert_eq!(fired, ["cast-pair"]);
+/// assert_eq!(function.operands(ret), [x]);
+/// ```
+pub struct Optimizer {
+    /// The rules to try on each opcode.
+    dispatch: [RuleSet; Op::ALL.len()],
+    steps: RuleSet,
+    state: State,
+    cfg: Cfg,
+}
+
+/// Any function may have this many sweeps; two or three are usual.
+const SWEEPS: usize = 16;
+/// A small function may have more, until it has taken this many visits.
+const VISITS: usize = 1 << 20;
+
+impl Default for Optimizer {
+    fn default() -> Self {
+        Self::new(Options::default())
+    }
+}
+
+impl Optimizer {
+    /// An optimizer with these options.
+    pub fn new(options: Options) -> Self {
+        let mut dispatch = [RuleSet::NONE; _];
+        for rule in options.rules.iter() {
+            rule.roots().for_each(|op| dispatch[op as usize].insert(rule));
+        }
+        let steps =
+            options.rules.iter().filter(|rule| matches!(rule.action, Action::Step(_))).collect();
+        Self { dispatch, steps, state: State::new(options), cfg: Cfg::default() }
+    }
+
+    /// Folds a function, which must be valid, and says what was done.
+    pub fn run(&mut self, function: &mut Function) -> &Report {
+        let mut cfg = std::mem::take(&mut self.cfg);
+        cfg.compute(function);
+        self.run_with_cfg(function, &mut cfg);
+        self.cfg = cfg;
+        &self.state.report
+    }
+
+    /// As [`Optimizer::run`], given the function's graph, such as the one that the verifier made.
+    pub fn run_with_cfg(&mut self, function: &mut Function, cfg: &mut Cfg) -> &Report {
+        let Self { dispatch, steps, state, .. } = self;
+        state.report.clear();
+        if state.options.rules == RuleSet::NONE {
+            return &state.report;
+        }
+        if function.attributes.optnone && !state.options.ignore_optnone {
+            state.report.skipped_optnone = true;
+            return &state.report;
+        }
+        let mut cx = Cx::new(function, cfg, state);
+        for _ in 0..SWEEPS.max(VISITS / cx.value_count().max(1)) {
+            cx.take_census();
+            steps.iter().for_each(|step| cx.run_step(step));
+            let before = cx.state.report.rewrites();
+            if cx.has_had_casts() {
+                sweep(&mut cx, dispatch);
+            }
+            if cx.state.report.rewrites() == before {
+                return &state.report;
+            }
+        }
+        // Out of sweeps: a census leaves every operand naming its replacement.
+        cx.take_census();
+        &state.report
+    }
+}
+
+/// Visits each reachable instruction in reverse postorder, so operands are folded before users.
+fn sweep(cx: &mut Cx, dispatch: &[RuleSet]) {
+    cx.state.report.declined.clear();
+    for index in 0..cx.cfg.reverse_postorder().len() {
+        let mut next = cx.first_inst(cx.cfg.reverse_postorder()[index]);
+        while let Some(inst) = next {
+            // A removed instruction keeps its link to the next, so the walk survives any rewrite.
+            next = cx.next_inst(inst);
+            visit(cx, dispatch, inst);
+            while let Some(new) = cx.state.unvisited.pop() {
+                visit(cx, dispatch, new);
+            }
+        }
+    }
+}
+
+#[inline]
+fn visit(cx: &mut Cx, dispatch: &[RuleSet], inst: Value) {
+    if cx.block_of(inst).is_some() && cx.is_near_a_cast(inst) {
+        dispatch[cx.op(inst) as usize].iter().any(|rule: &Rule| cx.try_rule(rule, inst));
+    }
+}

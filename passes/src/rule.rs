@@ -1,0 +1,129 @@
+//! What a rule is, and sets of rules.
+
+use castopt_ir::{Op, Value};
+
+use crate::RULES;
+use crate::engine::Cx;
+
+/// A named rewrite.
+#[derive(Debug)]
+pub struct Rule {
+    /// The name that `--enable`, `--disable` and remarks use.
+    pub name: &'static str,
+    /// The group that `--passes` selects it by.
+    pub group: &'static str,
+    /// What it does, in a line.
+    pub rewrite: &'static str,
+    pub(crate) action: Action,
+}
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    /// Proposes a replacement for an instruction that has one of these opcodes.
+    Rewrite(Roots, fn(&mut Cx, Value) -> Option<Value>),
+    /// Works on the whole function before each sweep.
+    Step(fn(&mut Cx)),
+}
+
+/// Lists of opcodes, so that a row of the table can name a whole class of them.
+pub(crate) type Roots = &'static [&'static [Op]];
+
+impl Rule {
+    /// The group of the rules that are wrong on some programs, and are off unless asked for.
+    pub const UNSAFE_GROUP: &str = "unsafe";
+
+    /// The rule with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        RULES.iter().find(|rule| rule.name == name)
+    }
+
+    /// The names of the groups, in the order of the table.
+    pub fn groups() -> impl Iterator<Item = &'static str> {
+        RULES.chunk_by(|a, b| a.group == b.group).map(|rules| rules[0].group)
+    }
+
+    /// Whether the rule runs unless it is disabled.
+    pub fn is_default(&self) -> bool {
+        self.group != Self::UNSAFE_GROUP
+    }
+
+    /// The opcodes of the instructions that the rule replaces; none if it works on a whole function.
+    pub fn roots(&self) -> impl Iterator<Item = Op> + use<> {
+        let roots = if let Action::Rewrite(roots, _) = self.action { roots } else { &[] };
+        roots.iter().copied().flatten().copied()
+    }
+
+    pub(crate) fn index(&self) -> usize {
+        RULES.element_offset(self).expect("every rule is in the table")
+    }
+}
+
+/// A set of rules. The default is every rule that is always right.
+///
+/// ```
+/// use castopt_passes::{Rule, RuleSet};
+///
+/// let mut pairs: RuleSet = RuleSet::group("pairs").unwrap();
+/// pairs.insert(Rule::named("dead-instruction").unwrap());
+/// assert!(pairs.iter().any(|rule| rule.name == "cast-pair"));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RuleSet(u128);
+
+impl RuleSet {
+    /// No rules.
+    pub const NONE: Self = Self(0);
+
+    /// The rules of a group, if there is one of that name.
+    pub fn group(name: &str) -> Option<Self> {
+        Some(RULES.iter().filter(|rule| rule.group == name).collect())
+            .filter(|&set| set != Self::NONE)
+    }
+
+    /// Adds a rule.
+    pub fn insert(&mut self, rule: &Rule) {
+        self.0 |= 1 << rule.index();
+    }
+
+    /// Takes a rule out.
+    pub fn remove(&mut self, rule: &Rule) {
+        self.0 &= !(1 << rule.index());
+    }
+
+    /// Whether the set has a rule.
+    pub fn contains(self, rule: &Rule) -> bool {
+        self.0 >> rule.index() & 1 != 0
+    }
+
+    /// The rules, in the order of the table.
+    pub fn iter(self) -> impl Iterator<Item = &'static Rule> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let rule = RULES.get(rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(rule)
+        })
+    }
+}
+
+const _: () = assert!(RULES.len() <= u128::BITS as usize, "a `RuleSet` has a bit for each rule");
+
+impl Default for RuleSet {
+    fn default() -> Self {
+        RULES.iter().filter(|rule| rule.is_default()).collect()
+    }
+}
+
+impl<'a> FromIterator<&'a Rule> for RuleSet {
+    fn from_iter<I: IntoIterator<Item = &'a Rule>>(rules: I) -> Self {
+        Self(rules.into_iter().fold(0, |set, rule| set | 1 << rule.index()))
+    }
+}
+
+impl std::ops::BitOr for RuleSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}

@@ -1,0 +1,158 @@
+//! The plain identities that expose casts to other rules. The builder applies them too.
+
+use std::cmp::Ordering;
+
+use castopt_ir::{Flags, Inst, Op, Predicate, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::{Facts, mask};
+use crate::engine::{Cx, require};
+
+/// `add x, 0 -> x`, `xor x, x -> 0`, `select c, true, false -> c`, `(x op C1) op C2 -> x op C`.
+pub fn identity(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let operands = SmallVec::<[Value; 4]>::from_slice(cx.operands(inst));
+    simplify(cx, cx.inst(inst), &operands)
+}
+
+/// `phi x, x -> x`. A value on every edge is defined above them all.
+pub fn phi_of_one_value(cx: &mut Cx, phi: Value) -> Option<Value> {
+    let mut inputs = cx.incoming(phi).map(|(input, _)| input).filter(|&input| input != phi);
+    let first = inputs.next()?;
+    inputs.all(|input| cx.same(input, first)).then_some(first)
+}
+
+/// `and x, y -> x` or `or x, y -> x` when known bits show that y changes nothing.
+pub fn redundant_logic(cx: &mut Cx, logic: Value) -> Option<Value> {
+    cx.orders(logic).find_map(|[x, y]| {
+        let (a, b) = (cx.facts(x)?, cx.facts(y)?);
+        let changed =
+            if cx.op(logic) == Op::And { a.possible() & !b.ones } else { b.possible() & !a.ones };
+        (changed == 0).then_some(x)
+    })
+}
+
+/// `min x, y -> x` or `max x, y -> x` when bounds show which is chosen.
+pub fn redundant_min_max(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let chooses = match cx.op(inst) {
+        Op::UMin => Predicate::ULE,
+        Op::UMax => Predicate::UGE,
+        Op::SMin => Predicate::SLE,
+        _ => Predicate::SGE,
+    };
+    cx.orders(inst)
+        .find_map(|[x, y]| Facts::compare(chooses, cx.facts(x)?, cx.facts(y)?)?.then_some(x))
+}
+
+/// A simpler form of an instruction that is yet to be made.
+#[inline]
+pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
+    match (inst.op, operands) {
+        (Op::Select, &[condition, a, b]) => simplify_select(cx, condition, a, b),
+        (Op::ICmp, &[a, b]) => simplify_icmp(cx, inst.predicate()?, a, b),
+        (op, &[a, b]) if inst.ty.is_int() && cx.ty(a) == inst.ty && cx.ty(b) == inst.ty => {
+            let (a, b) = if op.is_commutative() && cx.is_constant(a) { (b, a) } else { (a, b) };
+            if cx.is_constant(b) {
+                with_constant(cx, inst, a, b)
+            } else {
+                with_variables(cx, op, a, b)
+            }
+        }
+        _ => None,
+    }
+}
+
+fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<Value> {
+    use Op::*;
+    let (op, all) = (inst.op, mask(inst.ty.width()));
+    match (op, cx.as_int(constant)) {
+        (Add | Sub | Or | Xor | Shl | LShr | AShr | UMax, Some(0))
+        | (Mul | UDiv | SDiv, Some(1)) => Some(x),
+        (And | Mul | UMin, Some(0)) | (URem | SRem, Some(1)) => Some(cx.new_int(inst.ty, 0)),
+        (And | UMin, Some(bits)) if bits == all => Some(x),
+        (Or | UMax, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, all)),
+        (Shl | LShr | AShr, Some(by)) => shift_of_shift(cx, op, x, by),
+        _ if op.is_associative() && cx.op(x) == op => {
+            let [y, inner] = cx.orders(x).find(|&[_, inner]| cx.is_constant(inner))?;
+            let merged = cx.evaluate(Inst::new(op, inst.ty), &[inner, constant])?;
+            Some(cx.binary(op, y, merged))
+        }
+        _ => None,
+    }
+}
+
+fn shift_of_shift(cx: &mut Cx, op: Op, x: Value, by: u128) -> Option<Value> {
+    let (inner, width) = (cx.op(x), u128::from(cx.width(x)));
+    require(matches!(inner, Op::Shl | Op::LShr | Op::AShr))?;
+    let (y, first) =
+        cx.with_constant(x, inner).filter(|&(_, first)| first < width && by < width)?;
+    let undoes = |flags| first == by && cx.has(x, flags);
+    match (inner, op) {
+        (Op::AShr, Op::AShr) => Some(cx.binary_int(op, y, (first + by).min(width - 1))),
+        _ if inner == op && first + by < width => Some(cx.binary_int(op, y, first + by)),
+        (Op::AShr, Op::LShr) if by == width - 1 => Some(cx.binary_int(op, y, by)),
+        (Op::Shl, Op::LShr) if undoes(Flags::NUW) => Some(y),
+        (Op::Shl, Op::AShr) if undoes(Flags::NSW) => Some(y),
+        (Op::LShr | Op::AShr, Op::Shl) if undoes(Flags::EXACT) => Some(y),
+        (Op::Shl, Op::LShr) if first == by => {
+            Some(cx.binary_int(Op::And, y, mask((width - by) as u32)))
+        }
+        (Op::LShr | Op::AShr, Op::Shl) if first == by => {
+            Some(cx.binary_int(Op::And, y, !mask(by as u32)))
+        }
+        _ => None,
+    }
+}
+
+fn with_variables(cx: &mut Cx, op: Op, a: Value, b: Value) -> Option<Value> {
+    use Op::*;
+    let ty = cx.ty(a);
+    let other = |cx: &Cx, of, outer, known| {
+        (cx.op(of) == outer)
+            .then(|| cx.orders(of).find_map(|[x, y]| (y == known).then_some(x)))
+            .flatten()
+    };
+    let is_not = |x, y| cx.with_constant(x, Xor) == Some((y, mask(ty.width())));
+    match op {
+        And | Or | UMin | UMax | SMin | SMax if a == b => Some(a),
+        Sub | Xor if a == b => Some(cx.new_int(ty, 0)),
+        Shl | LShr | AShr | UDiv | SDiv | URem | SRem if cx.as_int(a) == Some(0) => {
+            Some(cx.new_int(ty, 0))
+        }
+        And | Or | Xor | Add if is_not(a, b) || is_not(b, a) => {
+            Some(cx.new_signed(ty, if op == And { 0 } else { -1 }))
+        }
+        Xor => other(cx, a, Xor, b).or_else(|| other(cx, b, Xor, a)),
+        Add => other(cx, a, Sub, b).or_else(|| other(cx, b, Sub, a)),
+        Sub => other(cx, a, Add, b)
+            .or_else(|| cx.matches(b, Sub).and_then(|[x, y]| cx.same(x, a).then_some(y))),
+        _ => None,
+    }
+}
+
+fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<Value> {
+    if let Some(taken) = cx.as_int(condition) {
+        return Some(if taken == 1 { a } else { b });
+    }
+    match (cx.as_int(a), cx.as_int(b)) {
+        _ if cx.same(a, b) => Some(a),
+        (Some(1), Some(0)) if cx.ty(a) == cx.ty(condition) => Some(condition),
+        (Some(0), Some(1)) if cx.ty(a) == cx.ty(condition) => Some(cx.not(condition)),
+        _ => None,
+    }
+}
+
+fn simplify_icmp(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Option<Value> {
+    if a == b {
+        return Some(cx.new_bool(cx.ty(a), predicate.holds(Some(Ordering::Equal))));
+    }
+    require(cx.ty(a).is_bool())?;
+    let (predicate, x, constant) =
+        if cx.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
+    let constant = Facts::constant(1, cx.as_int(constant)?);
+    let answer = |bit| Facts::compare(predicate, Facts::constant(1, bit), constant);
+    Some(match (answer(1)?, answer(0)?) {
+        (true, false) => x,
+        (false, true) => cx.not(x),
+        (always, _) => cx.new_bool(cx.ty(x), always),
+    })
+}

@@ -1,0 +1,57 @@
+//! Values that have been computed or stored already.
+
+use castopt_ir::{Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::engine::{Cx, require};
+
+/// A cast becomes an equal one that dominates it, which keeps only the flags that both have.
+pub fn repeated_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let twins: SmallVec<[Value; 8]> = cx.twins(cast).collect();
+    let twin = twins.into_iter().find(|&twin| cx.precedes(twin, cast))?;
+    // A cast always goes, so the ledger cannot refuse this.
+    require(cx.may_rewrite())?;
+    cx.function.set_flags(twin, cx.flags(twin) & cx.flags(cast));
+    Some(twin)
+}
+
+/// `store x, p; load p -> x`, when nothing between can write there.
+pub fn load_of_store(cx: &mut Cx, load: Value) -> Option<Value> {
+    let holds_a_cast = cx.info(cx.object(cx.arg(load, 0))).near.follows_a_cast();
+    require(holds_a_cast || cx.info(load).near.feeds_a_cast())?;
+    stored_value(cx, load)
+}
+
+/// `store x, p; cast(load p) -> cast(bitcast x)`: a pun, whose `bitcast` may merge with the cast.
+pub fn cast_of_punned_load(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let load = Some(cx.arg(cast, 0)).filter(|&load| cx.op(load) == Op::Load)?;
+    let stored = stored_value(cx, load)?;
+    Some(cx.build(cx.inst(cast), &[stored]))
+}
+
+/// What a load reads, if one store wrote it all. Pointers and integers are never punned.
+fn stored_value(cx: &mut Cx, load: Value) -> Option<Value> {
+    require(cx.is_plain_access(load))?;
+    let store = cx.last_write(load);
+    let [stored, pointer] = cx.matches(store, Op::Store)?;
+    require(
+        cx.block_of(store).is_some()
+            && cx.is_plain_access(store)
+            && cx.is_same_address(pointer, cx.arg(load, 0)),
+    )?;
+    let (from, to) = (cx.ty(stored), cx.ty(load));
+    if from == to {
+        return Some(stored);
+    }
+    let is_whole_bytes = |ty: Type| ty.width().is_multiple_of(8);
+    require(is_whole_bytes(from) && is_whole_bytes(to) && Op::BitCast.can_cast(from, to))?;
+    Some(cx.cast(Op::BitCast, stored, to))
+}
+
+/// Removes the store of a cast to a stack slot that nothing reads.
+pub fn unread_store(cx: &mut Cx, store: Value) -> Option<Value> {
+    let [value, pointer] = cx.args(store);
+    require(cx.info(value).near.follows_a_cast() || cx.op(pointer).is_cast())?;
+    cx.slot(cx.object(pointer)).filter(|slot| !slot.escapes && !slot.is_loaded)?;
+    Some(cx.nothing())
+}
