@@ -1,0 +1,163 @@
+//! Recipes for integer arithmetic and for compares.
+
+use castopt_ir::{Inst, Int, Op, Predicate, Type, Value};
+
+use super::constants::{self, number};
+use super::{Generator, casts};
+
+pub(super) fn arithmetic(g: &mut Generator, ty: Type) -> Option<Value> {
+    let op = g.dice.pick(&[Op::Add, Op::Add, Op::Sub, Op::Sub, Op::Mul]);
+    g.over(op, ty, 2)
+}
+
+pub(super) fn logic(g: &mut Generator, ty: Type) -> Option<Value> {
+    let op = g.dice.pick(&[Op::And, Op::And, Op::Or, Op::Xor]);
+    g.over(op, ty, 2)
+}
+
+pub(super) fn shift(g: &mut Generator, ty: Type) -> Option<Value> {
+    let op = g.dice.pick(&[Op::LShr, Op::Shl, Op::AShr]);
+    let operands = match g.dice.below(8) {
+        0..6 => [g.value(ty), constants::amount(g, ty)],
+        6 => [g.value(ty), variable_amount(g, ty)?],
+        _ => [constants::constant(g, ty), variable_amount(g, ty)?],
+    };
+    g.op(op, ty, &operands)
+}
+
+/// A shift amount that is mostly masked, so that it is seldom too large.
+fn variable_amount(g: &mut Generator, ty: Type) -> Option<Value> {
+    let from = if g.dice.one_in(2) { g.int_type(ty) } else { ty };
+    let mut amount = g.value(from);
+    if !g.dice.one_in(5) {
+        let bits = g.dice.pick(&g.style.widths).min(ty.width()).ilog2();
+        let mask = number(g, from, (1 << bits) - 1);
+        amount = g.op(Op::And, from, &[amount, mask])?;
+    }
+    casts::convert(g, amount, ty)
+}
+
+pub(super) fn division(g: &mut Generator, ty: Type) -> Option<Value> {
+    let op = g.dice.pick(&[Op::UDiv, Op::SDiv, Op::URem, Op::SRem]);
+    let dividend = g.value(ty);
+    let divisor = if g.dice.one_in(2) {
+        casts::sibling(g, dividend).unwrap_or_else(|| g.value(ty))
+    } else {
+        constants::lanes(g, ty, |g| {
+            let divisor = constants::int(g, ty.width());
+            if divisor.is_zero() { Int::new(ty.width(), 3) } else { divisor }.into()
+        })
+    };
+    g.op(op, ty, &[dividend, divisor])
+}
+
+pub(super) fn intrinsic(g: &mut Generator, ty: Type) -> Option<Value> {
+    use Op::*;
+    let op = match g.dice.below(3) {
+        0 => g.dice.pick(&[UMin, UMax, SMin, SMax]),
+        1 => g.dice.pick(&[Abs, Abs, Ctpop, Ctlz, Cttz, BSwap, BitReverse]),
+        _ => g.dice.pick(&[FShl, FShr, UAddSat, SAddSat, USubSat, SSubSat, UCmp, SCmp]),
+    };
+    match op {
+        BSwap if !ty.width().is_multiple_of(16) => None,
+        Abs | Ctlz | Cttz => {
+            let may_be_poison = g.dice.one_in(3);
+            let operands = [g.value(ty), g.b.bool(may_be_poison)];
+            g.op(op, ty, &operands)
+        }
+        FShl | FShr => {
+            let [high, low] = g.pair(ty);
+            let amount = if g.dice.one_in(2) { g.value(ty) } else { constants::amount(g, ty) };
+            g.op(op, ty, &[high, low, amount])
+        }
+        UCmp | SCmp => {
+            let from = g.int_type(ty);
+            let operands = g.pair(from);
+            g.op(op, ty, &operands)
+        }
+        _ => g.over(op, ty, op.intrinsic_arity()?),
+    }
+}
+
+/// An `icmp` or `fcmp` of any type.
+pub(super) fn compare(g: &mut Generator, ty: Type) -> Option<Value> {
+    let from = g.any_type(ty);
+    let operands = g.pair(from);
+    compare_of(g, operands)
+}
+
+pub(super) fn compare_of(g: &mut Generator, operands: [Value; 2]) -> Option<Value> {
+    let ty = g.ty(operands[0]);
+    let (on_ints, on_floats) = Predicate::ALL.split_at(10);
+    let predicates = match ty.is_float() {
+        true => on_floats,
+        false if g.dice.one_in(4) => &[Predicate::EQ, Predicate::NE],
+        false => on_ints,
+    };
+    let predicate = g.dice.pick(predicates);
+    g.emit(Inst::compare(predicate, ty), &operands)
+}
+
+/// A shape that front ends write and that chance would seldom put together, or a near miss of it.
+pub(super) fn idiom(g: &mut Generator, ty: Type) -> Option<Value> {
+    let idioms = [field, field, rotation, clamp, halves, reversed];
+    g.dice.pick(&idioms)(g, ty)
+}
+
+/// Two shifts, or a shift and a mask.
+fn field(g: &mut Generator, ty: Type) -> Option<Value> {
+    use Op::*;
+    let (x, amount) = (g.value(ty), constants::amount(g, ty));
+    let (first, second) = g.dice.pick(&[(Shl, AShr), (Shl, LShr), (LShr, Shl), (LShr, And)]);
+    let shifted = g.op(first, ty, &[x, amount])?;
+    let operand = match second {
+        And => constants::constant(g, ty),
+        _ if g.dice.one_in(3) => constants::amount(g, ty),
+        _ => amount,
+    };
+    g.op(second, ty, &[shifted, operand])
+}
+
+/// `x << n | y >> (width - n)`, for any of the function's widths.
+fn rotation(g: &mut Generator, ty: Type) -> Option<Value> {
+    let x = g.value(ty);
+    let y = if g.dice.one_in(4) { g.beside(x) } else { x };
+    let width = g.dice.pick(&g.style.widths).min(ty.width());
+    let (left, right) = if g.dice.one_in(2) {
+        let (left, width) = (variable_amount(g, ty)?, number(g, ty, width));
+        (left, g.op(Op::Sub, ty, &[width, left])?)
+    } else {
+        let left = 1 + g.dice.below(width - 1);
+        (number(g, ty, left), number(g, ty, width - left))
+    };
+    let parts = [g.op(Op::Shl, ty, &[x, left])?, g.op(Op::LShr, ty, &[y, right])?];
+    g.op(Op::Or, ty, &parts)
+}
+
+/// A value held to the limits of another width.
+fn clamp(g: &mut Generator, ty: Type) -> Option<Value> {
+    let (mut x, signed) = (g.value(ty), g.dice.one_in(2));
+    let (low, high) = Int::limits(constants::position(g, ty.width()).max(1), signed);
+    for (op, limit) in [(Op::SMax, low), (Op::SMin, high)] {
+        let limit = g.b.constant(ty, limit.resize(ty.width(), signed)).ok()?;
+        x = g.op(op, ty, &[x, limit])?;
+    }
+    Some(x)
+}
+
+/// Two casts packed side by side.
+fn halves(g: &mut Generator, ty: Type) -> Option<Value> {
+    let low = casts::cast(g, ty)?;
+    let operands = [casts::sibling(g, low)?, constants::amount(g, ty)];
+    let high = g.op(Op::Shl, ty, &operands)?;
+    g.op(Op::Or, ty, &[high, low])
+}
+
+/// A cast whose bits or bytes are reversed and shifted back down.
+fn reversed(g: &mut Generator, ty: Type) -> Option<Value> {
+    let by_bytes = ty.width().is_multiple_of(16) && g.dice.one_in(2);
+    let x = casts::cast(g, ty)?;
+    let reversed = g.op(if by_bytes { Op::BSwap } else { Op::BitReverse }, ty, &[x])?;
+    let amount = constants::amount(g, ty);
+    g.op(Op::LShr, ty, &[reversed, amount])
+}
