@@ -11,6 +11,7 @@ mod engine;
 mod optimizer;
 mod pair_table;
 mod report;
+mod retype;
 mod rule;
 mod rules;
 

@@ -1,6 +1,7 @@
 //! What rules can learn about values. Each analysis is lazy, cached until the next census, and
 //! does bounded work for each value.
 
+mod bounds;
 mod facts;
 mod known;
 mod memory;
@@ -9,6 +10,7 @@ mod transfer;
 
 use castopt_ir::Function;
 
+pub use bounds::Bounds;
 pub use facts::{Facts, mask, sign_extend, smear};
 pub use known::no_wrap;
 

@@ -56,7 +56,7 @@ impl Facts {
             (Op::Add, _) => sum_bits(a.possible(), a.ones, b.possible(), b.ones, 0),
             (Op::Sub, _) => sum_bits(a.possible(), a.ones, !b.ones, b.zeros, 1),
             (Op::Shl, Some(by)) if by < 128 => (!(a.possible() << by), a.ones << by),
-            (Op::Shl, _) => (mask(a.trailing_zeros() + shift_amounts(b).0), 0),
+            (Op::Shl, _) => (mask(a.trailing_zeros() + b.shift_amounts().0), 0),
             _ => (mask(a.trailing_zeros() + b.trailing_zeros()), 0),
         };
         let mut facts = Self::from_bits(a.width, zeros, ones);
@@ -76,8 +76,14 @@ impl Facts {
         exact_bounds(op, a, b, signed).is_some_and(|bounds| holds(bounds, a.width, signed))
     }
 
+    /// The least and greatest amount of a shift by this value that is not poison.
+    pub fn shift_amounts(self) -> (u32, u32) {
+        let clamp = |by: u128| by.min(u128::from(self.width - 1)) as u32;
+        (clamp(self.unsigned_min()), clamp(self.unsigned_max()))
+    }
+
     fn shift_right(a: Self, b: Self, signed: bool) -> Self {
-        let (least, most) = shift_amounts(b);
+        let (least, most) = b.shift_amounts();
         let shift = |bits: u128| {
             if signed { (sign_extend(bits, a.width) >> least) as u128 } else { bits >> least }
         };
@@ -158,17 +164,11 @@ fn sum_bits(a_most: u128, a_least: u128, b_most: u128, b_least: u128, carry: u12
     (!least & known, least & known)
 }
 
-/// The least and greatest amount of a shift that is not poison.
-fn shift_amounts(amount: Facts) -> (u32, u32) {
-    let clamp = |by: u128| by.min(u128::from(amount.width - 1)) as u32;
-    (clamp(amount.unsigned_min()), clamp(amount.unsigned_max()))
-}
-
 /// The bounds of a result before it wraps.
 fn exact_bounds(op: Op, a: Facts, b: Facts, signed: bool) -> Option<(i128, i128)> {
     let (a_low, a_high) = a.bounds(signed)?;
     let (b_low, b_high) = match op {
-        Op::Shl => Some(shift_amounts(b))
+        Op::Shl => Some(b.shift_amounts())
             .filter(|by| by.1 < 127)
             .map(|(least, most)| (1 << least, 1 << most))?,
         _ => b.bounds(signed)?,

@@ -27,6 +27,8 @@ pub struct Price {
     odd_width: Option<u32>,
     /// The widest integer division.
     division: u32,
+    /// How many integer divisions there are.
+    divisions: u32,
     /// The dearest conversion between integers and floats.
     conversion: u32,
 }
@@ -36,7 +38,11 @@ impl Price {
     pub fn exceeds(self, old: Self) -> bool {
         let odder = old.odd_width.is_some() && self.odd_width > old.odd_width;
         let worse = |new, old| old > 0 && new > old;
-        odder || worse(self.division, old.division) || worse(self.conversion, old.conversion)
+        let divides_more = self.divisions > old.divisions && old.conversion == 0;
+        odder
+            || divides_more
+            || worse(self.division, old.division)
+            || worse(self.conversion, old.conversion)
     }
 }
 
@@ -67,6 +73,7 @@ impl Cx<'_> {
                 price.odd_width = price.odd_width.max(Some(if odd { ty.width() } else { 0 }));
                 if op.cost() == Cost::Divide {
                     price.division = price.division.max(ty.width());
+                    price.divisions += 1;
                 }
             }
             _ => {}

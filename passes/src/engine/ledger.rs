@@ -139,9 +139,7 @@ impl Cx<'_> {
     /// Commits the proposal if it is a gain, and returns what then stands for the root.
     pub(super) fn settle(&mut self, root: Value, replacement: Value) -> Option<Value> {
         self.also_replace(root, replacement);
-        require(
-            self.state.proposal.replacements.iter().all(|&(old, new)| self.can_replace(old, new)),
-        )?;
+        require(self.can_replace_all())?;
         self.count_uses();
         if let Err(reason) = self.judge() {
             self.undo_counts();
@@ -150,6 +148,23 @@ impl Cx<'_> {
         }
         self.commit();
         Some(if self.block_of(root).is_some() { root } else { replacement })
+    }
+
+    /// Whether the proposal would be committed with this replacement, for rules that have several.
+    pub fn would_gain(&mut self, root: Value, replacement: Value) -> bool {
+        self.also_replace(root, replacement);
+        let gains = self.can_replace_all() && {
+            self.count_uses();
+            let verdict = self.judge();
+            self.undo_counts();
+            verdict.is_ok()
+        };
+        self.state.proposal.replacements.pop();
+        gains
+    }
+
+    fn can_replace_all(&self) -> bool {
+        self.state.proposal.replacements.iter().all(|&(old, new)| self.can_replace(old, new))
     }
 
     /// No replacement may itself be replaced, so aliases cannot form a cycle.

@@ -60,6 +60,7 @@ pub struct State {
     /// The instructions that the census found dead.
     pub dead: Vec<Value>,
     info: Vec<Info>,
+    scratch: Vec<Value>,
     census: census::Census,
     proposal: ledger::Proposal,
 }
@@ -119,10 +120,26 @@ impl<'a> Cx<'a> {
 
     /// Runs `work` with another anchor, which must be in a block.
     pub fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.anchor, anchor);
+        let outer = self.move_anchor(anchor);
         let result = work(self);
         self.anchor = outer;
         result
+    }
+
+    /// Sets the anchor, and returns the old one.
+    #[inline]
+    pub fn move_anchor(&mut self, anchor: Value) -> Value {
+        std::mem::replace(&mut self.anchor, anchor)
+    }
+
+    /// An empty list for many operands. Hand it back, and a warm optimizer need not allocate.
+    pub fn take_scratch(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.state.scratch)
+    }
+
+    pub fn return_scratch(&mut self, mut scratch: Vec<Value>) {
+        scratch.clear();
+        self.state.scratch = scratch;
     }
 
     /// Offers `root` to a rule, and says whether it was rewritten.

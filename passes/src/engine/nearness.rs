@@ -8,6 +8,8 @@ use super::Cx;
 const REACH_AFTER: u8 = 8;
 /// And of those this many steps before it.
 const REACH_BEFORE: u8 = 4;
+/// And, if it is a cast of an `i1`, cases are told apart in the values this many steps after it.
+const REACH_BOOLEAN: u8 = 5;
 
 /// The casts around a value. These are hints for where to look, never facts.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +24,8 @@ pub struct Nearness {
     pub narrow: u8,
     /// The widest source of a `trunc` that feeds the value in its own width; or zero.
     pub wide: u8,
+    /// How much reach is left of the nearest cast of an `i1` that the value is computed from.
+    pub boolean: u8,
 }
 
 impl Nearness {
@@ -91,7 +95,13 @@ impl Cx<'_> {
             Op::Trunc => (0, source),
             _ => (0, 0),
         };
-        Nearness { after: REACH_AFTER, casts: 1, narrow, wide, ..self.info(cast).near }
+        let x = self.arg(cast, 0);
+        let boolean = if self.ty(x).is_bool() {
+            REACH_BOOLEAN
+        } else {
+            self.info(x).near.boolean.saturating_sub(1)
+        };
+        Nearness { after: REACH_AFTER, casts: 1, narrow, wide, boolean, ..self.info(cast).near }
     }
 
     fn nearness_after(&self, inst: Value, after: u8) -> Nearness {
@@ -106,6 +116,8 @@ impl Cx<'_> {
             return near;
         }
         near.after = after;
+        let booleans = self.operands(inst).iter().map(|&operand| self.info(operand).near.boolean);
+        near.boolean = booleans.max().unwrap_or(0).saturating_sub(1);
         for &operand in
             self.operands(inst).iter().filter(|&&operand| self.ty(operand).element() == element)
         {

@@ -1,10 +1,13 @@
 //! The table of rules. [`crate::engine`] states the contract that each one keeps.
 
+mod booleans;
+mod compares;
 mod constants;
 mod dead;
 pub(crate) mod identities;
 pub(crate) mod pairs;
 mod reuse;
+mod widths;
 
 use castopt_ir::Op::{self, *};
 
@@ -73,6 +76,38 @@ rules! {
     "reuse" {
         "repeated-cast" (CASTS) => reuse::repeated_cast,
             "cast x -> an equal cast that dominates it";
+    }
+    "widths" {
+        "ext-of-trunc" ([ZExt, SExt]) => widths::ext_of_trunc,
+            "zext(trunc nuw x) -> x; zext(trunc x) -> and x, mask; likewise sext";
+        "cast-of-graph" ([Trunc, ZExt, SExt, UIToFP, SIToFP]) => widths::cast_of_graph,
+            "trunc(add(zext a, b)) -> add a, (trunc b): evaluates a cast's operand in another width";
+        "icmp-of-graph" ([ICmp]) => widths::test_of_graph,
+            "icmp(and(zext a, C), zext b) -> icmp(and a, C), b: compares in another width";
+        "switch-of-graph" ([Switch]) => widths::test_of_graph,
+            "switch(zext x) -> switch x, if every case fits";
+        "graph-of-casts" ([Select, Phi, Abs, InsertElement, ShuffleVector], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => widths::graph_of_casts,
+            "or(zext a, zext b) -> zext(or a, b): computes in the width of several casts, and casts once";
+        "undemanded-cast" ([And, Or], SHIFTS) => widths::undemanded_cast,
+            "and(or(x, shl(zext y, 8)), 255) -> and x, 255: drops casts whose bits nothing reads";
+    }
+    "compares" {
+        "icmp-of-bounds" ([ICmp]) => compares::icmp_of_bounds,
+            "icmp ult (add (zext x), -48), 10 -> icmp ult (add x, -48), 10: moves a test of bounds to the source";
+        "icmp-of-difference" ([ICmp]) => compares::icmp_of_difference,
+            "icmp eq (sub a, b), 0 -> icmp eq a, b; cancels what both sides add";
+        "ext-of-bit-test" ([ZExt, SExt]) => compares::ext_of_bit_test,
+            "zext(icmp slt x, 0) -> lshr x, width - 1; likewise any test of one bit";
+        "trunc-to-bit-test" ([Trunc]) => compares::trunc_to_bit_test,
+            "trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0";
+    }
+    "booleans" {
+        "cases-of-boolean" (PURE, INTRINSICS) => booleans::cases_of_boolean,
+            "mul(zext b, x) -> select b, x, 0: evaluates for each value of an extended i1";
+        "cases-of-ordering" ([Select, ICmp, Add, Sub, Or, Xor]) => booleans::cases_of_ordering,
+            "sub(zext(a > b), zext(a < b)) -> scmp a, b: evaluates for less, equal and greater";
+        "select-of-its-condition" ([Select]) => booleans::select_of_its_condition,
+            "select b, (zext b), x -> select b, 1, x";
     }
     "memory" {
         "load-of-store" ([Load]) => reuse::load_of_store,

@@ -1,0 +1,278 @@
+//! Evaluates a graph of integer instructions in another width.
+//!
+//! One recursion serves narrowing, widening and dropping bits that nothing reads. Each step is
+//! asked for some bits of a value in the new width, and either rebuilds the instruction there or
+//! stops with a cast, whichever leaves fewer casts.
+
+mod operations;
+mod users;
+
+use std::ops::Add;
+
+use castopt_ir::{Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::{Facts, mask};
+use crate::engine::{Cx, require};
+
+/// How many instructions one attempt may look into.
+const FUEL: u32 = 64;
+
+/// A replacement for `root` that does its work in `width` bits, if that is a gain.
+pub fn in_width(cx: &mut Cx, root: Value, width: u32) -> Option<Value> {
+    require((1..=128).contains(&width))?;
+    // First move only what the root alone uses; then take other users along.
+    for takes_shared in [false, true] {
+        let start = cx.savepoint();
+        let mut graph = Graph {
+            cx,
+            width,
+            root,
+            takes_shared,
+            met_shared: false,
+            fuel: FUEL,
+            done: SmallVec::new(),
+        };
+        let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0);
+        if rebuilt.is_some() && takes_shared {
+            graph.take_other_users();
+        }
+        let met_shared = graph.met_shared;
+        if let Some(rebuilt) = rebuilt.filter(|rebuilt| cx.would_gain(root, rebuilt.value)) {
+            return Some(rebuilt.value);
+        }
+        cx.roll_back(start);
+        require(met_shared)?;
+    }
+    None
+}
+
+/// What is asked of a value in the new width: these bits of it, extended as signed or not.
+#[derive(Clone, Copy)]
+struct Want {
+    bits: u128,
+    signed: bool,
+}
+
+impl Want {
+    fn with_bits(self, bits: u128) -> Self {
+        Self { bits, ..self }
+    }
+
+    /// Whether bits above a value of `width` bits are asked for, so that the extension matters.
+    fn exceeds(self, width: u32) -> bool {
+        self.bits > mask(width)
+    }
+}
+
+/// An estimate of what a step adds, less what dies with it. The ledger has the last word.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    casts: i32,
+    instructions: i32,
+}
+
+impl Cost {
+    const CAST: Self = Self { casts: 1, instructions: 1 };
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            casts: self.casts + other.casts,
+            instructions: self.instructions + other.instructions,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Built {
+    value: Value,
+    cost: Cost,
+}
+
+impl Built {
+    fn free(value: Value) -> Self {
+        Self { value, cost: Cost::default() }
+    }
+
+    fn plus(self, cost: Cost) -> Self {
+        Self { cost: self.cost + cost, ..self }
+    }
+}
+
+/// An old value that has its counterpart in the new width.
+#[derive(Clone, Copy)]
+struct Done {
+    old: Value,
+    new: Value,
+    want: Want,
+    /// Where a cast of `old` was put; `None` if `old` was rebuilt in its own place.
+    cast_at: Option<Value>,
+}
+
+struct Graph<'a, 'f> {
+    cx: &'a mut Cx<'f>,
+    width: u32,
+    root: Value,
+    /// Whether to rebuild instructions that have other users, in the hope that those follow.
+    takes_shared: bool,
+    met_shared: bool,
+    fuel: u32,
+    done: SmallVec<[Done; 16]>,
+}
+
+impl Graph<'_, '_> {
+    fn ty(&self, old: Value) -> Type {
+        self.cx.ty(old).with_width(self.width)
+    }
+
+    fn all(&self, signed: bool) -> Want {
+        Want { bits: mask(self.width), signed }
+    }
+
+    /// The wanted bits of `old`, for a user that dies with the root if `user_dies`.
+    fn evaluate(&mut self, old: Value, want: Want, user_dies: bool) -> Built {
+        let dies = user_dies && (self.cx.uses(old) == 1 || self.takes_shared);
+        if let Some(found) = self.find(old, want) {
+            return Built::free(found);
+        }
+        if !self.cx.is_constant(old) {
+            let facts = self.facts(old, want);
+            if want.bits & !(facts.zeros | facts.ones) == 0 {
+                let constant = self.cx.new_int(self.ty(old), facts.ones);
+                return Built::free(constant).plus(self.saving(old, dies));
+            }
+        }
+        let stop = if self.cx.width(old) == self.width { Cost::default() } else { Cost::CAST };
+        let rebuilt = self.attempt(stop, |graph| graph.rebuild(old, want, dies));
+        let rebuilt = rebuilt
+            .or_else(|| self.attempt(stop, |graph| graph.extend_in_place(old, want, user_dies)));
+        rebuilt.unwrap_or_else(|| self.stop_at(old, want, dies))
+    }
+
+    /// Keeps what `build` makes only if it beats `stop` without more instructions.
+    fn attempt(
+        &mut self,
+        stop: Cost,
+        build: impl FnOnce(&mut Self) -> Option<Built>,
+    ) -> Option<Built> {
+        let (start, done) = (self.cx.savepoint(), self.done.len());
+        let built = build(self)
+            .filter(|built| built.cost < stop && built.cost.instructions <= stop.instructions);
+        if built.is_none() {
+            self.cx.roll_back(start);
+            self.done.truncate(done);
+        }
+        built
+    }
+
+    fn find(&self, old: Value, want: Want) -> Option<Value> {
+        let (cx, anchor) = (&*self.cx, self.cx.anchor());
+        let serves = |done: &&Done| {
+            done.old == old
+                && want.bits & !done.want.bits == 0
+                && (want.signed == done.want.signed || !want.exceeds(cx.width(old)))
+                && done.cast_at.is_none_or(|place| place == anchor || cx.precedes(place, anchor))
+        };
+        self.done.iter().find(serves).map(|done| done.new)
+    }
+
+    /// What is known of `old` in the new width.
+    fn facts(&mut self, old: Value, want: Want) -> Facts {
+        self.cx
+            .facts(old)
+            .map_or(Facts::unknown(self.width), |facts| facts.resize(self.width, want.signed))
+    }
+
+    /// What goes when a value is no longer needed.
+    fn saving(&self, old: Value, dies: bool) -> Cost {
+        let has_cast = self.cx.op(old).is_cast() || self.cx.info(old).near.casts > 0;
+        if dies && self.cx.op(old).is_inst() {
+            Cost { casts: -i32::from(has_cast), instructions: -1 }
+        } else {
+            Cost::default()
+        }
+    }
+
+    /// Does what the instruction `old` does in the new width, in its place.
+    fn rebuild(&mut self, old: Value, want: Want, dies: bool) -> Option<Built> {
+        let op = self.cx.op(old);
+        require(operations::can_rebuild(op) && self.cx.width(old) <= 128 && self.fuel > 0)?;
+        self.met_shared |= !dies && !op.is_cast();
+        require(dies || op.is_cast())?;
+        self.fuel -= 1;
+        let outer = self.cx.move_anchor(old);
+        let built = if op == Op::Phi {
+            self.rebuild_phi(old, want)
+        } else {
+            self.rebuild_operation(old, want, dies)
+        };
+        self.cx.move_anchor(outer);
+        let built = built?;
+        // Round a loop, the instruction may have been rebuilt while its operands were.
+        let value = self.find(old, want).unwrap_or(built.value);
+        self.done.push(Done { old, new: value, want, cast_at: None });
+        let gone = -i32::from(dies);
+        Some(
+            Built { value, ..built }
+                .plus(Cost { casts: gone * i32::from(op.is_cast()), instructions: gone }),
+        )
+    }
+
+    /// Evaluates the value's own bits, then fills those above with a mask or two shifts.
+    fn extend_in_place(&mut self, old: Value, want: Want, user_dies: bool) -> Option<Built> {
+        let width = self.cx.width(old);
+        require(want.exceeds(width) && self.cx.info(old).near.wide > 0 && self.fuel > 0)?;
+        let facts = self.cx.facts(old)?;
+        if want.signed && !facts.is_non_negative() {
+            let low = self.evaluate(old, want.with_bits(mask(width)), user_dies);
+            let high = self.with_constant(Op::Shl, low, (self.width - width).into());
+            return Some(self.with_constant(Op::AShr, high, (self.width - width).into()));
+        }
+        let low = self.evaluate(old, want.with_bits(want.bits & facts.possible()), user_dies);
+        Some(self.with_constant(Op::And, low, facts.possible()))
+    }
+
+    /// Casts `old` to the new width, or finds that cast.
+    fn stop_at(&mut self, old: Value, want: Want, dies: bool) -> Built {
+        let mut new = self.cx.resize(old, self.width, want.signed);
+        let width = self.cx.width(old);
+        let is_fresh = |cx: &Cx, value| cx.is_new(value) && cx.op(value).is_cast();
+        if is_fresh(self.cx, new)
+            && width < self.width
+            && self.cx.uses(old) > 1
+            && (!want.exceeds(width) || self.cx.is_non_negative(old))
+        {
+            // Either extension will do, and the other may be there already.
+            new = Some(self.cx.resize(old, self.width, !want.signed))
+                .filter(|&other| !self.cx.is_new(other))
+                .unwrap_or(new);
+        }
+        if !is_fresh(self.cx, new) {
+            return Built::free(new);
+        }
+        self.done.push(Done { old, new, want, cast_at: Some(self.cx.anchor()) });
+        let merged = self.cx.arg(new, 0) != old;
+        Built { value: new, cost: Cost::CAST + self.saving(old, dies && merged) }
+    }
+
+    /// `value`, which the builder made of `parts`, with their cost and its own.
+    fn made_of(&self, value: Value, parts: &[Built]) -> Built {
+        let is_made = self.cx.is_new(value)
+            && self.cx.op(value).is_inst()
+            && parts.iter().all(|part| part.value != value);
+        let own = Cost {
+            casts: i32::from(is_made && self.cx.op(value).is_cast()),
+            instructions: i32::from(is_made),
+        };
+        Built { value, cost: parts.iter().fold(own, |cost, part| cost + part.cost) }
+    }
+
+    fn with_constant(&mut self, op: Op, x: Built, constant: u128) -> Built {
+        let value = self.cx.binary_int(op, x.value, constant);
+        self.made_of(value, &[x])
+    }
+}

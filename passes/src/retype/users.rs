@@ -1,0 +1,155 @@
+//! The edge of a graph: how each kind of user reads it in the new width.
+
+use castopt_ir::{Inst, Op, Predicate, Value};
+use smallvec::SmallVec;
+
+use super::{Built, Cost, Graph, Want};
+use crate::analysis::{mask, sign_extend};
+use crate::engine::require;
+
+impl Graph<'_, '_> {
+    /// A replacement for `user`, of its own type, that works in the new width.
+    pub(super) fn rebuild_user(&mut self, user: Value) -> Option<Built> {
+        match self.cx.op(user) {
+            Op::ICmp => self.compare(user),
+            Op::Switch => self.switch(user),
+            Op::UIToFP | Op::SIToFP => self.convert(user),
+            _ => self.cast_back(user),
+        }
+    }
+
+    /// Moves the casts and compares of rebuilt instructions over too, where that adds no cast.
+    pub(super) fn take_other_users(&mut self) {
+        let mut taken = SmallVec::<[Value; 16]>::from_slice(&[self.root]);
+        let rebuilt: SmallVec<[Value; 32]> =
+            self.done.iter().filter(|done| done.cast_at.is_none()).map(|done| done.old).collect();
+        for &old in rebuilt.iter().filter(|&&old| old != taken[0]).collect::<SmallVec<[_; 32]>>() {
+            let users = self.cx.users(old).filter(|_| !self.cx.op(old).is_cast());
+            for user in users.into_iter().flatten().collect::<SmallVec<[Value; 32]>>() {
+                let is_edge = matches!(
+                    self.cx.op(user),
+                    Op::Trunc | Op::ZExt | Op::SExt | Op::ICmp | Op::UIToFP | Op::SIToFP
+                );
+                let runs =
+                    self.cx.block_of(user).is_some_and(|block| self.cx.cfg.is_reachable(block));
+                if is_edge && runs && !taken.contains(&user) {
+                    taken.push(user);
+                    let outer = self.cx.move_anchor(user);
+                    if let Some(new) = self.attempt(Cost::CAST, |graph| graph.rebuild_user(user)) {
+                        self.cx.also_replace(user, new.value);
+                    }
+                    self.cx.move_anchor(outer);
+                }
+            }
+        }
+        if rebuilt.iter().any(|&old| self.cx.op(old) == Op::Phi) {
+            rebuilt.into_iter().for_each(|old| self.cx.suspect_dead(old));
+        }
+    }
+
+    /// The whole of an integer, cast back to its own width.
+    fn cast_back(&mut self, old: Value) -> Option<Built> {
+        let width = self.cx.width(old);
+        let signed =
+            [false, true].into_iter().find(|&signed| self.cx.fits(old, self.width, signed))?;
+        let moved = self.rebuild(old, Want { bits: mask(width.min(self.width)), signed }, true)?;
+        let value = self.cx.resize(moved.value, width, signed);
+        Some(self.made_of(value, &[moved]))
+    }
+
+    /// The whole of `old` in the new width, read as signed or not.
+    fn whole(&mut self, old: Value, signed: bool) -> Option<Built> {
+        self.cx.fits(old, self.width, signed).then(|| self.evaluate(old, self.all(signed), true))
+    }
+
+    fn compare(&mut self, icmp: Value) -> Option<Built> {
+        let (predicate, a, b) = self.cx.comparison(icmp)?;
+        let width = self.cx.width(a);
+        require(self.cx.ty(a).is_int())?;
+        if self.width > width {
+            if let Some(test) = self.sign_test(predicate, a, b) {
+                return Some(test);
+            }
+            // Sign extension keeps both orders, so it serves when it is the one that is free.
+            let is_signed_trunc = |graph: &mut Self, x| {
+                graph.cx.op(x) == Op::Trunc
+                    && !graph.cx.is_lossless_trunc(x, false)
+                    && graph.cx.is_lossless_trunc(x, true)
+            };
+            let signed =
+                predicate.is_signed() || is_signed_trunc(self, a) || is_signed_trunc(self, b);
+            return Some(self.compare_whole(predicate, a, b, signed));
+        }
+        // Values whose high bits are known and equal are ordered as their low bits are.
+        let high = mask(width) & !mask(self.width);
+        let same_high = match (self.cx.facts(a), self.cx.facts(b)) {
+            (Some(x), Some(y)) => (x.zeros & y.zeros | x.ones & y.ones) & high == high,
+            _ => self.cx.fits(a, self.width, false) && self.cx.fits(b, self.width, false),
+        };
+        if same_high && self.width < width {
+            return Some(self.compare_whole(predicate.to_int(false)?, a, b, false));
+        }
+        require(self.cx.fits(a, self.width, true) && self.cx.fits(b, self.width, true))?;
+        Some(self.compare_whole(predicate, a, b, true))
+    }
+
+    fn compare_whole(&mut self, predicate: Predicate, a: Value, b: Value, signed: bool) -> Built {
+        let parts = [a, b].map(|x| self.evaluate(x, self.all(signed), true));
+        let value = self.cx.compare(predicate, parts[0].value, parts[1].value);
+        self.made_of(value, &parts).plus(Cost { casts: 0, instructions: -1 })
+    }
+
+    /// In a wider type, a test of the sign is a test of one bit.
+    fn sign_test(&mut self, predicate: Predicate, x: Value, constant: Value) -> Option<Built> {
+        let negative = self.cx.tests_sign(predicate, constant)?;
+        require(self.cx.op(x) != Op::Trunc || !self.cx.is_lossless_trunc(x, true))?;
+        let sign = 1 << (self.cx.width(x) - 1);
+        let bits = self.evaluate(x, Want { bits: sign, signed: false }, true);
+        let bit = self.with_constant(Op::And, bits, sign);
+        let value =
+            self.cx.compare_int(if negative { Predicate::NE } else { Predicate::EQ }, bit.value, 0);
+        Some(Built { value, ..bit })
+    }
+
+    fn switch(&mut self, switch: Value) -> Option<Built> {
+        let (x, count) = (self.cx.arg(switch, 0), self.cx.operands(switch).len());
+        let width = self.cx.width(x);
+        let signed = [false, true].into_iter().find(|&signed| {
+            self.cx.fits(x, self.width, signed)
+                && (2..count)
+                    .step_by(2)
+                    .all(|case| self.cx.fits(self.cx.arg(switch, case), self.width, signed))
+        })?;
+        let moved = self.whole(x, signed).filter(|moved| moved.cost.casts <= 0)?;
+        let mut operands = self.cx.take_scratch();
+        operands.extend([moved.value, self.cx.arg(switch, 1)]);
+        for case in (2..count).step_by(2) {
+            let bits = self.cx.as_int(self.cx.arg(switch, case))?;
+            let constant = self
+                .cx
+                .new_int(self.ty(x), if signed { sign_extend(bits, width) as u128 } else { bits });
+            operands.extend([constant, self.cx.arg(switch, case + 1)]);
+        }
+        let value = self.cx.build_exactly(self.cx.inst(switch), &operands);
+        self.cx.return_scratch(operands);
+        Some(Built { value, ..moved })
+    }
+
+    fn convert(&mut self, cast: Value) -> Option<Built> {
+        let (x, signed) = (self.cx.arg(cast, 0), self.cx.op(cast) == Op::SIToFP);
+        // Either reading will do for a value that is not negative; the signed one costs less.
+        let either = self.cx.has(cast, castopt_ir::Flags::NNEG) || self.cx.is_non_negative(x);
+        let wider = self.width > self.cx.width(x);
+        let readings = [
+            (!wider && (either || !signed), false),
+            (either || signed, true),
+            (wider && !signed, false),
+        ];
+        let (moved, signed) = readings.into_iter().find_map(|(may, signed)| {
+            may.then(|| self.whole(x, signed)).flatten().zip(Some(signed))
+        })?;
+        let op = if signed || wider { Op::SIToFP } else { Op::UIToFP };
+        let value = self.cx.build(Inst::new(op, self.cx.ty(cast)), &[moved.value]);
+        Some(Built { value, ..moved })
+    }
+}

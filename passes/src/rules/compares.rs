@@ -1,0 +1,174 @@
+//! Integer compares that look through what feeds them, and tests of one bit.
+
+use castopt_ir::{Flags, Op, Predicate, Value};
+
+use crate::analysis::{Bounds, mask};
+use crate::engine::{Cx, require};
+
+/// How many instructions a test of bounds is moved through at once.
+const STEPS: usize = 6;
+
+/// `icmp(f x, C) -> icmp(x, C')`, where f adds, scales or extends; with an `add` if need be.
+pub fn icmp_of_bounds(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, mut x, constant) = cx.comparison(icmp)?;
+    require(cx.info(x).near.follows_a_cast())?;
+    let mut bounds = Bounds::of(predicate, cx.as_int(constant)?, cx.width(x))?;
+    let mut best = None;
+    for _ in 0..STEPS {
+        let Some((source, earlier)) = bounds_of_source(cx, x, bounds) else { break };
+        if cx.op(x).is_cast() || best.is_none() || earlier.as_compare().is_some() {
+            best = Some((source, earlier));
+        }
+        (x, bounds) = (source, earlier);
+    }
+    best.map(|(x, bounds)| cx.test_bounds(x, bounds))
+}
+
+/// The operand of `value`, and the bounds on it that put `value` within `bounds`.
+pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Value, Bounds)> {
+    let op = cx.op(value);
+    if let Some((x, signed)) = cx.extension(value) {
+        return Some((x, bounds.before_extension(cx.width(x), signed)));
+    }
+    if let Some([from, x]) = cx.matches(value, Op::Sub).filter(|&[from, _]| cx.is_constant(from)) {
+        return Some((x, bounds.before_adding(cx.as_int(from)?).before_negating()));
+    }
+    require((Op::Add..=Op::Xor).contains(&op))?;
+    let ((x, constant), width) = (cx.with_constant(value, op)?, cx.width(value));
+    let factor = match op {
+        Op::Shl | Op::LShr | Op::AShr => 1 << Some(constant).filter(|&by| by < width.into())?,
+        _ => constant,
+    };
+    let bounds = match op {
+        Op::Add => bounds.before_adding(constant),
+        Op::Or if cx.has(value, Flags::DISJOINT) => bounds.before_adding(constant),
+        Op::Sub => bounds.before_adding(constant.wrapping_neg()),
+        Op::Xor if constant == mask(width) => bounds.before_adding(constant).before_negating(),
+        Op::Xor if constant == 1 << (width - 1) => bounds.before_adding(constant),
+        Op::Shl | Op::Mul if factor > 0 => {
+            let is_positive = op == Op::Shl || factor < 1 << (width - 1);
+            let signed = [false, true]
+                .into_iter()
+                .find(|&signed| (!signed || is_positive) && cx.never_wraps(value, signed))?;
+            bounds.before_multiplying(factor, signed)
+        }
+        Op::LShr | Op::AShr | Op::UDiv if factor > 0 => {
+            bounds.before_dividing(factor, op == Op::AShr)
+        }
+        _ => return None,
+    };
+    Some((x, bounds))
+}
+
+/// `icmp eq (sub a, b), 0 -> icmp eq a, b`; `icmp (add x, a), (add x, b) -> icmp a, b` if neither wraps.
+pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, left, right) = cx.comparison(icmp)?;
+    require(cx.info(icmp).near.follows_a_cast() && cx.ty(left).is_int())?;
+    let is_exact = |cx: &mut Cx, inst| match cx.op(inst) {
+        Op::Xor => predicate.is_equality(),
+        Op::Add | Op::Sub => predicate.is_equality() || cx.never_wraps(inst, predicate.is_signed()),
+        _ => false,
+    };
+    if cx.as_int(right) == Some(0) && cx.op(left) != Op::Add && is_exact(cx, left) {
+        let [a, b] = cx.args(left);
+        return Some(cx.compare(predicate, a, b));
+    }
+    [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
+        |(predicate, sum, other)| {
+            require(!cx.is_constant(other) && is_exact(cx, sum))?;
+            // Subtracting more gives less.
+            let predicate = if cx.op(sum) == Op::Sub { predicate.swapped() } else { predicate };
+            cx.orders(sum).find_map(|[x, a]| {
+                if x == other {
+                    return Some(cx.compare_int(predicate, a, 0));
+                }
+                require(cx.op(other) == cx.op(sum) && is_exact(cx, other))?;
+                let [_, b] = cx.orders(other).find(|&[y, _]| cx.same(x, y))?;
+                Some(cx.compare(predicate, a, b))
+            })
+        },
+    )
+}
+
+/// `zext(icmp slt x, 0) -> lshr x, width - 1`: the tested bit, moved to the bottom or spread.
+pub fn ext_of_bit_test(cx: &mut Cx, ext: Value) -> Option<Value> {
+    let (condition, signed) = cx.extension(ext)?;
+    let BitTest { x, bit, alone, when_set } = BitTest::of(cx, condition)?;
+    let top = cx.width(x) - 1;
+    let result = match (signed, when_set) {
+        (true, true) => {
+            let high = cx.binary_int(Op::Shl, x, (top - bit).into());
+            cx.binary_int(Op::AShr, high, top.into())
+        }
+        _ => {
+            let low = cx.binary_int(Op::LShr, x, bit.into());
+            let low = if alone || bit == top { low } else { cx.binary_int(Op::And, low, 1) };
+            if signed {
+                cx.binary_int(Op::Add, low, u128::MAX)
+            } else {
+                cx.binary_int(Op::Xor, low, (!when_set).into())
+            }
+        }
+    };
+    Some(cx.resize(result, cx.width(ext), signed))
+}
+
+/// `trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0`.
+pub fn trunc_to_bit_test(cx: &mut Cx, trunc: Value) -> Option<Value> {
+    let shift =
+        Some(cx.arg(trunc, 0)).filter(|&shift| cx.ty(trunc).is_bool() && cx.width(shift) <= 128)?;
+    let [x, by] = cx
+        .matches(shift, Op::LShr)
+        .or(cx.matches(shift, Op::AShr))
+        .or(cx.matches(shift, Op::Shl))?;
+    let top = u128::from(cx.width(x) - 1);
+    match (cx.op(shift), cx.as_int(x), cx.as_int(by)) {
+        (Op::Shl, Some(bits), _) if bits & 1 == 1 => Some(cx.compare_int(Predicate::EQ, by, 0)),
+        (Op::Shl, ..) => None,
+        (_, _, Some(by)) if by == top => Some(cx.compare_int(Predicate::SLT, x, 0)),
+        (Op::LShr, Some(bits), _) if bits.is_power_of_two() => {
+            Some(cx.compare_int(Predicate::EQ, by, bits.ilog2().into()))
+        }
+        (Op::LShr, Some(bits), _) if bits.checked_add(1)?.is_power_of_two() => {
+            Some(cx.compare_int(Predicate::ULT, by, bits.count_ones().into()))
+        }
+        _ => {
+            let one = cx.is_constant(by).then(|| cx.new_int(cx.ty(x), 1))?;
+            let bit = cx.binary(Op::Shl, one, by);
+            let masked = cx.binary(Op::And, x, bit);
+            Some(cx.compare_int(Predicate::NE, masked, 0))
+        }
+    }
+}
+
+/// A condition that is true just when one bit of `x` is set, or just when it is clear.
+struct BitTest {
+    x: Value,
+    bit: u32,
+    /// Whether every other bit of `x` is zero.
+    alone: bool,
+    when_set: bool,
+}
+
+impl BitTest {
+    fn of(cx: &mut Cx, condition: Value) -> Option<Self> {
+        let (condition, inverted) = match cx.with_constant(condition, Op::Xor) {
+            Some((inner, 1)) if cx.ty(inner).is_bool() => (inner, true),
+            _ => (condition, false),
+        };
+        let (predicate, x, other) =
+            cx.comparison(condition).filter(|&(_, x, _)| cx.ty(x).is_int())?;
+        let predicate = if inverted { predicate.inverse() } else { predicate };
+        if let Some(when_set) = cx.tests_sign(predicate, other) {
+            return Some(Self { x, bit: cx.width(x) - 1, alone: false, when_set });
+        }
+        require(predicate.is_equality())?;
+        let possible = cx.facts(x)?.possible() | cx.facts(other)?.possible();
+        let bit = possible.is_power_of_two().then(|| possible.ilog2())?;
+        let (x, differs) = match cx.as_int(other) {
+            Some(constant) => (x, constant == 0),
+            None => (cx.binary(Op::Xor, x, other), true),
+        };
+        Some(Self { x, bit, alone: true, when_set: (predicate == Predicate::NE) == differs })
+    }
+}
