@@ -87,7 +87,7 @@ pub(super) fn pun(g: &mut Generator, ty: Type) -> Type {
     let is_allowed = |format: &FloatFormat| !g.config.native || g.style.formats.contains(format);
     let formats = FloatFormat::ALL.into_iter().filter(is_allowed);
     let element = match g.dice.any(formats.filter(|format| format.bits() == bits / count)) {
-        Some(format) if ty.is_int() == !g.dice.one_in(4) => Type::float(format),
+        Some(format) if ty.is_int() != g.dice.one_in(4) => Type::float(format),
         _ => Type::int(bits / count),
     };
     if count == 1 && !(ty.is_vector() && g.dice.one_in(8)) {
