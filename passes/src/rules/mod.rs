@@ -5,6 +5,7 @@ mod compares;
 mod constants;
 mod dead;
 pub(crate) mod identities;
+mod idioms;
 pub(crate) mod pairs;
 mod reuse;
 mod widths;
@@ -108,6 +109,18 @@ rules! {
             "sub(zext(a > b), zext(a < b)) -> scmp a, b: evaluates for less, equal and greater";
         "select-of-its-condition" ([Select]) => booleans::select_of_its_condition,
             "select b, (zext b), x -> select b, 1, x";
+    }
+    "idioms" {
+        "funnel-shift" ([Trunc, Or]) => idioms::funnel_shift,
+            "trunc(or(shl(zext x, n), lshr(zext x, width - n))) -> fshl x, x, n";
+        "saturation" ([Select], MIN_MAX) => idioms::saturation,
+            "smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)";
+        "carry" ([ICmp, LShr]) => idioms::carry,
+            "icmp ugt (add (zext a), (zext b)), MAX -> icmp ugt a, ~b";
+        "halves-of-sext" ([Or]) => idioms::halves_of_sext,
+            "or(zext x, shl(zext(ashr x, width - 1), width)) -> sext x";
+        "division-by-boolean" ([UDiv, SDiv, URem, SRem]) => idioms::division_by_boolean,
+            "udiv x, (zext b) -> x, since dividing by false is undefined";
     }
     "memory" {
         "load-of-store" ([Load]) => reuse::load_of_store,
