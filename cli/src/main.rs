@@ -4,7 +4,11 @@
 //! is 0 for success, 1 for bad input or a failed check, 2 for a wrong call, and 3 when `verify`
 //! could not decide.
 
+mod completions;
 mod filecheck;
+mod names;
+mod rules;
+mod table;
 mod test;
 
 use std::io;
@@ -22,12 +26,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Rules(rules::Args),
+    Table(table::Args),
     Filecheck(Box<filecheck::Args>),
     Test(test::Args),
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse_from(filecheck::arguments()).command {
+        Some(Command::Rules(args)) => rules::run(&args),
+        Some(Command::Table(args)) => table::run(&args),
+        Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
         Some(Command::Filecheck(args)) => filecheck::run(&args),
         Some(Command::Test(args)) => test::run(args),
         None => Cli::command().print_help().map(|()| ExitCode::from(2)).map_err(Into::into),
