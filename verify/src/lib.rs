@@ -1,1 +1,16 @@
 //! An interpreter and a refinement prover for castopt's IR.
+//!
+//! [`Interpreter`] runs a function. [`check`] decides whether one function may replace another: by
+//! trying inputs, by trying every input, or by asking an SMT [`Solver`].
+
+mod interpret;
+mod lane;
+mod refine;
+mod sample;
+mod shape;
+mod smt;
+
+pub use interpret::{Cause, Halt, Interpreter};
+pub use refine::{Counterexample, Options, Outcome, Proof, Verdict, check};
+pub use shape::{VSCALE, lane_types};
+pub use smt::Solver;

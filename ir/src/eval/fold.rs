@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
-use super::{Float, Scalar, evaluate, is_float_math};
+use super::{Float, Scalar, evaluate, is_float_math, only_moves};
 use crate::{Constant, DataLayout, Denormals, Effects, Format, Function, Inst, Op, Type, Value};
 
 /// Folding leaves integers wider than this alone.
@@ -127,15 +127,8 @@ fn keeps_undef(op: Op) -> bool {
 
 /// Operand `index`, with zero for each undef lane that `op` computes with and does not just move.
 fn pick_undef(op: Op, index: usize, ty: Type, lanes: &[Scalar]) -> Lanes {
-    let kept = match op {
-        Op::ShuffleVector => true,
-        Op::Select => index > 0,
-        Op::ExtractElement => index == 0,
-        Op::InsertElement => index < 2,
-        _ => false,
-    };
     let pick = |lane: &Scalar| match lane {
-        Scalar::Undef if !kept => Scalar::zero(ty),
+        Scalar::Undef if !only_moves(op, index) => Scalar::zero(ty),
         Scalar::Poison if op == Op::Freeze => Scalar::zero(ty),
         _ => lane.clone(),
     };

@@ -14,7 +14,7 @@ pub use float::{Float, Rounding};
 pub use fold::{Environment, MAX_BITS, MAX_LANES, fold, fold_constants};
 pub use int::Int;
 pub use scalar::{breaks_fast_math, int_binary, int_cast, int_compare, is_float_math, scalar};
-pub use vector::{Lane, evaluate};
+pub use vector::{Lane, evaluate, only_moves};
 
 use crate::{Kind, Type};
 

@@ -17,6 +17,17 @@ impl Lane for Scalar {
     }
 }
 
+/// Whether `op` only moves the lanes of operand `index`, which may therefore be undef.
+pub fn only_moves(op: Op, index: usize) -> bool {
+    match op {
+        Op::ShuffleVector => true,
+        Op::Select => index > 0,
+        Op::ExtractElement => index == 0,
+        Op::InsertElement => index < 2,
+        _ => false,
+    }
+}
+
 /// Lane `index` of an operand that is given in full, or as the one scalar in all its lanes.
 fn lane<L>(lanes: &[L], index: usize) -> &L {
     &lanes[if lanes.len() == 1 { 0 } else { index }]
@@ -26,7 +37,7 @@ fn lane<L>(lanes: &[L], index: usize) -> &L {
 /// intrinsic whose first operand has type `from`. A scalar is one lane.
 ///
 /// An operand may be just one lane, which stands for all. The result may then be so too.
-/// Only lanes that are merely moved may be undef; see [`scalar`].
+/// Only the operands that [`only_moves`] names may have undef lanes.
 pub fn evaluate<L: Lane>(
     layout: &DataLayout,
     inst: Inst,

@@ -1,0 +1,141 @@
+//! Calls to functions outside the program: recorded, and answered with made-up results.
+
+use std::hash::BuildHasher;
+
+use castopt_ir::eval::Stop;
+use castopt_ir::{Effects, Function, Int, Scalar, Type, Value};
+use fastrand::Rng;
+use rustc_hash::FxBuildHasher;
+
+use super::State;
+use super::compute::Lanes;
+use super::memory::{Byte, Outside};
+use crate::lane::{Lane, Tag};
+use crate::{sample, shape};
+
+/// A callee that writes memory is taken to write this many bytes through each pointer argument.
+const WRITTEN_BYTES: u64 = 16;
+
+/// A call that the world outside can see.
+#[derive(Clone, Debug)]
+pub(crate) struct Call {
+    /// The callee as people read it.
+    pub callee: String,
+    /// The callee, then each argument, with the type of each lane.
+    pub operands: Vec<(Vec<Type>, Vec<Lane>)>,
+    /// What the callee could read: the memory outside, and the `alloca`s that it is given.
+    pub memory: Option<(Outside, Vec<Byte>)>,
+}
+
+impl State {
+    /// A value as it leaves the program. A pointer to an `alloca` becomes one more than its offset,
+    /// since the address depends on what other `alloca`s there are.
+    pub(super) fn export(
+        &mut self,
+        function: &Function,
+        ty: Type,
+        lanes: &[Lane],
+    ) -> Result<Lanes, Stop> {
+        let mut lanes = if self.settles_undef {
+            self.observe(function, ty, lanes)?
+        } else {
+            self.recompute(function, lanes)?
+        };
+        let is_compared = self.memory.outside.is_some();
+        for lane in lanes.iter_mut().filter(|_| is_compared) {
+            if let (Tag::Local(index), Scalar::Int(address)) = (lane.tag, &lane.scalar) {
+                let before = self.memory.local(index).0 - 1;
+                let offset = address - Int::new(address.width(), before.into());
+                *lane = Lane { scalar: offset.into(), tag: Tag::Local(0) };
+            }
+        }
+        Ok(lanes)
+    }
+
+    /// Calls a function that the program does not define.
+    pub(super) fn call_outside(
+        &mut self,
+        function: &Function,
+        inst: Value,
+        operands: &[&[Lane]],
+    ) -> Result<Lanes, Stop> {
+        let seed = self.memory.outside.as_ref().ok_or(Stop::Unknown)?.seed;
+        let name = shape::symbol(function, function.operands(inst)[0]);
+        let callee =
+            name.map_or("a pointer".into(), |name| format!("@{}", String::from_utf8_lossy(name)));
+        let mut call = Call { callee, operands: Vec::new(), memory: None };
+        for (&value, lanes) in function.operands(inst).iter().zip(operands) {
+            let types = shape::lane_types(function, function.ty(value)).ok_or(Stop::Unknown)?;
+            call.operands.push((types, self.export(function, function.ty(value), lanes)?.to_vec()));
+        }
+        if call.operands[0].1[0].address().is_none_or(|callee| callee == 0) {
+            return Err(Stop::Undefined("the callee is poison, undef or null"));
+        }
+        let effects = function.effects(inst);
+        let mut rng = Rng::with_seed(if effects.is_removable() {
+            // Equal arguments give equal results; a loose one may rightly differ between two runs.
+            let lanes = || call.operands.iter().flat_map(|(_, lanes)| lanes);
+            self.choices.incomplete |= lanes().any(|lane| {
+                lane.scalar.to_bits(1).is_none()
+                    || matches!(lane.tag, Tag::AnyNan | Tag::AnyPayload)
+            });
+            lanes().fold(seed, |hash, lane| FxBuildHasher.hash_one((hash, &lane.scalar)))
+        } else {
+            FxBuildHasher.hash_one((seed, self.calls.len()))
+        });
+        if !effects.is_removable() {
+            if self.calls_use_memory {
+                self.share_memory(&mut call, effects, &operands[1..], &mut rng);
+            }
+            self.fuel =
+                self.fuel.saturating_sub(call.memory.as_ref().map_or(0, |(outside, locals)| {
+                    (outside.written.len() + locals.len()) as u64 / 8
+                }));
+            self.calls.push(call);
+        }
+        let types = shape::lane_types(function, function.ty(inst)).ok_or(Stop::Unknown)?;
+        let result = |ty| match rng.u8(..16) {
+            0 => Scalar::Poison,
+            1 | 2 => Scalar::zero(ty),
+            _ => sample::random(&mut rng, shape::layout(function), ty),
+        };
+        Ok(types.into_iter().map(result).map(Lane::new).collect())
+    }
+
+    /// Notes the memory that a call can read, and changes some that it can write.
+    fn share_memory(
+        &mut self,
+        call: &mut Call,
+        effects: Effects,
+        arguments: &[&[Lane]],
+        rng: &mut Rng,
+    ) {
+        let Some(outside) = self.memory.outside.clone() else { return };
+        let mut locals = Vec::new();
+        let pointers = arguments.iter().zip(&call.operands[1..]).enumerate();
+        for (position, (lanes, _)) in
+            pointers.filter(|(_, (_, (types, _)))| types.iter().any(|ty| ty.is_ptr()))
+        {
+            let mut rng = Rng::with_seed(rng.get_seed() ^ position as u64);
+            let Some(start) = lanes[0].address() else {
+                self.choices.incomplete = true;
+                continue;
+            };
+            let count = if effects.contains(Effects::WRITES) { WRITTEN_BYTES } else { 0 };
+            let writes = (start..start.saturating_add(count))
+                .map(|address| (address, Byte::Defined(rng.u8(..), Tag::None)));
+            if let Tag::Local(index) = lanes[0].tag {
+                let (first, bytes) = self.memory.local(index);
+                locals.extend_from_slice(bytes);
+                for (address, byte) in writes {
+                    if let Some(old) = bytes.get_mut(address.wrapping_sub(first) as usize) {
+                        *old = byte;
+                    }
+                }
+            } else if let Some(outside) = &mut self.memory.outside {
+                outside.written.extend(writes);
+            }
+        }
+        call.memory = effects.contains(Effects::READS).then_some((outside, locals));
+    }
+}
