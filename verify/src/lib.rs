@@ -11,6 +11,8 @@ mod shape;
 mod smt;
 
 pub use interpret::{Cause, Halt, Interpreter};
-pub use refine::{Counterexample, Options, Outcome, Proof, Verdict, check};
+pub use refine::{
+    Counterexample, Coverage, Options, Outcome, Proof, Verdict, check, check_with_coverage,
+};
 pub use shape::{VSCALE, lane_types};
 pub use smt::Solver;

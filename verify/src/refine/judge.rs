@@ -1,9 +1,9 @@
 //! Judges one input: for each way the second function can run, looks for a way the first can.
 
-use castopt_ir::Function;
+use castopt_ir::{Function, Scalar};
 
 use super::compare::{self, Comparison};
-use super::{Counterexample, Options};
+use super::{Counterexample, Coverage, Options};
 use crate::interpret::{Behaviour, Cause, Choices, Interpreter};
 use crate::lane::{self, Lane};
 use crate::shape;
@@ -34,6 +34,7 @@ pub(super) struct Judge<'a> {
     comparison: Comparison,
     /// The steps that are left for the present phase of the check.
     pub budget: u64,
+    pub coverage: Coverage,
 }
 
 /// Runs once, and pays for it. Fails unless the run has a result or undefined behaviour.
@@ -62,7 +63,14 @@ impl<'a> Judge<'a> {
         after.state.calls_use_memory = options.derived;
         after.state.settles_undef = true;
         let comparison = Comparison { exact_nans: false, provenance: options.derived };
-        Self { functions: [first, second], before, after, comparison, budget: 0 }
+        Self {
+            functions: [first, second],
+            before,
+            after,
+            comparison,
+            budget: 0,
+            coverage: Coverage::default(),
+        }
     }
 
     /// Each function, followed by the callees that it can reach.
@@ -83,6 +91,15 @@ impl<'a> Judge<'a> {
     fn try_judge(&mut self, arguments: &[Lane], seed: u64) -> Result<Finding, String> {
         self.before.state.choices.reset(None);
         let usual = run(&mut self.before, &mut self.budget, arguments, seed)?;
+        match &usual.end {
+            Err(_) => self.coverage.undefined += 1,
+            Ok(lanes)
+                if !lanes.is_empty() && lanes.iter().all(|lane| lane.scalar == Scalar::Poison) =>
+            {
+                self.coverage.poison += 1;
+            }
+            Ok(_) => self.coverage.values += 1,
+        }
         // What the interpreter had to guess may be more than the first function is free to do.
         let is_exact = !self.before.state.choices.incomplete;
         if usual.end.is_err() && usual.calls.is_empty() {
@@ -177,12 +194,14 @@ impl<'a> Judge<'a> {
     ) -> Box<Counterexample> {
         let [first, second] = self.functions;
         let difference = self.comparison.difference(before, after).expect("the runs differ");
+        let scalars = lanes.iter().map(|lane| lane.scalar.clone()).collect();
         let arguments = first.params().iter().map(|&param| {
             let types = shape::lane_types(first, first.ty(param)).unwrap_or_default();
             lane::show(&types, lanes.split_off(..types.len()).unwrap_or_default())
         });
         Box::new(Counterexample {
             arguments: arguments.collect(),
+            lanes: scalars,
             before: compare::describe(first, before, difference),
             after: compare::describe(second, after, difference),
         })

@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use castopt_ir::{Function, Type};
 use fastrand::Rng;
 
-pub use verdict::{Counterexample, Outcome, Proof, Verdict};
+pub use verdict::{Counterexample, Coverage, Outcome, Proof, Verdict};
 
 use crate::Solver;
 use crate::lane::Lane;
@@ -93,30 +93,24 @@ impl Options<'_> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn check(before: &Function, after: &Function, options: &Options<'_>) -> Verdict {
-    let alike = |a: Type, b: Type| shape::alike((before, a), (after, b));
-    let mut params = before.params().iter().zip(after.params());
-    let same_signature = before.params().len() == after.params().len()
-        && params.all(|(&a, &b)| alike(before.ty(a), after.ty(b)))
-        && alike(before.result_type(), after.result_type());
-    let Some(types) = shape::parameter_lanes(before) else {
-        return Verdict::Skipped("a parameter whose type is opaque or too big".to_owned());
+    check_with_coverage(before, after, options).0
+}
+
+/// As [`check`], and also how telling the inputs were.
+pub fn check_with_coverage(
+    before: &Function,
+    after: &Function,
+    options: &Options<'_>,
+) -> (Verdict, Coverage) {
+    let mut check = match Check::new(before, after, options) {
+        Ok(check) => check,
+        Err(construct) => return (Verdict::Skipped(construct.to_owned()), Coverage::default()),
     };
-    if !same_signature {
-        return Verdict::Skipped("functions of different types".to_owned());
-    }
-    let mut judge = Judge::new(before, after, options);
-    let survey = Survey::new(judge.functions(), options.derived);
-    if let Some(construct) = survey.unsupported {
-        return Verdict::Skipped(construct.to_owned());
-    }
-    judge.set_exact_nans(survey.observes_nans);
-    let inputs = Inputs::new(shape::layout(before), types, [before, after]);
-    let mut check =
-        Check { before, after, options, survey, judge, inputs, tally: Tally::default() };
-    match check.decide() {
+    let verdict = match check.decide() {
         ControlFlow::Break(verdict) => verdict,
         ControlFlow::Continue(reason) => check.tally.verdict(reason),
-    }
+    };
+    (verdict, check.judge.coverage)
 }
 
 /// What the inputs tried so far have shown.
@@ -153,7 +147,31 @@ struct Check<'a> {
     tally: Tally,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    /// Fails with the construct that keeps the two from being compared.
+    fn new(
+        before: &'a Function,
+        after: &'a Function,
+        options: &'a Options<'a>,
+    ) -> Result<Self, &'static str> {
+        let types =
+            shape::parameter_lanes(before).ok_or("a parameter whose type is opaque or too big")?;
+        let alike = |a: Type, b: Type| shape::alike((before, a), (after, b));
+        let mut params = before.params().iter().zip(after.params());
+        let same_signature = before.params().len() == after.params().len()
+            && params.all(|(&a, &b)| alike(before.ty(a), after.ty(b)))
+            && alike(before.result_type(), after.result_type());
+        if !same_signature {
+            return Err("functions of different types");
+        }
+        let mut judge = Judge::new(before, after, options);
+        let survey = Survey::new(judge.functions(), options.derived);
+        survey.unsupported.map_or(Ok(()), Err)?;
+        judge.set_exact_nans(survey.observes_nans);
+        let inputs = Inputs::new(shape::layout(before), types, [before, after]);
+        Ok(Self { before, after, options, survey, judge, inputs, tally: Tally::default() })
+    }
+
     /// Breaks with a proof or a refutation, or goes on with the reason why there is neither.
     fn decide(&mut self) -> ControlFlow<Verdict, String> {
         let count = self.inputs.count().filter(|&count| count <= self.options.exhaustive);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use castopt_ir::Value;
+use castopt_ir::{Scalar, Value};
 
 /// Whether one function refines another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,8 +36,10 @@ pub enum Proof {
 /// An input on which the second function does what the first cannot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Counterexample {
-    /// The value of each parameter.
+    /// The value of each parameter, as people read it.
     pub arguments: Vec<String>,
+    /// The lanes of all parameters, as [`Interpreter::run`](crate::Interpreter::run) takes them.
+    pub lanes: Vec<Scalar>,
     /// What the first function does.
     pub before: Outcome,
     /// What the second does instead.
@@ -51,6 +53,25 @@ pub struct Outcome {
     pub text: String,
     /// The function's instruction or parameter that it is about, if any.
     pub at: Option<Value>,
+}
+
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (arguments, before, after) =
+            (self.arguments.join(", "), &self.before.text, &self.after.text);
+        write!(f, "on [{arguments}] the first {before}, the second {after}")
+    }
+}
+
+/// How the first function ended on the inputs that were tried. Only values put the second to a test.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// It returned, and not just poison.
+    pub values: u64,
+    /// It returned poison in every lane.
+    pub poison: u64,
+    /// It had undefined behaviour.
+    pub undefined: u64,
 }
 
 impl Verdict {
@@ -84,11 +105,7 @@ impl fmt::Display for Verdict {
             Self::Proved(Proof::Exhaustive(count)) => write!(f, "on all {count} inputs"),
             Self::Proved(Proof::Solver) => f.write_str("by SMT"),
             Self::Proved(Proof::Identical) => f.write_str("identical"),
-            Self::Refuted(example) => {
-                let Counterexample { arguments, before, after } = &**example;
-                let (arguments, before, after) = (arguments.join(", "), &before.text, &after.text);
-                write!(f, "on [{arguments}] the first {before}, the second {after}")
-            }
+            Self::Refuted(example) => example.fmt(f),
             Self::Tested { inputs, reason } => write!(f, "on {inputs} inputs; {reason}"),
             Self::Skipped(construct) => f.write_str(construct),
         }?;
