@@ -161,6 +161,15 @@ impl<'a> Interpreter<'a> {
         Ok(lanes.into_iter().map(|lane| lane.scalar).collect())
     }
 
+    /// As [`Interpreter::run`], if there is a result and LangRef allows no other, as when comparing
+    /// with native code. Its lanes may still be poison or undef.
+    pub fn run_determined(&mut self, arguments: &[Scalar]) -> Option<Vec<Scalar>> {
+        self.state.exact_nans = true;
+        let result = self.run(arguments).ok();
+        self.state.exact_nans = false;
+        result.filter(|_| self.state.choices.combinations() == 1 && !self.state.choices.incomplete)
+    }
+
     /// A result of [`Interpreter::run`] as people read it: `7`, `2.5`, `<1, poison>`.
     pub fn show(&self, result: &[Scalar]) -> String {
         let lanes: Vec<Lane> = result.iter().cloned().map(Lane::new).collect();
