@@ -13,6 +13,7 @@ mod smt;
 pub use interpret::{Cause, Halt, Interpreter};
 pub use refine::{
     Counterexample, Coverage, Options, Outcome, Proof, Verdict, check, check_with_coverage,
+    read_alike,
 };
 pub use shape::{VSCALE, lane_types};
 pub use smt::Solver;

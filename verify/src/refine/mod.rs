@@ -4,6 +4,7 @@ mod compare;
 mod inputs;
 mod judge;
 mod survey;
+mod twins;
 mod verdict;
 
 use std::ops::ControlFlow;
@@ -11,6 +12,7 @@ use std::ops::ControlFlow;
 use castopt_ir::{Function, Type};
 use fastrand::Rng;
 
+pub use twins::read_alike;
 pub use verdict::{Counterexample, Coverage, Outcome, Proof, Verdict};
 
 use crate::Solver;
@@ -209,12 +211,10 @@ impl<'a> Check<'a> {
                 self.tally.has_gaps = true;
                 self.tally.obstacle.get_or_insert(obstacle);
             }
-            Finding::Differs(example) if self.survey.doubt.is_none() => {
-                return ControlFlow::Break(Verdict::Refuted(example));
-            }
-            Finding::Differs(_) => {
-                (self.tally.has_gaps, self.tally.doubt) = (true, self.survey.doubt)
-            }
+            Finding::Differs(example) => match self.survey.doubt(arguments) {
+                None => return ControlFlow::Break(Verdict::Refuted(example)),
+                doubt => (self.tally.has_gaps, self.tally.doubt) = (true, doubt),
+            },
         }
         ControlFlow::Continue(())
     }

@@ -2,17 +2,27 @@
 
 use castopt_ir::{Constant, Flags, Function, Marks, Op, Type, Value, eval};
 
+use crate::interpret::{ARGUMENT_SIZE, argument_object};
+use crate::lane::{Lane, Tag};
 use crate::shape;
 
 /// The fast-math flags that allow a different number to be computed.
 const REWRITES: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
+
+const UNMODELLED: &str = "an attribute or attachment that is not modelled";
+
+fn is_unmodelled(marks: Marks) -> bool {
+    marks.contains(Marks::ANNOTATED) && !marks.contains(Marks::RANGED)
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     /// A construct that keeps the functions from being compared at all.
     pub unsupported: Option<&'static str>,
     /// A construct that might explain a difference between two runs.
-    pub doubt: Option<&'static str>,
+    doubt: Option<&'static str>,
+    /// The lanes of the arguments that an attribute such as `nonnull` may restrict.
+    restricted: Vec<usize>,
     /// Why agreeing on every argument would not cover all that can happen.
     pub beyond_enumeration: Option<&'static str>,
     /// Why agreeing everywhere would be no proof.
@@ -31,6 +41,8 @@ struct Side {
     /// Whether it lets an address be seen, or makes one up.
     exposes_addresses: bool,
     names_globals: bool,
+    /// Whether it loads, or looks at an address.
+    inspects_memory: bool,
     highest_access_align: u64,
     lowest_alloca_align: Option<u64>,
 }
@@ -55,7 +67,7 @@ impl Survey {
         {
             survey.doubt = Some("the address of an `alloca`");
         }
-        if !derived && before.names_globals {
+        if !derived && before.names_globals && before.inspects_memory {
             survey.doubt = Some("the size, place or contents of a global");
         }
         for side in [before, after] {
@@ -68,7 +80,29 @@ impl Survey {
                 survey.beyond_enumeration = Some("not all memory can be tried");
             }
         }
+        let (function, mut start) = (programs[0][0], 0);
+        for &param in function.params() {
+            let count =
+                shape::lane_types(function, function.ty(param)).map_or(0, |lanes| lanes.len());
+            if !derived && is_unmodelled(function.marks(param)) {
+                survey.restricted.extend(start..start + count);
+            }
+            start += count;
+        }
         survey
+    }
+
+    /// A construct that might explain a difference on these arguments. A pointer to the middle of
+    /// its object is taken to be as valid and as aligned as any attribute asks.
+    pub fn doubt(&self, arguments: &[Lane]) -> Option<&'static str> {
+        let is_plain = |lane: &Lane| match lane.tag {
+            Tag::Argument(index) => {
+                lane.address() == Some(argument_object(index).start + ARGUMENT_SIZE / 2)
+            }
+            _ => false,
+        };
+        let is_allowed = self.restricted.iter().all(|&index| is_plain(&arguments[index]));
+        self.doubt.or((!is_allowed).then_some(UNMODELLED))
     }
 
     fn side(&mut self, program: &[&Function], derived: bool) -> Side {
@@ -79,10 +113,12 @@ impl Survey {
         }
         for &function in program {
             let result = &function.attributes;
-            let mut marks =
-                Vec::from_iter(result.result_range.is_none().then_some(result.result_marks));
+            let mut is_annotated =
+                result.result_range.is_none() && is_unmodelled(result.result_marks);
             for value in function.params().iter().copied().chain(function.all_insts()) {
-                marks.push(function.marks(value));
+                let is_given =
+                    function.op(value) == Op::Param && std::ptr::eq(function, program[0]);
+                is_annotated |= !is_given && is_unmodelled(function.marks(value));
                 if !shape::is_debug_call(function, value) {
                     self.note(function, value);
                     side.note(function, value);
@@ -91,10 +127,8 @@ impl Survey {
                     self.note_call(program, function, value, derived);
                 }
             }
-            let is_unmodelled =
-                |marks: &Marks| marks.contains(Marks::ANNOTATED) && !marks.contains(Marks::RANGED);
-            if !derived && marks.iter().any(is_unmodelled) {
-                self.doubt = Some("an attribute or attachment that is not modelled");
+            if !derived && is_annotated {
+                self.doubt = Some(UNMODELLED);
             }
         }
         side
@@ -179,6 +213,8 @@ impl Side {
         let is_pointer = |&value: &Value| lanes_have(function, function.ty(value), Type::is_ptr);
         self.flags |= function.flags(value);
         self.uses_memory |= matches!(op, Op::Alloca | Op::Load | Op::Store | Op::GetElementPtr);
+        self.inspects_memory |= matches!(op, Op::Load | Op::PtrToInt | Op::PtrToAddr | Op::ICmp)
+            && operands.iter().any(is_pointer);
         self.exposes_addresses |= match op {
             Op::PtrToInt | Op::PtrToAddr | Op::IntToPtr => true,
             Op::ICmp | Op::Ret | Op::Call => operands.iter().any(is_pointer),
@@ -189,7 +225,7 @@ impl Side {
         for &operand in operands {
             let mut leaf = operand;
             while let Some(&Constant::Cast(_, inner)) = function.constant(leaf) {
-                (leaf, self.exposes_addresses) = (inner, true);
+                (leaf, self.exposes_addresses, self.inspects_memory) = (inner, true, true);
             }
             self.names_globals |= shape::symbol(function, leaf).is_some();
         }

@@ -6,43 +6,53 @@ use rustc_hash::FxHashMap;
 
 use super::term::{Head, Node, Sort, Term, Terms, float_shape};
 
+/// The terms that do, or those that do not, depend on the choices of the first function.
+#[derive(Default)]
+struct Scope {
+    /// z3 takes quadratic time over a chain of `define-fun`s, so terms are bound by `let`.
+    lets: Vec<String>,
+    premises: String,
+}
+
+impl Scope {
+    /// `body` joined to the premises by `connective`, with the terms bound around them.
+    fn around(&self, connective: &str, body: &str) -> String {
+        let (opening, closing) = (self.lets.concat(), ")".repeat(self.lets.len()));
+        format!("{opening}({connective} (and true true{}) {body}){closing}", self.premises)
+    }
+}
+
 /// The commands that ask whether `formula` can hold whatever the first function chooses, with a
 /// name for each of the `wanted` bit-vectors.
 pub(super) fn write(formula: Term<'_>, wanted: &[Term<'_>]) -> (String, Vec<String>) {
     let terms = formula.terms;
     let mut script = Script { terms, text: String::new(), unknowns: FxHashMap::default() };
-    let (mut bound, mut lets, mut premises) = (String::new(), Vec::new(), String::new());
+    let (mut outer, mut inner, mut bound) = (Scope::default(), Scope::default(), String::new());
     let (mut has_floats, mut has_functions) = (false, false);
     for id in terms.cone(&[wanted, &[formula]].concat(), |_| true) {
         let node = terms.node(id);
         has_floats |= matches!(node.sort, Sort::Float(_));
         has_functions |= matches!(node.head, Head::Unknown(_)) && !node.arguments.is_empty();
-        let (sort, definition) = (node.sort, script.definition(&node));
-        let premise = (node.head == Head::BitsOf).then(|| script.bits_premise(id, &node));
-        match (definition, node.is_chosen_before) {
-            (Some(definition), true) => lets.push(format!("(let ((t{id} {definition}))\n")),
-            (Some(definition), false) => {
-                script.line(format_args!("(define-fun t{id} () {sort} {definition})"))
-            }
-            (None, true) => {
-                write!(bound, "(t{id} {sort})").expect("strings grow");
-                premises.extend(premise);
-            }
-            (None, false) => {
-                script.line(format_args!("(declare-fun t{id} () {sort})"));
-                premise.inspect(|premise| script.line(format_args!("(assert {premise})")));
-            }
+        let scope = if node.is_chosen_before { &mut inner } else { &mut outer };
+        match script.definition(&node) {
+            Some(definition) => scope.lets.push(format!("(let ((t{id} {definition}))\n")),
+            None if node.is_chosen_before => bound += &format!("(t{id} {})", node.sort),
+            None => script.line(format_args!("(declare-fun t{id} () {})", node.sort)),
+        }
+        if node.head == Head::BitsOf {
+            scope.premises += &script.bits_premise(id, &node);
         }
     }
-    let id = formula.id;
-    if bound.is_empty() {
-        script.line(format_args!("(assert t{id})"));
-    } else {
-        let (opening, closing) = (lets.concat(), ")".repeat(lets.len()));
-        script.line(format_args!(
-            "(assert (forall ({bound})\n{opening}(=> (and true true {premises}) t{id}){closing}))"
-        ));
+    let names = Vec::from_iter((0..wanted.len()).map(|index| format!("w{index}")));
+    for (name, term) in names.iter().zip(wanted) {
+        script.line(format_args!("(declare-fun {name} () {})", term.sort()));
+        outer.premises += &format!(" (= {name} t{})", term.id);
     }
+    let mut body = format!("t{}", formula.id);
+    if !bound.is_empty() {
+        body = format!("(forall ({bound})\n{})", inner.around("=>", &body));
+    }
+    script.line(format_args!("(assert\n{})", outer.around("and", &body)));
     let logic = match (bound.is_empty(), has_functions, has_floats) {
         (true, false, false) => "QF_BV",
         (true, true, false) => "QF_UFBV",
@@ -54,7 +64,7 @@ pub(super) fn write(formula: Term<'_>, wanted: &[Term<'_>]) -> (String, Vec<Stri
         "(set-option :produce-models true)\n(set-logic {logic})\n{}(check-sat)\n",
         script.text
     );
-    (text, wanted.iter().map(|term| format!("t{}", term.id)).collect())
+    (text, names)
 }
 
 struct Script<'t> {
@@ -99,6 +109,6 @@ impl Script<'_> {
             unreachable!("only floats have bits")
         };
         let (exponent, significand) = float_shape(format);
-        format!("(= ((_ to_fp {exponent} {significand}) t{id}) t{float})")
+        format!(" (= ((_ to_fp {exponent} {significand}) t{id}) t{float})")
     }
 }

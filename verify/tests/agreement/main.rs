@@ -1,0 +1,4 @@
+//! The interpreter beside `lli`, and the SMT encoding beside the interpreter.
+
+mod cases;
+mod smt;
