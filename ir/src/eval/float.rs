@@ -269,7 +269,7 @@ impl Float {
     }
 
     /// The magnitude of a finite value, as an odd or zero number times a power of two.
-    fn decompose(self) -> (u128, i32) {
+    pub fn decompose(self) -> (u128, i32) {
         if self.is_zero() {
             return (0, 0);
         }

@@ -2,17 +2,23 @@
 //! does bounded work for each value.
 
 mod bounds;
+mod chain;
 mod facts;
+mod floats;
 mod known;
 mod memory;
 mod numbering;
+mod numbers;
 mod transfer;
 
 use castopt_ir::Function;
 
 pub use bounds::Bounds;
+pub use chain::{Chain, WINDOW};
 pub use facts::{Facts, mask, sign_extend, smear};
+pub use floats::{EXTREMES, ROUNDINGS, converts_signed};
 pub use known::no_wrap;
+pub use numbers::Numbers;
 
 /// The caches of all analyses.
 #[derive(Default)]

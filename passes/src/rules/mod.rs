@@ -1,9 +1,11 @@
 //! The table of rules. [`crate::engine`] states the contract that each one keeps.
 
 mod booleans;
+mod chains;
 mod compares;
 mod constants;
 mod dead;
+mod floats;
 pub(crate) mod identities;
 mod idioms;
 pub(crate) mod pairs;
@@ -13,6 +15,7 @@ mod widths;
 use castopt_ir::Op::{self, *};
 
 use crate::Rule;
+use crate::analysis::{EXTREMES, ROUNDINGS};
 use crate::rule::Action;
 
 const CASTS: &[Op] = Op::CASTS;
@@ -20,6 +23,7 @@ const ARITHMETIC: &[Op] = &[Add, Sub, Mul, UDiv, SDiv, URem, SRem];
 const SHIFTS: &[Op] = &[Shl, LShr, AShr];
 const LOGIC: &[Op] = &[And, Or, Xor];
 const MIN_MAX: &[Op] = &[UMin, UMax, SMin, SMax];
+const TO_INTEGER: &[Op] = &[FPToUI, FPToSI, FPToUISat, FPToSISat];
 /// The instructions that only compute a value from their operands.
 const PURE: &[Op] = Op::ALL.split_at(InsertValue as usize + 1).0;
 const INTRINSICS: &[Op] = Op::ALL.split_at(FPToSISat as usize + 1).0.split_at(UMin as usize).1;
@@ -63,6 +67,10 @@ rules! {
             "cast(cast x) -> cast x, or x, by the pair table";
         "constant-cast-pair" => pairs::constant_cast_pair,
             "cast(cast C) -> cast C, or C, inside constant expressions";
+    }
+    "chains" {
+        "cast-chain" ([Trunc, ZExt, SExt, FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt]) => chains::cast_chain,
+            "sext(fptosi(sitofp x)) -> sext x: the fewest casts that do what a chain through floats does";
     }
     "identities" {
         "identity" ([ICmp, Select], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
@@ -121,6 +129,48 @@ rules! {
             "or(zext x, shl(zext(ashr x, width - 1), width)) -> sext x";
         "division-by-boolean" ([UDiv, SDiv, URem, SRem]) => idioms::division_by_boolean,
             "udiv x, (zext b) -> x, since dividing by false is undefined";
+    }
+    "floats" {
+        "known-number" ([FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt, FMul], EXTREMES, ROUNDINGS) => floats::identities::known_number,
+            "fptosi(fmul x, 0.0) -> 0: a conversion or float that can be only one integer";
+        "float-identity" ([FNeg, FAbs, CopySign, FAdd, FSub, FMul, FDiv], ROUNDINGS) => floats::identities::float_identity,
+            "fmul x, 1.0 -> x; floor(sitofp x) -> sitofp x; fabs(uitofp x) -> uitofp x; and their like";
+        "fmul-of-boolean" ([FMul]) => floats::identities::fmul_of_boolean,
+            "fmul nnan nsz x, (uitofp b) -> select b, x, 0.0";
+        "fptoi-of-trunc" (TO_INTEGER) => floats::identities::fptoi_of_trunc,
+            "fptosi(trunc x) -> fptosi x";
+        "fptrunc-of-operation" ([FPTrunc]) => floats::narrowing::fptrunc_of_operation,
+            "fptrunc(fadd(fpext a, fpext b)) -> fadd a, b, if rounding twice does no harm";
+        "conversion-of-widened" (TO_INTEGER, [FPTrunc, FPExt]) => floats::narrowing::conversion_of_widened,
+            "fptosi(floor(fpext x)) -> fptosi(floor x)";
+        "operation-of-fpexts" ([Select, FRem, CopySign], EXTREMES) => floats::narrowing::operation_of_fpexts,
+            "maxnum(fpext a, fpext b) -> fpext(maxnum a, b)";
+        "operation-of-integers" ([FAdd, FSub, FMul, Select], EXTREMES) => floats::integers::operation_of_integers,
+            "fadd(sitofp a, sitofp b) -> sitofp(add a, b), if the operands are exact and the sum fits";
+        "fptoi-of-integers" ([FPToUI, FPToSI]) => floats::integers::fptoi_of_integers,
+            "fptosi(fadd(sitofp a, sitofp b)) -> add a, b, if nothing rounds";
+        "fptoi-of-added-fraction" ([FPToUI, FPToSI]) => floats::integers::fptoi_of_added_fraction,
+            "fptoui(fadd(uitofp x, 0.25)) -> x, if the sum cannot round up";
+        "fptoi-of-division" ([FPToUI, FPToSI]) => floats::integers::fptoi_of_division,
+            "fptoui(fdiv(uitofp x, 10.0)) -> udiv x, 10, if x is exact; likewise frem";
+        "saturation-of-integer" ([FPToUISat, FPToSISat]) => floats::integers::saturation_of_integer,
+            "fptosi.sat(sitofp x) -> x, clamped and resized";
+        "fcmp-of-known" ([FCmp]) => floats::compares::fcmp_of_known,
+            "fcmp olt (uitofp x), 0.0 -> false: a compare that bounds decide";
+        "nan-test-of-cast" ([FCmp]) => floats::compares::nan_test_of_cast,
+            "fcmp uno (fptrunc x), 0.0 -> fcmp uno x, 0.0";
+        "fcmp-of-widened" ([FCmp]) => floats::compares::fcmp_of_widened,
+            "fcmp(fpext a, fpext b) -> fcmp a, b; fcmp(fpext x, C) -> fcmp x, C'";
+        "fcmp-of-fptrunc" ([FCmp]) => floats::compares::fcmp_of_fptrunc,
+            "fcmp(fptrunc x, C) -> fcmp x, C'";
+        "fcmp-of-integers" ([FCmp]) => floats::compares::fcmp_of_integers,
+            "fcmp(sitofp x, C) -> icmp x, C'; fcmp(sitofp a, sitofp b) -> icmp a, b, if exact";
+        "icmp-of-fptoi" ([ICmp]) => floats::compares::icmp_of_fptoi,
+            "icmp sgt (fptosi x), 40 -> fcmp oge x, 41.0";
+        "icmp-of-itofp-bits" ([ICmp]) => floats::compares::icmp_of_itofp_bits,
+            "icmp(bitcast(sitofp x), C) -> icmp x, C'";
+        "sign-test-of-fpcast" ([ICmp]) => floats::compares::sign_test_of_fpcast,
+            "icmp slt (bitcast(fpext x)), 0 -> icmp slt (bitcast x), 0";
     }
     "memory" {
         "load-of-store" ([Load]) => reuse::load_of_store,

@@ -1,0 +1,129 @@
+//! The [`Numbers`] that a value of a function may be.
+
+use castopt_ir::{Constant, Flags, Float, FloatFormat, Op, Scalar, Type, Value};
+
+use super::Numbers;
+use crate::engine::{Cx, require};
+
+/// How many instructions deep to look. Nothing is cached, so flags may be trusted.
+const DEPTH: u32 = 4;
+
+/// The intrinsics that round to a whole number.
+pub const ROUNDINGS: &[Op] =
+    &[Op::Floor, Op::Ceil, Op::FTrunc, Op::Round, Op::RoundEven, Op::Rint, Op::NearbyInt];
+/// The intrinsics that choose one of two floats.
+pub const EXTREMES: &[Op] = &[Op::MinNum, Op::MaxNum, Op::Minimum, Op::Maximum];
+
+/// Whether a conversion to or from an integer reads or writes it as signed.
+pub fn converts_signed(op: Op) -> bool {
+    matches!(op, Op::SIToFP | Op::FPToSI | Op::FPToSISat)
+}
+
+impl Cx<'_> {
+    /// The format of a float type that behaves just as IEEE 754 says here.
+    #[inline]
+    pub fn ieee_format(&self, ty: Type) -> Option<FloatFormat> {
+        ty.float_format().filter(|format| format.is_ieee() && self.is_plain_float(ty))
+    }
+
+    /// The float in every lane of a constant, as [`Cx::as_scalar`].
+    pub fn as_float(&self, value: Value) -> Option<Float> {
+        self.as_scalar(value)?.float().filter(|x| x.is_ordinary())
+    }
+
+    /// The source of a `uitofp` or `sitofp`, and whether it is read as signed.
+    #[inline]
+    pub fn converted_integer(&self, value: Value) -> Option<(Value, bool)> {
+        let op = self.op(value);
+        matches!(op, Op::UIToFP | Op::SIToFP).then(|| (self.arg(value, 0), op == Op::SIToFP))
+    }
+
+    /// What an integer may be at the anchor, read as signed or not.
+    pub fn integers(&mut self, value: Value, signed: bool) -> Numbers {
+        let all = Numbers::of_width(self.width(value), signed);
+        let Some(facts) = self.facts(value) else { return all };
+        let (min, max) = facts.bounds(signed).unwrap_or((all.min, all.max));
+        let quantum = facts.trailing_zeros() as i32;
+        all.and(Numbers { min, max, quantum, zero: facts.allows(0), ..all })
+    }
+
+    /// What a float may be at the anchor.
+    pub fn numbers(&mut self, value: Value) -> Numbers {
+        self.numbers_within(value, DEPTH)
+    }
+
+    /// What a conversion, `fadd`, `fsub` or `fmul` may give before it rounds.
+    pub fn unrounded(&mut self, value: Value) -> Numbers {
+        self.derive_numbers(value, DEPTH).unwrap_or(Numbers::ANY)
+    }
+
+    /// Whether a conversion, `fadd`, `fsub` or `fmul` never has to round.
+    pub fn is_exact(&mut self, value: Value) -> bool {
+        let format = self.ieee_format(self.ty(value));
+        format.is_some_and(|format| self.unrounded(value).is_exact_in(format))
+    }
+
+    fn numbers_within(&mut self, value: Value, depth: u32) -> Numbers {
+        let Some(format) = self.ieee_format(self.ty(value)) else { return Numbers::ANY };
+        let derived = self.derive_numbers(value, depth);
+        let mut numbers = derived.map_or(Numbers::of_format(format), |exact| exact.rounded(format));
+        numbers.negative_zero |= numbers.zero && self.has(value, Flags::NSZ);
+        numbers.nan &= !self.has(value, Flags::NNAN);
+        if self.has(value, Flags::NINF) {
+            numbers = numbers.and(Numbers { infinite: false, ..Numbers::ANY });
+        }
+        numbers
+    }
+
+    fn derive_numbers(&mut self, value: Value, depth: u32) -> Option<Numbers> {
+        if let Some(constant) = self.constant(value) {
+            return constant_numbers(constant);
+        }
+        if let Some((x, signed)) = self.converted_integer(value) {
+            return Some(self.integers(x, signed));
+        }
+        let (op, depth) = (self.op(value), depth.checked_sub(1)?);
+        let mut operand = |index| self.numbers_within(self.arg(value, index), depth);
+        Some(match op {
+            Op::FPExt | Op::FPTrunc => operand(0),
+            Op::FNeg => -operand(0),
+            Op::FAbs => operand(0).abs(),
+            Op::FAdd => operand(0) + operand(1),
+            Op::FSub => operand(0) + -operand(1),
+            Op::FMul => operand(0) * operand(1),
+            Op::Select => operand(1).or(operand(2)),
+            Op::CopySign => Some(operand(0)).map(|size| size.or(-size))?,
+            Op::Sqrt => {
+                let x = operand(0);
+                let (max, nan) = (x.max.max(0), x.nan || x.min < 0);
+                Numbers { min: 0, max, nan, negative_zero: x.negative_zero, ..Numbers::ANY }
+            }
+            Op::BitCast => self.reinterpreted(value)?,
+            _ if ROUNDINGS.contains(&op) => operand(0).made_whole(),
+            _ if EXTREMES.contains(&op) => extreme(op, operand(0), operand(1)),
+            _ => return None,
+        })
+    }
+
+    /// The floats with the bits of a non-negative integer, which are in the same order.
+    fn reinterpreted(&mut self, bitcast: Value) -> Option<Numbers> {
+        let (x, format) = (self.arg(bitcast, 0), self.ty(bitcast).float_format()?);
+        require(self.width(x) == format.bits() && format != FloatFormat::X86Fp80)?;
+        let greatest = self.facts(x).filter(|facts| facts.is_non_negative())?.unsigned_max();
+        let top = Some(Float::from_bits(format, greatest)).filter(|top| top.is_finite())?;
+        let Numbers { max, magnitude, .. } = Numbers::of_float(top);
+        let sizes = Numbers { min: 0, max, magnitude, ..Numbers::FINITE.abs() };
+        Some(sizes.and(Numbers::of_format(format)))
+    }
+}
+
+fn constant_numbers(constant: &Constant) -> Option<Numbers> {
+    let lanes = constant.scalars()?.iter().filter(|lane| !matches!(lane, Scalar::Poison));
+    let lanes = lanes.map(|lane| lane.float().filter(|x| x.is_ordinary()).map(Numbers::of_float));
+    lanes.reduce(|a, b| Some(a?.or(b?)))?
+}
+
+fn extreme(op: Op, a: Numbers, b: Numbers) -> Numbers {
+    let pick = if matches!(op, Op::MinNum | Op::Minimum) { i128::min } else { i128::max };
+    if a.nan || b.nan { a.or(b) } else { a.or(b).within(pick(a.min, b.min), pick(a.max, b.max)) }
+}

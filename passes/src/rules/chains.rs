@@ -1,0 +1,84 @@
+//! Chains of casts, taken as a whole.
+
+use castopt_ir::{Inst, Op, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::{Chain, WINDOW};
+use crate::engine::{Cx, require};
+
+/// `cast(cast(... x)) -> fewer casts`, over the types of a chain that passes through a float.
+pub fn cast_chain(cx: &mut Cx, root: Value) -> Option<Value> {
+    require(cx.op(cx.arg(root, 0)).is_cast())?;
+    let casts = std::iter::successors(Some(root), |&cast| {
+        Some(cx.arg(cast, 0)).filter(|&x| cx.op(x).is_cast())
+    });
+    let mut casts: SmallVec<[Value; WINDOW]> =
+        casts.take_while(|&cast| is_numeric(cx, cast)).take(WINDOW).collect();
+    require(casts.len() > 1 && casts.iter().any(|&cast| !is_resize(cx.op(cast))))?;
+    // Shortening the start of a chain would forget where the rest of it is poison.
+    require(casts.len() == WINDOW || !goes_on(cx, root))?;
+    casts.reverse();
+    let chain = Chain::study(cx, &casts);
+    let routes = shortest_routes(cx, &chain);
+    Some(follow(cx, &chain, &routes, casts.len()))
+}
+
+fn is_resize(op: Op) -> bool {
+    matches!(op, Op::Trunc | Op::ZExt | Op::SExt)
+}
+
+/// Whether `value` casts a number to a number, in formats that keep to IEEE 754.
+fn is_numeric(cx: &Cx, value: Value) -> bool {
+    let is_number = |value| cx.ty(value).is_int() || cx.ieee_format(cx.ty(value)).is_some();
+    let op = cx.op(value);
+    op.is_cast() && op != Op::BitCast && is_number(value) && is_number(cx.arg(value, 0))
+}
+
+/// Whether the only user of `cast` is a further link.
+fn goes_on(cx: &Cx, cast: Value) -> bool {
+    cx.uses(cast) == 1
+        && cx.users(cast).is_some_and(|mut users| users.any(|user| is_numeric(cx, user)))
+}
+
+/// The best way to reach a stage of a chain. Stage 0 is the source; stage n follows n links.
+#[derive(Clone, Copy)]
+struct Route {
+    casts: usize,
+    /// The stage before and the cast from it; `None` if the value is there anyway.
+    step: Option<(usize, Inst)>,
+}
+
+fn shortest_routes(cx: &Cx, chain: &Chain) -> [Route; WINDOW + 1] {
+    let links = &chain.links;
+    let price = |inst: Inst, first: usize| match inst.op {
+        Op::FPToUI | Op::FPToSI => cx.conversion_price(inst.op, inst.ty),
+        Op::UIToFP | Op::SIToFP => cx.conversion_price(inst.op, links[first].from),
+        _ => 0,
+    };
+    let shared = links[..links.len() - 1].iter().rposition(|link| cx.uses(link.cast) > 1);
+    let dying = shared.map_or(0, |index| index + 1)..links.len();
+    let dearest =
+        dying.clone().map(|index| price(links[index].inst, index)).max().filter(|&price| price > 0);
+    let mut routes = [Route { casts: 0, step: None }; _];
+    for last in dying {
+        let ways = (0..=last).filter_map(|first| {
+            let inst = chain.shortcut(first, last)?;
+            require(dearest.is_none_or(|dearest| price(inst, first) <= dearest))?;
+            let casts = routes[first].casts + usize::from(inst.op != Op::BitCast);
+            Some(Route { casts, step: Some((first, inst)) })
+        });
+        routes[last + 1] =
+            ways.min_by_key(|route| route.casts).expect("a link is its own shortcut");
+    }
+    routes
+}
+
+/// Builds the value at `stage`, keeping the old casts for as long as the route is theirs.
+fn follow(cx: &mut Cx, chain: &Chain, routes: &[Route], stage: usize) -> Value {
+    let Some(old) = stage.checked_sub(1).map(|index| chain.links[index].cast) else {
+        return cx.arg(chain.links[0].cast, 0);
+    };
+    let Some((before, inst)) = routes[stage].step else { return old };
+    let x = follow(cx, chain, routes, before);
+    if x == cx.arg(old, 0) { old } else { cx.build(inst, &[x]) }
+}

@@ -1,0 +1,168 @@
+//! Compares of conversions, with each other and with constants.
+
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+use castopt_ir::{Flags, Float, Inst, Int, Op, Predicate, Scalar, Type, Value};
+
+use super::DEPTH;
+use super::integers::{as_integer, integer_type, signedness};
+use super::narrowing::{exactly, narrow_type};
+use super::preimage::{Line, Question};
+use crate::analysis::converts_signed;
+use crate::engine::{Cx, require};
+
+/// `fcmp a, b -> true` or `false` when what the two may be decides it.
+pub fn fcmp_of_known(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+    require(cx.info(fcmp).near.follows_a_cast())?;
+    let (predicate, x, y) = cx.comparison(fcmp)?;
+    cx.ieee_format(cx.ty(x))?;
+    let (a, b) = (cx.numbers(x), cx.numbers(y));
+    let ordered = a.min <= a.max && b.min <= b.max;
+    let outcomes = [
+        (Some(Less), ordered && x != y && a.min < b.max),
+        (Some(Equal), ordered && a.min <= b.max && b.min <= a.max),
+        (Some(Greater), ordered && x != y && a.max > b.min),
+        (None, (a.nan || b.nan) && !cx.has(fcmp, Flags::NNAN)),
+    ];
+    let mut answers = outcomes.iter().filter(|row| row.1).map(|row| predicate.holds(row.0));
+    let first = answers.next()?;
+    answers.all(|answer| answer == first).then(|| cx.new_bool(cx.ty(fcmp), first))
+}
+
+/// `fcmp(fpext a, fpext b) -> fcmp a, b`, also through operations that never round.
+pub fn fcmp_of_widened(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+    let (predicate, a, b) = cx.comparison(fcmp)?;
+    let ty = narrow_type(cx, &[a, b])?;
+    let x = exactly(cx, a, ty, DEPTH)?;
+    match if a == b { Some(x) } else { exactly(cx, b, ty, DEPTH) } {
+        Some(y) => Some(cx.build(Inst::compare(predicate, ty).with_flags(cx.flags(fcmp)), &[x, y])),
+        None => compare_converted(cx, predicate, x, Line::Floats(ty.float_format()?), b),
+    }
+}
+
+/// `fcmp(fptrunc x, C) -> fcmp x, C'`, where C' is the point at which the rounding tips over.
+pub fn fcmp_of_fptrunc(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+    let (predicate, narrow, constant) = cx.comparison(fcmp)?;
+    let [x] = cx.matches(narrow, Op::FPTrunc)?;
+    let format = cx.ieee_format(cx.ty(narrow)).and(cx.ieee_format(cx.ty(x)))?;
+    // A wider compare is dearer, and pays only if the cast goes.
+    require(cx.uses(narrow) == 1)?;
+    compare_converted(cx, predicate, x, Line::Floats(format), constant)
+}
+
+/// `fcmp(sitofp x, C) -> icmp x, C'`, however it rounds; `fcmp(sitofp a, sitofp b) -> icmp a, b`
+/// if neither does.
+pub fn fcmp_of_integers(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+    let (predicate, a, b) = cx.comparison(fcmp)?;
+    let ty = integer_type(cx, &[a, b])?;
+    if cx.as_float(b).is_some() {
+        let (x, signed) = cx.converted_integer(a).or_else(|| {
+            signedness(cx.numbers(a), ty)
+                .and_then(|signed| Some((as_integer(cx, a, ty, DEPTH)?, signed)))
+        })?;
+        return compare_converted(cx, predicate, x, Line::integers(ty, signed)?, b);
+    }
+    let predicate = predicate.to_int(signedness(cx.numbers(a).or(cx.numbers(b)), ty)?)?;
+    let (x, y) = (as_integer(cx, a, ty, DEPTH)?, as_integer(cx, b, ty, DEPTH)?);
+    Some(cx.compare(predicate, x, y))
+}
+
+/// `fcmp predicate (x converted to the constant's type), constant`, as a compare of x.
+fn compare_converted(
+    cx: &mut Cx,
+    predicate: Predicate,
+    x: Value,
+    line: Line,
+    constant: Value,
+) -> Option<Value> {
+    let constant = cx.as_float(constant).filter(|constant| !constant.is_nan())?;
+    let question = Question { x, line, predicate, if_nan: Some(predicate.holds(None)) };
+    question.solve(cx, |x| converted(&x, line, constant).compare(constant).unwrap_or(Equal))
+}
+
+/// A value of `line` in the format of `like`.
+fn converted(x: &Scalar, line: Line, like: Float) -> Float {
+    match (x, line) {
+        (Scalar::Int(x), Line::Integers { signed, .. }) => {
+            Float::from_int(like.format(), x, signed).0
+        }
+        _ => x.float().map_or(like, |x| x.convert(like.format()).0),
+    }
+}
+
+/// `fcmp uno (fptrunc a), (fpext b) -> fcmp uno a, b`: these casts neither make nor remove a NaN.
+pub fn nan_test_of_cast(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+    let (predicate, a, b) = cx.comparison(fcmp)?;
+    let if_number = predicate.holds(Some(Equal));
+    let is_alike =
+        [Less, Greater].iter().all(|&outcome| predicate.holds(Some(outcome)) == if_number);
+    require((is_alike || a == b) && predicate.holds(None) != if_number)?;
+    let [a, b] = [a, b].map(|mut x| {
+        for _ in 0..DEPTH {
+            if matches!(cx.op(x), Op::FPTrunc | Op::FPExt | Op::FNeg | Op::FAbs)
+                && cx.ieee_format(cx.ty(x)).is_some()
+            {
+                x = cx.arg(x, 0);
+            }
+        }
+        cx.numbers(x).nan.then_some(x)
+    });
+    let (x, ty) = a.or(b).map(|x| (x, cx.ty(x)))?;
+    let y = a.and(b).filter(|&y| y != x).unwrap_or_else(|| cx.new_constant(ty, Scalar::zero(ty)));
+    require(cx.ty(y) == ty && cx.ieee_format(ty).is_some())?;
+    Some(cx.compare(if if_number { Predicate::F_ORD } else { Predicate::F_UNO }, x, y))
+}
+
+/// `icmp(fptosi x, C) -> fcmp x, C'`, and likewise the unsigned and saturating conversions.
+pub fn icmp_of_fptoi(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, int, constant) = cx.comparison(icmp)?;
+    let op = cx.op(int);
+    require(matches!(op, Op::FPToUI | Op::FPToSI | Op::FPToUISat | Op::FPToSISat))?;
+    let (x, signed, width) = (cx.arg(int, 0), converts_signed(op), cx.width(int));
+    // A float compare is dearer, and pays only if the conversion goes.
+    require(cx.uses(int) == 1 && (predicate.is_equality() || predicate.is_signed() == signed))?;
+    let (line, constant) =
+        (Line::Floats(cx.ieee_format(cx.ty(x))?), cx.as_scalar(constant)?.int()?.clone());
+    let (min, max) = Int::limits(width, signed);
+    let if_nan =
+        (!op.is_cast()).then(|| predicate.holds(Some(Int::zero(width).compare(&constant, signed))));
+    Question { x, line, predicate, if_nan }.solve(cx, |x| {
+        let limit = || if x.float().is_some_and(Float::is_negative) { &min } else { &max };
+        let int = x.float().and_then(|x| x.to_int(width, signed));
+        int.as_ref().map_or_else(limit, |(int, _)| int).compare(&constant, signed)
+    })
+}
+
+/// The parts of `icmp predicate (bitcast float), C`, lane for lane.
+fn compare_of_bits(cx: &Cx, icmp: Value) -> Option<(Predicate, Value, Int)> {
+    let (predicate, bits, constant) = cx.comparison(icmp)?;
+    let [float] = cx.matches(bits, Op::BitCast)?;
+    cx.ieee_format(cx.ty(float)).filter(|_| cx.ty(float).same_shape(cx.ty(bits)))?;
+    Some((predicate, float, cx.as_scalar(constant)?.int()?.clone()))
+}
+
+/// `icmp(bitcast(sitofp x), C) -> icmp x, C'`: the bits of floats from zero up are in order, and
+/// those of negative ones are all below -1.
+pub fn icmp_of_itofp_bits(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, float, constant) = compare_of_bits(cx, icmp)?;
+    let (x, signed) = cx.converted_integer(float)?;
+    let by_sign = predicate.is_signed() || predicate.is_equality();
+    require(!signed || by_sign && (!constant.is_negative() || constant.is_all_ones()))?;
+    let (line, like) =
+        (Line::integers(cx.ty(x), signed)?, Float::zero(cx.ty(float).float_format()?));
+    let question = Question { x, line, predicate, if_nan: None };
+    question.solve(cx, |x| converted(&x, line, like).to_bit_pattern().compare(&constant, by_sign))
+}
+
+/// `icmp slt (bitcast(fpext x)), 0 -> icmp slt (bitcast x), 0`, and likewise `fptrunc`: both keep
+/// the sign of a number, and may keep that of a NaN.
+pub fn sign_test_of_fpcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, float, constant) = compare_of_bits(cx, icmp)?;
+    require(matches!(cx.op(float), Op::FPExt | Op::FPTrunc))?;
+    let limit = if matches!(predicate, Predicate::SLT | Predicate::SGE) { 0 } else { -1 };
+    require(predicate.is_signed() && constant.to_i128() == Some(limit))?;
+    let x = cx.arg(float, 0);
+    let ty = cx.ty(x).with_element(Type::int(cx.ieee_format(cx.ty(x))?.bits()));
+    let (bits, limit) = (cx.cast(Op::BitCast, x, ty), cx.new_signed(ty, limit));
+    Some(cx.compare(predicate, bits, limit))
+}

@@ -1,0 +1,66 @@
+//! Float operations that do nothing, or whose result is known, given where their operands are from.
+
+use castopt_ir::{Flags, Float, Inst, Int, Op, Scalar, Value};
+
+use crate::analysis::{Numbers, ROUNDINGS, converts_signed};
+use crate::engine::{Cx, require};
+
+/// `fptosi x -> 0` if x is always a fraction; any float that can be just one integer `-> C`.
+pub fn known_number(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let ty = cx.ty(inst);
+    if let Some(format) = ty.float_format() {
+        require(cx.info(inst).near.follows_a_cast())?;
+        let mut numbers = cx.numbers(inst);
+        numbers.negative_zero &= !cx.has(inst, Flags::NSZ);
+        let value = Int::signed(128, numbers.integer()?);
+        return Some(cx.new_constant(ty, Float::from_int(format, &value, true).0));
+    }
+    let range = Numbers::of_width(ty.width(), converts_signed(cx.op(inst)));
+    let value = cx.numbers(cx.arg(inst, 0)).chopped().and(range).integer()?;
+    Some(cx.new_signed(ty, value))
+}
+
+/// `fadd x, -0.0 -> x`, `fmul x, 1.0 -> x`, `floor(sitofp x) -> sitofp x`, `fabs(uitofp x) ->
+/// uitofp x`, `fneg(fneg x) -> x`, `copysign(x, uitofp y) -> fabs x`.
+pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let (op, ty, x) = (cx.op(inst), cx.ty(inst), cx.arg(inst, 0));
+    cx.ieee_format(ty)?;
+    match op {
+        Op::FNeg => cx.matches(x, Op::FNeg).map(|[y]| y),
+        Op::FAbs => (!cx.numbers(x).may_have_sign()).then_some(x),
+        Op::CopySign => {
+            require(!cx.numbers(cx.arg(inst, 1)).may_have_sign())?;
+            Some(cx.build(Inst::new(Op::FAbs, ty), &[x]))
+        }
+        _ if ROUNDINGS.contains(&op) => cx.numbers(x).is_whole().then_some(x),
+        _ => cx.orders(inst).find_map(|[x, constant]| {
+            let constant = cx.as_float(constant)?;
+            let is_neutral = match op {
+                Op::FMul | Op::FDiv => Numbers::of_float(constant).integer() == Some(1),
+                _ if !constant.is_zero() => false,
+                _ if constant.is_negative() == (op == Op::FAdd) => true,
+                _ => cx.has(inst, Flags::NSZ) || !cx.numbers(x).negative_zero,
+            };
+            is_neutral.then_some(x)
+        }),
+    }
+}
+
+/// `fptosi(trunc x) -> fptosi x`: the conversion drops the fraction anyway.
+pub fn fptoi_of_trunc(cx: &mut Cx, conversion: Value) -> Option<Value> {
+    let [x] = cx.matches(cx.arg(conversion, 0), Op::FTrunc)?;
+    cx.ieee_format(cx.ty(x))?;
+    Some(cx.build(Inst::new(cx.op(conversion), cx.ty(conversion)), &[x]))
+}
+
+/// `fmul nnan nsz x, (uitofp b) -> select b, x, 0.0` for an `i1`; else x times 0 could be NaN or -0.
+pub fn fmul_of_boolean(cx: &mut Cx, fmul: Value) -> Option<Value> {
+    require(cx.has(fmul, Flags::NNAN | Flags::NSZ))?;
+    let ty = cx.ty(fmul);
+    let (b, x) = cx.orders(fmul).find_map(|[factor, x]| {
+        let [b] = cx.matches(factor, Op::UIToFP)?;
+        cx.ieee_format(ty).filter(|_| cx.ty(b).is_bool()).map(|_| (b, x))
+    })?;
+    let zero = cx.new_constant(ty, Scalar::zero(ty));
+    Some(cx.select(b, x, zero))
+}

@@ -1,0 +1,36 @@
+//! Folds of floats. None touches a format that flushes denormals, `ppc_fp128`, or `strictfp` code.
+
+pub mod compares;
+pub mod identities;
+pub mod integers;
+pub mod narrowing;
+mod preimage;
+
+use castopt_ir::{Constant, Float, Op, Scalar, Type, Value};
+use smallvec::SmallVec;
+
+use crate::engine::Cx;
+
+/// How many operations deep an expression is moved to another type.
+const DEPTH: u32 = 3;
+
+/// The constant of type `ty` that has `convert` of each float in `constant`.
+fn map_lanes(
+    cx: &mut Cx,
+    constant: Value,
+    ty: Type,
+    convert: impl Fn(Float) -> Option<Scalar>,
+) -> Option<Value> {
+    let lanes = cx.constant(constant)?.scalars()?.iter().map(|lane| match lane {
+        Scalar::Poison => Some(Scalar::Poison),
+        _ => convert(lane.float().filter(|x| x.is_ordinary())?),
+    });
+    let lanes: SmallVec<[Scalar; 4]> = lanes.collect::<Option<_>>()?;
+    Some(cx.new_constant(ty, Constant::from_lanes(&lanes)))
+}
+
+/// The float operands of an operation: all but the condition of a `select`.
+fn float_operands(cx: &Cx, inst: Value) -> impl Iterator<Item = Value> {
+    let operands = cx.operands(inst).iter().skip(usize::from(cx.op(inst) == Op::Select));
+    operands.map(|&operand| cx.resolve(operand))
+}
