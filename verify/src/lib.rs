@@ -3,6 +3,7 @@
 //! [`Interpreter`] runs a function. [`check`] decides whether one function may replace another: by
 //! trying inputs, by trying every input, or by asking an SMT [`Solver`].
 
+mod argument;
 mod interpret;
 mod lane;
 mod refine;
@@ -10,6 +11,7 @@ mod sample;
 mod shape;
 mod smt;
 
+pub use argument::parse_lanes;
 pub use interpret::{Cause, Halt, Interpreter};
 pub use refine::{
     Counterexample, Coverage, Options, Outcome, Proof, Verdict, check, check_with_coverage,

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Float, Scalar, evaluate, is_float_math, only_moves};
@@ -99,6 +100,14 @@ pub fn fold_constants(
         let undefined = lanes.iter_mut().zip(scalars[0]).filter(|(_, old)| **old == Scalar::Undef);
         undefined.for_each(|(lane, _)| *lane = Scalar::Undef);
     }
+    if inst.op == Op::ShuffleVector
+        && lanes.contains(&Scalar::Undef)
+        && repeats(inst.ty, scalars[2])
+    {
+        // Copies of one undef lane agree with each other, which separate undefs need not.
+        let undefined = lanes.iter_mut().filter(|lane| **lane == Scalar::Undef);
+        undefined.for_each(|lane| *lane = Scalar::zero(inst.ty));
+    }
     let flushes = |x: Float| environment.denormals.flushes(x.format()) && x.is_denormal();
     let all = || defined.iter().copied().flatten().chain(&lanes).filter_map(Scalar::float);
     let declined = is_float_math(inst.op) && all().any(flushes)
@@ -108,6 +117,13 @@ pub fn fold_constants(
         || lanes.iter().filter_map(Scalar::float).any(|x| x.format().is_ieee() && !x.is_ordinary())
         || inst.ty.is_ptr() && lanes.iter().any(|lane| lane.int().is_some());
     (!declined).then(|| Constant::from_lanes(&lanes))
+}
+
+/// Whether the mask of a shuffle to type `ty` names some lane twice.
+fn repeats(ty: Type, mask: &[Scalar]) -> bool {
+    let mut seen = FxHashSet::default();
+    let is_splat = mask.len() == 1 && (ty.is_scalable() || ty.lanes() > Some(1));
+    is_splat || mask.iter().filter_map(Scalar::int).any(|index| !seen.insert(index))
 }
 
 fn is_foldable(op: Op) -> bool {

@@ -130,6 +130,19 @@ fn widened_undef_is_not_undef() {
 }
 
 #[test]
+fn copies_of_an_undef_lane_agree() {
+    let (ty, lanes) = (Type::I8.vector(2), [int(8, 7), Scalar::Undef]);
+    let shuffle = |mask: [i128; 2]| {
+        let mask = mask.map(|index| int(32, index));
+        let operands: [(Type, &[Scalar]); 3] =
+            [(ty, &lanes), (ty, &lanes), (Type::I32.vector(2), &mask)];
+        fold_in(Environment::default(), Inst::new(Op::ShuffleVector, ty), &operands)
+    };
+    assert_eq!(shuffle([1, 0]), Some(Constant::from_lanes(&[Scalar::Undef, int(8, 7)])));
+    assert_eq!(shuffle([1, 1]), Some(int(8, 0).into()));
+}
+
+#[test]
 fn bitcasts_follow_the_byte_order() {
     let (from, to) = (Type::int(12).vector(2), Type::I8.vector(3));
     let regroup = |layout, second| cast(layout, Op::BitCast, from, &[int(12, 0xabc), second], to);

@@ -56,6 +56,7 @@ pub(super) enum Action {
     IntBinary(Box<Operation>),
     IntCompare(Box<Operation>, Predicate),
     IntCast(Box<Operation>),
+    Select(Box<Operation>),
     Compute(Box<Operation>),
     /// Applies the flags, range and `noundef` of a parameter, phi, load or call, in place.
     Constrain,
@@ -253,6 +254,9 @@ impl<'a> Code<'a> {
         let from = operation.operand_types[0];
         match (inst.op, inst.predicate()) {
             _ if !from.is_int() || from.is_vector() => Action::Compute(operation),
+            (Op::Select, _) if inst.ty.is_int() && !inst.ty.is_vector() => {
+                Action::Select(operation)
+            }
             (_, Some(predicate)) => Action::IntCompare(operation, predicate),
             (Op::Trunc | Op::ZExt | Op::SExt, _) => Action::IntCast(operation),
             (op, _) if op.format() == Format::Binary => Action::IntBinary(operation),

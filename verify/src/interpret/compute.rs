@@ -2,6 +2,7 @@
 
 use castopt_ir::eval::{self, Stop};
 use castopt_ir::{Effects, Flags, Float, Function, Inst, Marks, Op, Range, Scalar, Type};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::State;
@@ -24,6 +25,17 @@ pub(super) struct Thunk {
     size: u32,
 }
 
+/// Whether a `shufflevector` puts one undef lane in two places.
+fn copies_undef(op: Op, operands: &[&[Lane]]) -> bool {
+    let (Op::ShuffleVector, [first, second, mask]) = (op, operands) else { return false };
+    let picked = mask.iter().filter_map(|index| Some(index.scalar.int()?.to_u32()? as usize));
+    let lane = |index: usize| first.get(index).or_else(|| second.get(index - first.len()));
+    let mut seen = FxHashSet::default();
+    picked
+        .filter(|&index| lane(index) == Some(&Scalar::Undef.into()))
+        .any(|index| !seen.insert(index))
+}
+
 impl State {
     /// The lanes of a pure instruction of `function`.
     pub(super) fn compute(
@@ -39,7 +51,7 @@ impl State {
         let reads_undef = |(index, lanes): (usize, &&[Lane])| {
             lanes.iter().any(Lane::is_undef) && !eval::only_moves(inst.op, index)
         };
-        if !operands.iter().enumerate().any(reads_undef) {
+        if !operands.iter().enumerate().any(reads_undef) && !copies_undef(inst.op, operands) {
             return self.compute_defined(function, operation, operands);
         }
         let sizes = operands.iter().map(|lanes| {
@@ -73,11 +85,15 @@ impl State {
         let mut operands: SmallVec<[Lanes; 3]> = SmallVec::new();
         for (index, (lanes, &ty)) in thunk.operands.iter().zip(&operation.operand_types).enumerate()
         {
-            operands.push(if eval::only_moves(operation.inst.op, index) {
-                self.recompute(function, lanes)?
-            } else {
-                self.observe(function, ty, lanes)?
-            });
+            // A shuffle is only deferred for copying an undef, whose copies must then agree.
+            let op = operation.inst.op;
+            operands.push(
+                if eval::only_moves(op, index) && (op != Op::ShuffleVector || index == 2) {
+                    self.recompute(function, lanes)?
+                } else {
+                    self.observe(function, ty, lanes)?
+                },
+            );
         }
         let operands: SmallVec<[&[Lane]; 3]> = operands.iter().map(|lanes| &lanes[..]).collect();
         self.compute_defined(function, operation, &operands)
@@ -94,7 +110,7 @@ impl State {
                 if let Tag::Deferred { thunk: own, lane: index } = lane.tag
                     && own == thunk
                 {
-                    *lane = fresh[usize::from(index)].clone();
+                    *lane = fresh[usize::from(index).min(fresh.len() - 1)].clone();
                 }
             }
         }

@@ -94,6 +94,12 @@ impl Frame {
                 Action::IntCast(operation) if let Some(x) = self.int(operands[0]) => {
                     eval::int_cast(operation.inst, x)
                 }
+                Action::Select(_) if let Some(condition) = self.int(operands[0]) => {
+                    let chosen = operands[1 + usize::from(condition.is_zero())];
+                    self.lanes[step.result.start as usize] =
+                        self.lanes[chosen.start as usize].clone();
+                    continue;
+                }
                 Action::Jump(edge) => {
                     self.follow(code, edge);
                     continue;
@@ -178,6 +184,7 @@ impl Frame {
             Action::IntBinary(operation)
             | Action::IntCompare(operation, _)
             | Action::IntCast(operation)
+            | Action::Select(operation)
             | Action::Compute(operation) => return state.compute(function, operation, &operands),
             Action::Constrain => {
                 let (inst, range) = (function.inst(step.value), function.range(step.value));

@@ -80,7 +80,7 @@ pub(super) struct Memory {
     /// In the order of their addresses.
     locals: Vec<Local>,
     live_bytes: u64,
-    /// Whether a load met undef in only part of a lane, and took that part as zero.
+    /// Whether undef filled only part of a lane or byte, and that part was taken as zero.
     pub guessed_undef: bool,
 }
 
@@ -194,6 +194,9 @@ impl Memory {
         let (start, local) = self.locate(pointer, extent(layout, access), access.align)?;
         for &(ty, offset) in &access.leaves {
             let leaf = lanes.split_off(..shape::lane_count(ty)).ok_or(Stop::Unknown)?;
+            self.guessed_undef |= !shape::lane_width(layout, ty).is_multiple_of(8)
+                && leaf.len() > 1
+                && leaf.iter().any(Lane::is_undef);
             for (byte, address) in to_bytes(layout, ty, leaf)?.zip(start + offset..) {
                 if let Some(local) = local.map(|index| &mut self.locals[index]) {
                     local.bytes[(address - local.addresses.start) as usize] = byte;
