@@ -10,10 +10,12 @@ mod analysis;
 mod engine;
 mod optimizer;
 mod pair_table;
+mod pieces;
 mod report;
 mod retype;
 mod rule;
 mod rules;
+mod web;
 
 pub use optimizer::{Optimizer, Options};
 pub use pair_table::{PairCase, is_eliminable_cast_pair};

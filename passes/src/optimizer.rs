@@ -98,7 +98,7 @@ impl Optimizer {
             if cx.has_had_casts() {
                 sweep(&mut cx, dispatch);
             }
-            if cx.state.report.rewrites() == before {
+            if !cx.end_sweep() && cx.state.report.rewrites() == before {
                 return &state.report;
             }
         }

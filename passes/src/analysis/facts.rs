@@ -112,6 +112,20 @@ impl Facts {
         if keeps_value { bits.within(self.min, self.max, true) } else { bits }
     }
 
+    /// The same bits in lanes of `width` bits, if each old lane is some of those or a part of one.
+    pub fn regroup(self, width: u32) -> Option<Self> {
+        let (narrow, wide) = (width.min(self.width), width.max(self.width));
+        let starts = (0..wide).step_by(narrow as usize);
+        let regroup = |bits: u128| match width < self.width {
+            true => starts.clone().fold(bits, |all, start| all & bits >> start),
+            false => starts.clone().fold(bits, |all, start| all | bits << start),
+        };
+        let facts = Self::from_bits(width, regroup(self.zeros), regroup(self.ones));
+        let is_all_sign = width < self.width && self.fits(1, true);
+        let facts = if is_all_sign { facts.within(self.min, self.max, true) } else { facts };
+        wide.is_multiple_of(narrow).then_some(if width == self.width { self } else { facts })
+    }
+
     /// The bits that may be one.
     #[inline]
     pub fn possible(self) -> u128 {

@@ -154,7 +154,10 @@ impl Cx<'_> {
         let is_poison = |index| self.constant(self.arg(value, index)) == Some(&Constant::POISON);
         let facts = match op {
             Op::Trunc | Op::ZExt | Op::SExt => operand(0).map(|x| x.resize(width, op == Op::SExt)),
-            Op::BitCast | Op::ExtractElement => operand(0).filter(|x| x.width == width),
+            Op::BitCast if self.is_bits_of_a_size(value) => {
+                Some(Facts::from_bits(width, 1 << (width - 1), 0))
+            }
+            Op::BitCast | Op::ExtractElement => operand(0).and_then(|x| x.regroup(width)),
             Op::Select => either(1, 2),
             Op::InsertElement | Op::ShuffleVector if is_poison(0) => operand(1),
             Op::InsertElement | Op::ShuffleVector if is_poison(1) => operand(0),
@@ -172,6 +175,14 @@ impl Cx<'_> {
         };
         let facts = facts.unwrap_or(Facts::unknown(width));
         self.range(value).map_or(facts, |range| in_range(facts, range))
+    }
+
+    /// Whether each lane of a `bitcast` is a float whose sign bit is clear.
+    fn is_bits_of_a_size(&self, cast: Value) -> bool {
+        let x = self.arg(cast, 0);
+        matches!(self.op(x), Op::FAbs | Op::UIToFP)
+            && self.width(x) == self.width(cast)
+            && self.ty(x).float_format().is_some_and(|format| format.is_ieee())
     }
 
     /// Any of the inputs; or anything above, if one counts up from the phi without wrapping.

@@ -237,13 +237,23 @@ impl Cx<'_> {
 
     /// The bytes that a `getelementptr` adds before any wrapping, if its indices are constants.
     pub fn constant_offset(&self, gep: Value) -> Option<i128> {
+        self.offset_with(gep, |_, _| None)
+    }
+
+    /// The bytes that a `getelementptr`'s constant indices add. Each other index is passed to
+    /// `variable`, with the size that it steps by.
+    pub fn offset_with(
+        &self,
+        gep: Value,
+        mut variable: impl FnMut(Value, u64) -> Option<()>,
+    ) -> Option<i128> {
         let (layout, mut ty, mut total) = (self.data_layout()?, self.element_type(gep)?, 0i128);
         for position in 1..self.operands(gep).len() {
-            let index = self.arg(gep, position);
-            let index = sign_extend(self.as_int(index)?, self.width(index));
+            let operand = self.arg(gep, position);
+            let index = self.as_int(operand).map(|bits| sign_extend(bits, self.width(operand)));
             let bytes = match self.types.get(ty).filter(|_| position > 1) {
                 Some(Compound::Struct { fields, .. }) => {
-                    let (outer, field) = (ty, usize::try_from(index).ok()?);
+                    let (outer, field) = (ty, usize::try_from(index?).ok()?);
                     ty = *fields.get(field)?;
                     layout.field_offset(outer, field, &self.types)?.into()
                 }
@@ -252,10 +262,10 @@ impl Cx<'_> {
                         Some(&Compound::Array { element, .. }) => ty = element,
                         _ => require(position == 1)?,
                     }
-                    if index == 0 {
-                        0
-                    } else {
-                        index.checked_mul(layout.size(ty, &self.types)?.into())?
+                    match index {
+                        Some(0) => 0,
+                        Some(index) => index.checked_mul(layout.size(ty, &self.types)?.into())?,
+                        None => variable(operand, layout.size(ty, &self.types)?).map(|()| 0)?,
                     }
                 }
             };

@@ -81,6 +81,9 @@ pub struct Cx<'a> {
     anchor: Value,
     rule: &'static Rule,
     has_had_casts: bool,
+    is_first_sweep: bool,
+    /// Whether a rule has put a rewrite off until the next sweep.
+    has_deferred: bool,
 }
 
 impl Deref for Cx<'_> {
@@ -94,7 +97,16 @@ impl Deref for Cx<'_> {
 
 impl<'a> Cx<'a> {
     pub fn new(function: &'a mut Function, cfg: &'a mut Cfg, state: &'a mut State) -> Self {
-        Self { function, cfg, state, anchor: Value::new(0), rule: &RULES[0], has_had_casts: false }
+        Self {
+            function,
+            cfg,
+            state,
+            anchor: Value::new(0),
+            rule: &RULES[0],
+            has_had_casts: false,
+            is_first_sweep: true,
+            has_deferred: false,
+        }
     }
 
     #[inline]
@@ -110,6 +122,18 @@ impl<'a> Cx<'a> {
     /// Whether any census of this run has found a cast. If not, there is nothing to sweep for.
     pub fn has_had_casts(&self) -> bool {
         self.has_had_casts
+    }
+
+    /// Puts off, until the second sweep, a rewrite that could keep a better one from firing.
+    pub fn defer(&mut self) -> Option<()> {
+        self.has_deferred |= self.is_first_sweep;
+        require(!self.is_first_sweep)
+    }
+
+    /// Ends a sweep, and says whether it put anything off.
+    pub fn end_sweep(&mut self) -> bool {
+        self.is_first_sweep = false;
+        std::mem::take(&mut self.has_deferred)
     }
 
     /// The instruction at which facts are read and new instructions are put.

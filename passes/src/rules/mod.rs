@@ -1,5 +1,7 @@
 //! The table of rules. [`crate::engine`] states the contract that each one keeps.
 
+mod accesses;
+mod bitcasts;
 mod booleans;
 mod chains;
 mod compares;
@@ -8,7 +10,11 @@ mod dead;
 mod floats;
 pub(crate) mod identities;
 mod idioms;
+mod lanes;
+mod movers;
+mod offsets;
 pub(crate) mod pairs;
+mod pointers;
 mod reuse;
 mod widths;
 
@@ -179,6 +185,80 @@ rules! {
             "store x, p; cast(load p) -> cast(bitcast x), merged";
         "unread-store" ([Store]) => reuse::unread_store,
             "removes the store of a cast to a stack slot that nothing reads";
+    }
+    "movers" {
+        "cast-of-movers" (CASTS) => movers::cast_of_movers,
+            "cast(select c, (inverse x), C) -> select c, x, C'; likewise phis, loops of phis and lane operations";
+        "movers-of-casts" ([Select, Phi, InsertElement, ShuffleVector], LOGIC) => movers::movers_of_casts,
+            "select c, (cast x), (cast y) -> cast(select c, x, y); likewise phis, lane operations and logic on bitcasts";
+        "select-of-tested-cast" ([Select]) => movers::select_of_tested_cast,
+            "select (icmp eq x, C), (cast x), y -> select (icmp eq x, C), cast C, y";
+        "cast-of-freeze" (CASTS) => movers::cast_of_freeze,
+            "cast(freeze(inner x)) -> cast(inner(freeze x)), merged";
+        "extractvalue-of-insertvalue" ([ExtractValue]) => movers::extractvalue_of_insertvalue,
+            "extractvalue(insertvalue a, x, i), i -> x, between casts";
+    }
+    "bitcasts" {
+        "bitcast-of-mixed-logic" ([BitCast]) => bitcasts::bitcast_of_mixed_logic,
+            "bitcast(and (bitcast a), (bitcast b)) -> bitcast(and a, (bitcast b))";
+        "bitcast-of-sign-logic" ([BitCast]) => bitcasts::bitcast_of_sign_logic,
+            "bitcast(xor (bitcast x), sign) -> fneg x; likewise fabs and copysign";
+        "bitcast-of-sign-operation" ([BitCast]) => bitcasts::bitcast_of_sign_operation,
+            "bitcast(fneg(bitcast x)) -> xor x, sign; likewise fabs";
+        "select-of-sign-bit" ([Select]) => bitcasts::select_of_sign_bit,
+            "select (icmp slt (bitcast x), 0), -C, C -> copysign C, x; likewise fabs";
+        "icmp-of-float-class" ([ICmp]) => bitcasts::icmp_of_float_class,
+            "icmp eq (and (bitcast x), exponent), exponent -> fcmp ueq (fabs x), inf; likewise other classes";
+        "icmp-of-packed-lanes" ([ICmp]) => bitcasts::icmp_of_packed_lanes,
+            "icmp eq (bitcast (zext v)), 0 -> icmp eq (bitcast v), 0; tests a splat by one lane";
+    }
+    "lanes" {
+        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) => lanes::piece_of_bits,
+            "trunc(lshr(bitcast v), 32) -> extractelement v, 1: takes bits from where they come from";
+        "bitcast-of-pieces" ([BitCast]) => lanes::bitcast_of_pieces,
+            "bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>, by insertions or one shuffle";
+        "insertelements-of-parts" ([InsertElement]) => lanes::insertelements_of_parts,
+            "<trunc x, trunc(lshr x, 32)> -> bitcast x";
+        "bitcast-of-low-insertion" ([BitCast]) => lanes::bitcast_of_low_insertion,
+            "bitcast(insertelement (bitcast x), y, 0) -> or (and x, mask), (zext y)";
+        "bitcast-of-one-lane" ([BitCast]) => lanes::bitcast_of_one_lane,
+            "bitcast <1 x T> v to T -> extractelement v, 0";
+        "bitcast-of-reversal" ([BitCast]) => lanes::bitcast_of_reversal,
+            "bitcast(shufflevector (bitcast x), reversed) -> bswap x, or bitreverse x";
+        "unread-lane" ([InsertElement, ShuffleVector]) => lanes::unread_lane,
+            "insertelement (insertelement v, (cast x), i), y, i -> insertelement v, y, i: drops casts whose lanes nothing reads";
+        "lane-of-operation" ([ExtractElement], CASTS) => lanes::lane_of_operation,
+            "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
+    }
+    "pointers" {
+        "icmp-of-ptrtoint" ([ICmp]) => pointers::icmp_of_ptrtoint,
+            "icmp (ptrtoint p), (ptrtoint q) -> icmp p, q; likewise against zero";
+        "icmp-of-inttoptr" ([ICmp]) => pointers::icmp_of_inttoptr,
+            "icmp (inttoptr x), (inttoptr y) -> icmp x, y; likewise against null";
+        "icmp-of-pointer-bitcast" ([ICmp]) => pointers::icmp_of_pointer_bitcast,
+            "icmp (bitcast p), null -> icmp p, null, for typed pointers";
+        "bitcast-of-first-member" ([BitCast]) => pointers::bitcast_of_first_member,
+            "bitcast(getelementptr p, 0, 0) -> bitcast p, for typed pointers";
+        "inttoptr-for-address" ([IntToPtr]) => pointers::inttoptr_for_address,
+            "inttoptr(ptrtoint p) -> p, also with an offset, if only the address is used";
+        "addrspacecast-for-access" ([AddrSpaceCast]) => pointers::addrspacecast_for_access,
+            "addrspacecast(addrspacecast p) -> p or one cast, if it is only dereferenced";
+        "ptrtoint-of-gep" ([PtrToInt, PtrToAddr]) => offsets::ptrtoint_of_gep,
+            "ptrtoint(getelementptr (inttoptr x), i) -> add x, i * size";
+        "sub-of-ptrtoints" ([Sub]) => offsets::sub_of_ptrtoints,
+            "sub (ptrtoint (getelementptr p, i)), (ptrtoint p) -> i * size";
+        "icmp-of-geps" ([ICmp]) => offsets::icmp_of_geps,
+            "icmp ult (getelementptr inbounds p, (sext i)), p -> icmp slt (sext i), 0";
+        "gep-of-difference" ([GetElementPtr]) => offsets::gep_of_difference,
+            "getelementptr i8, p, (sub (ptrtoint q), (ptrtoint p)) -> q, if provenance is the same or unused";
+    }
+    "accesses" {
+        "bitcast-of-load" ([BitCast]) => accesses::bitcast_of_load,
+            "bitcast(load p) -> load p, in the new type";
+        "store-of-bitcast" ([Store]) => accesses::store_of_bitcast,
+            "store (bitcast x), p -> store x, p";
+        "trunc-of-load" ([Trunc]) => accesses::trunc_of_load,
+            "trunc(lshr(load p), 8 * n) -> load (p + n), if nothing else uses the load";
     }
     "unsafe" {
         "inttoptr-of-ptrtoint" ([IntToPtr]) => pairs::inttoptr_of_ptrtoint,

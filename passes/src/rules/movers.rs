@@ -1,0 +1,73 @@
+//! Casts through instructions that only move values. [`crate::web`] is the mechanism.
+
+use castopt_ir::{Flags, Inst, Op, Predicate, Value};
+
+use crate::engine::{Cx, require};
+use crate::web;
+
+/// `cast(select c, (inverse x), C) -> select c, x, C'`; likewise phis, loops and lane operations.
+pub fn cast_of_movers(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let op = cx.op(cx.arg(cast, 0));
+    require(web::selects(op) || web::is_logic(op) && cx.op(cast) == Op::BitCast)?;
+    web::push_cast(cx, cast)
+}
+
+/// `select c, (cast x), (cast y) -> cast(select c, x, y)`; likewise phis and lane operations.
+pub fn movers_of_casts(cx: &mut Cx, inst: Value) -> Option<Value> {
+    require(cx.info(inst).near.follows_a_cast())?;
+    let is_bitcast = |x| cx.op(x) == Op::BitCast;
+    require(!web::is_logic(cx.op(inst)) || cx.args::<2>(inst).into_iter().any(is_bitcast))?;
+    web::sink_casts(cx, inst)
+}
+
+/// `select (icmp eq x, C), (cast x), y -> select (icmp eq x, C), cast C, y`.
+pub fn select_of_tested_cast(cx: &mut Cx, select: Value) -> Option<Value> {
+    let mut operands @ [test, ..] = cx.args::<3>(select);
+    let (predicate, x, constant) = cx.comparison(test)?;
+    let arm = &mut operands[if predicate == Predicate::EQ { 1 } else { 2 }];
+    require([Predicate::EQ, Predicate::NE].contains(&predicate) && cx.op(*arm).is_cast())?;
+    require(cx.arg(*arm, 0) == x && cx.ty(x).is_int() && cx.ty(*arm).same_shape(cx.ty(x)))?;
+    require(cx.int(constant).is_some())?;
+    *arm = cx.evaluate(cx.inst(*arm), &[constant])?;
+    Some(cx.build(cx.inst(select), &operands))
+}
+
+/// `cast(freeze(inner x)) -> cast(inner(freeze x))`, unless `inner` makes poison of its own.
+pub fn cast_of_freeze(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let freeze = cx.arg(cast, 0);
+    let [inner] = cx.matches(freeze, Op::Freeze)?;
+    let op = cx.op(inner);
+    require(op.is_cast() && !matches!(op, Op::FPToUI | Op::FPToSI | Op::AddrSpaceCast))?;
+    let x = cx.arg(inner, 0);
+    require(cx.ty(x).width() > 0 || cx.integral_pointer(cx.ty(x)).is_some())?;
+    let thawed = cx.at(freeze, |cx| {
+        let frozen = cx.build(Inst::new(Op::Freeze, cx.ty(x)), &[x]);
+        cx.cast(op, frozen, cx.ty(inner))
+    });
+    // Every user must see the one choice that the `freeze` makes.
+    cx.also_replace(freeze, thawed);
+    Some(cx.build(cx.inst(cast).with_flags(Flags::NONE), &[thawed]))
+}
+
+/// `extractvalue(insertvalue a, x, i), i -> x`, past the insertions of other members.
+pub fn extractvalue_of_insertvalue(cx: &mut Cx, extract: Value) -> Option<Value> {
+    const INSERTIONS: usize = 32;
+    let mut aggregate = cx.arg(extract, 0);
+    for _ in 0..INSERTIONS {
+        let Some([rest, member]) = cx.matches(aggregate, Op::InsertValue) else { break };
+        let (wanted, written) = (&cx.operands(extract)[1..], &cx.operands(aggregate)[2..]);
+        if wanted.iter().zip(written).any(|(&a, &b)| !cx.same(a, b)) {
+            aggregate = rest;
+            continue;
+        }
+        let inside = wanted.get(written.len()..)?;
+        require(cx.info(extract).near.feeds_a_cast() || cx.info(member).near.follows_a_cast())?;
+        if inside.is_empty() {
+            return Some(member).filter(|&member| cx.ty(member) == cx.ty(extract));
+        }
+        let mut operands = smallvec::SmallVec::<[Value; 4]>::from_slice(inside);
+        operands.insert(0, member);
+        return Some(cx.build(cx.inst(extract), &operands));
+    }
+    cx.evaluate(cx.inst(extract), &[aggregate])
+}

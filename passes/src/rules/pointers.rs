@@ -1,0 +1,145 @@
+//! Pointers that are cast only to be compared, measured or dereferenced.
+
+use castopt_ir::{Constant, Flags, Op, Predicate, Scalar, Type, Value};
+
+use super::pairs;
+use crate::Reason;
+use crate::engine::{Cx, require};
+
+/// How many instructions a pointer is followed through to its last users.
+const USE_DEPTH: u32 = 2;
+
+/// `icmp (ptrtoint p), (ptrtoint q) -> icmp p, q`, if the integers hold just the whole address.
+pub fn icmp_of_ptrtoint(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, a, b) = cx.comparison(icmp)?;
+    let (op, p) = cx.address_of(a)?;
+    let (ty, pointer) = (cx.ty(p), cx.integral_pointer(cx.ty(p))?);
+    require(cx.width(a) >= pointer.index_bits)?;
+    require(op == Op::PtrToAddr || pointer.bits == pointer.index_bits)?;
+    let predicate = unsigned_if(cx.width(a) > pointer.index_bits, predicate)?;
+    let q = match cx.address_of(b) {
+        Some((_, q)) if cx.ty(q).matches(ty) => cx.cast(Op::BitCast, q, ty),
+        _ => cx.as_int(b).filter(|&b| b == 0).map(|_| cx.new_constant(ty, Scalar::zero(ty)))?,
+    };
+    Some(cx.compare(predicate, p, q))
+}
+
+/// `icmp (inttoptr x), (inttoptr y) -> icmp x, y`, in no more bits than an address has.
+pub fn icmp_of_inttoptr(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, p, q) = cx.comparison(icmp)?;
+    let x = cx.cast_source(p, Op::IntToPtr)?;
+    let pointer = cx.integral_pointer(cx.ty(p)).filter(|it| it.bits == it.index_bits)?;
+    let y = match cx.cast_source(q, Op::IntToPtr) {
+        None if cx.is_null(q) => cx.new_int(cx.ty(x), 0),
+        y => y?,
+    };
+    let width = cx.width(x).max(cx.width(y)).min(pointer.bits);
+    let [x, y] = [x, y].map(|int| cx.resize(int, width, false));
+    Some(cx.compare(unsigned_if(width < pointer.bits, predicate)?, x, y))
+}
+
+/// Zero-extended values compare as unsigned, whatever the predicate says.
+fn unsigned_if(is_extended: bool, predicate: Predicate) -> Option<Predicate> {
+    predicate.to_int(predicate.is_signed() && !is_extended)
+}
+
+/// `icmp (bitcast p), null -> icmp p, null`, or against another pointer of p's type.
+pub fn icmp_of_pointer_bitcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, a, b) = cx.comparison(icmp)?;
+    let [p] = cx.matches(a, Op::BitCast).filter(|&[p]| cx.ty(p).is_ptr())?;
+    require(cx.ty(p).same_shape(cx.ty(a)))?;
+    let q = cx.cast(Op::BitCast, b, cx.ty(p));
+    Some(cx.compare(predicate, p, q))
+}
+
+/// `bitcast(getelementptr p, 0, 0) -> bitcast p`: with typed pointers, each only changes the type.
+pub fn bitcast_of_first_member(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let gep = cx.arg(cast, 0);
+    let [p] = cx.matches(gep, Op::GetElementPtr)?;
+    require(cx.ty(p).same_shape(cx.ty(gep)))?;
+    require((1..cx.operands(gep).len()).all(|index| cx.as_int(cx.arg(gep, index)) == Some(0)))?;
+    Some(cx.cast(Op::BitCast, p, cx.ty(cast)))
+}
+
+/// `inttoptr(add (ptrtoint p), n) -> getelementptr i8, p, n`, or `p`, if no user needs provenance.
+pub fn inttoptr_for_address(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let (sum, ty) = (cx.arg(cast, 0), cx.ty(cast));
+    require(cx.info(sum).near.follows_a_cast() && cx.is_only_an_address(cast))?;
+    if cx.op(sum) != Op::Add {
+        return pairs::merge_despite(cx, cx.inst(cast), sum, Reason::Provenance);
+    }
+    let (p, bytes) = cx.orders(sum).find_map(|[x, n]| Some((cx.whole_address_of(x)?, n)))?;
+    require(cx.ty(p).matches(ty))?;
+    let moved = cx.offset_pointer(p, bytes);
+    Some(cx.cast(Op::BitCast, moved, ty))
+}
+
+/// `addrspacecast(addrspacecast p) -> p` or one cast, if it is only dereferenced: both name one place.
+pub fn addrspacecast_for_access(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let inner = cx.arg(cast, 0);
+    require(cx.op(inner) == Op::AddrSpaceCast && is_only_dereferenced(cx, cast, USE_DEPTH))?;
+    pairs::merge_despite(cx, cx.inst(cast), inner, Reason::LossyAddressSpace)
+}
+
+fn is_only_dereferenced(cx: &Cx, pointer: Value, depth: u32) -> bool {
+    cx.users(pointer).is_some_and(|mut users| {
+        users.all(|user| match cx.op(user) {
+            Op::Load => cx.is_plain_access(user),
+            Op::Store => cx.is_plain_access(user) && cx.arg(user, 0) != pointer,
+            Op::GetElementPtr if cx.has(user, Flags::INBOUNDS) => {
+                depth > 0 && is_only_dereferenced(cx, user, depth - 1)
+            }
+            _ => false,
+        })
+    })
+}
+
+fn is_only_an_address(cx: &Cx, pointer: Value, depth: u32) -> bool {
+    cx.users(pointer).is_some_and(|mut users| {
+        users.all(|user| match cx.op(user) {
+            Op::ICmp | Op::PtrToInt | Op::PtrToAddr => true,
+            // `inbounds` speaks of the object.
+            Op::Select | Op::Phi | Op::BitCast | Op::GetElementPtr => {
+                depth > 0
+                    && !cx.has(user, Flags::INBOUNDS)
+                    && is_only_an_address(cx, user, depth - 1)
+            }
+            _ => false,
+        })
+    })
+}
+
+impl Cx<'_> {
+    /// Whether every user of a pointer reads its address alone, so that provenance has no say.
+    pub fn is_only_an_address(&self, pointer: Value) -> bool {
+        is_only_an_address(self, pointer, USE_DEPTH)
+    }
+
+    /// The operand of a cast, be it an instruction or a constant expression.
+    #[inline]
+    pub fn cast_source(&self, value: Value, op: Op) -> Option<Value> {
+        match self.constant(value) {
+            Some(&Constant::Cast(cast, x)) if cast == op => Some(self.resolve(x)),
+            _ => self.matches(value, op).map(|[x]| x),
+        }
+    }
+
+    /// The opcode and the pointer of a `ptrtoint` or `ptrtoaddr`.
+    #[inline]
+    pub fn address_of(&self, int: Value) -> Option<(Op, Value)> {
+        [Op::PtrToInt, Op::PtrToAddr]
+            .into_iter()
+            .find_map(|op| Some((op, self.cast_source(int, op)?)))
+    }
+
+    /// The pointer of which `int` is every bit, if all of those are its address.
+    pub fn whole_address_of(&self, int: Value) -> Option<Value> {
+        let (_, p) = self.address_of(int)?;
+        let pointer = self.integral_pointer(self.ty(p))?;
+        (self.width(int) == pointer.bits && pointer.bits == pointer.index_bits).then_some(p)
+    }
+
+    pub fn is_null(&self, pointer: Value) -> bool {
+        self.as_scalar(pointer) == Some(&Scalar::zero(Type::PTR))
+    }
+}
