@@ -6,6 +6,8 @@
 
 mod completions;
 mod filecheck;
+mod files;
+mod fold;
 mod names;
 mod rules;
 mod table;
@@ -22,6 +24,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    fold: fold::Args,
 }
 
 #[derive(Subcommand)]
@@ -34,19 +38,23 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse_from(filecheck::arguments()).command {
+    let cli = Cli::parse_from(filecheck::arguments());
+    let outcome = match cli.command {
         Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Table(args)) => table::run(&args),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
         Some(Command::Filecheck(args)) => filecheck::run(&args),
         Some(Command::Test(args)) => test::run(args),
-        None => Cli::command().print_help().map(|()| ExitCode::from(2)).map_err(Into::into),
+        None => fold::run(&cli.fold),
     };
     outcome.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("error: {error:#}");
+        match error.downcast_ref::<files::BadInput>() {
+            Some(report) => eprintln!("{report}"),
+            None => eprintln!("error: {error:#}"),
+        }
         ExitCode::FAILURE
     })
 }

@@ -37,6 +37,12 @@ pub const RULE_OR_GROUP: OneOf = OneOf {
     },
 };
 
+/// The name of a group of rules or of a rule, or `none`.
+pub const PASS: OneOf = OneOf {
+    kind: "group of rules",
+    names: || ["none"].into_iter().chain((RULE_OR_GROUP.names)()).collect(),
+};
+
 impl TypedValueParser for OneOf {
     type Value = &'static str;
 

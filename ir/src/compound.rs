@@ -76,6 +76,22 @@ impl TypePool {
         Type::typed_ptr(address_space, self.id(Compound::Pointee(pointee)))
     }
 
+    /// Adds a type that is equal to no other, as a named struct is.
+    pub(crate) fn push(&mut self, compound: Compound) -> Type {
+        self.own.push(compound);
+        Type::compound(CompoundId((self.shared_len() + self.own.len() - 1) as u32))
+    }
+
+    /// Gives a named struct of the module's pool its body.
+    pub(crate) fn set_body(&mut self, named: Type, fields: Compound) {
+        let fields = self.push(fields);
+        if let Kind::Compound(id) = named.kind()
+            && let Compound::Named { body, .. } = &mut self.own[id.0 as usize]
+        {
+            *body = Some(fields);
+        }
+    }
+
     fn id(&mut self, compound: Compound) -> CompoundId {
         let shared = self.shared.as_ref().and_then(|shared| shared.ids.get(&compound));
         if let Some(&id) = shared.or_else(|| self.ids.get(&compound)) {

@@ -19,7 +19,7 @@ pub enum Constant {
     Lanes(Box<[Scalar]>),
     /// The `zeroinitializer` of a compound type.
     Zero,
-    /// The address of a function or global, by its name in canonical spelling, without the `@`.
+    /// The address of a function or global, by its name without the `@`, quotes or escapes.
     Symbol(Text),
     /// A constant expression that casts another constant.
     Cast(Op, Value),

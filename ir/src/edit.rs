@@ -27,7 +27,8 @@ impl Node {
     #[inline]
     pub(crate) fn new(inst: Inst, first: u32, count: u32, data: u32) -> Self {
         let none = None.into();
-        Self { inst, first, count, data, block: None.into(), prev: none, next: none, alias: none }
+        let (block, mention) = (None.into(), Self::NO_MENTION);
+        Self { inst, first, count, data, block, prev: none, next: none, alias: none, mention }
     }
 }
 
@@ -178,10 +179,13 @@ impl Function {
     /// Says that the new instruction `heir` stands for `ancestor`. It is printed with the
     /// ancestor's debug location, and the last heir of a removed ancestor takes its name.
     pub fn inherit(&mut self, heir: Value, ancestor: Value) {
-        self.heirs.push((heir, ancestor));
+        if self.definition(heir).is_none() {
+            self.nodes[heir].mention = self.nodes[ancestor].mention;
+            self.heirs.push((heir, ancestor));
+        }
     }
 
-    fn touch(&mut self, inst: Value) -> &mut Node {
+    pub(crate) fn touch(&mut self, inst: Value) -> &mut Node {
         let node = &mut self.nodes[inst];
         if node.block.is_some() {
             node.inst.marks |= Marks::EDITED;

@@ -6,6 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::text::SourceMap;
 use crate::{
     Constant, DataLayout, Dialect, Effects, Flags, FloatFormat, Format, Int, Marks, Op, Predicate,
     Scalar,
@@ -141,6 +142,17 @@ pub(crate) struct Node {
     pub next: PackedOption<Value>,
     /// What uses of this value now mean.
     pub alias: PackedOption<Value>,
+    /// The value's place in the source map; for a new instruction, that of the one it stands for.
+    pub mention: u32,
+}
+
+impl Node {
+    pub const NO_MENTION: u32 = u32::MAX;
+
+    #[inline]
+    pub fn mention(&self) -> Option<usize> {
+        (self.mention != Self::NO_MENTION).then_some(self.mention as usize)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -168,6 +180,7 @@ pub struct Function {
     pub(crate) heirs: Vec<(Value, Value)>,
     /// Whether anything has been replaced, removed or edited since the function was made.
     pub(crate) changed: bool,
+    pub(crate) source_map: Option<SourceMap>,
     /// The compound types.
     pub types: TypePool,
     /// The target's layout; `None` if there is a target but its layout is not known.
@@ -195,6 +208,7 @@ impl Function {
             bytes: name.into(),
             heirs: Vec::new(),
             changed: false,
+            source_map: None,
             types: TypePool::default(),
             layout: Some(Arc::default()),
             dialect: Dialect::LATEST,
@@ -202,7 +216,25 @@ impl Function {
         }
     }
 
-    /// The name, without the `@`.
+    /// Forgets the name, the values and the attributes, but keeps the buffers.
+    pub(crate) fn clear(&mut self) {
+        (self.name, self.result, self.changed) = (Text::default(), Type::VOID, false);
+        self.attributes = Attributes::default();
+        self.params.clear();
+        self.nodes.clear();
+        self.operands.clear();
+        self.blocks.clear();
+        self.constants.clear();
+        self.constant_casts.clear();
+        self.element_types.clear();
+        self.bytes.clear();
+        self.heirs.clear();
+        if !self.ranges.is_empty() {
+            self.ranges = FxHashMap::default();
+        }
+    }
+
+    /// The name, without the `@`, quotes or escapes.
     pub fn name(&self) -> &[u8] {
         self.text(self.name)
     }

@@ -15,6 +15,7 @@ mod function;
 mod layout;
 mod opcode;
 mod predicate;
+pub mod text;
 mod type_error;
 mod types;
 mod typing;
@@ -32,6 +33,7 @@ pub use function::{Attributes, Block, Denormals, Detail, Function, Inst, Range, 
 pub use layout::{DataLayout, LayoutError, PointerSpec};
 pub use opcode::{Cost, Effects, Format, Op};
 pub use predicate::Predicate;
+pub use text::{Module, ParseError};
 pub use type_error::{Expected, TypeError};
 pub use types::{CompoundId, FloatFormat, Kind, Type};
 pub use verifier::{Fault, Verifier, VerifyError};

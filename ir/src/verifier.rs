@@ -241,7 +241,7 @@ fn check_block_ends(function: &Function) -> Verified {
     Ok(())
 }
 
-fn check_constant_casts(function: &Function) -> Verified {
+pub(crate) fn check_constant_casts(function: &Function) -> Verified {
     for &value in function.constant_casts() {
         if let Some(&Constant::Cast(op, source)) = function.constant(value) {
             typing::cast(function, op, function.ty(source), function.ty(value))

@@ -1,0 +1,61 @@
+//! Integer and float literals, read as LLVM reads them.
+
+use num_bigint::BigInt;
+
+use crate::{Float, FloatFormat, Int};
+
+/// Literals that need more bits than this are carried as text.
+const MAX_BITS: u32 = 4096;
+
+/// The value of a decimal, `u0x` or `s0x` literal, wrapped to `width` bits; `None` if it is too
+/// big to be worth holding.
+pub(crate) fn integer(literal: &[u8], width: u32) -> Option<Int> {
+    let (digits, radix) = match literal {
+        [b'u' | b's', b'0', b'x', digits @ ..] => (digits, 16),
+        digits => (digits, 10),
+    };
+    if digits.len() > MAX_BITS as usize / 3 {
+        return None;
+    }
+    let small = || i128::from_str_radix(str::from_utf8(digits).ok()?, radix).ok();
+    if let Some(value) = small().filter(|_| literal[0] != b's' && width <= MAX_BITS) {
+        return Some(Int::signed(width, value));
+    }
+    let mut value = BigInt::parse_bytes(digits, radix)?;
+    if literal[0] == b's' && value.bits() > 0 {
+        // The highest set bit is the sign.
+        value -= BigInt::from(1) << value.bits();
+    }
+    match u128::try_from(&value) {
+        Ok(value) => Some(Int::new(width, value)),
+        Err(_) => (width <= MAX_BITS).then(|| Int::from_big(width, value)),
+    }
+}
+
+/// The float that a literal spells. One without a letter for its format is a `double`.
+pub(crate) fn float(literal: &[u8]) -> Option<Float> {
+    let literal = str::from_utf8(literal).ok()?;
+    let Some(hex) = literal.strip_prefix("0x") else {
+        return literal.contains('.').then(|| literal.parse().ok().map(Float::from_f64))?;
+    };
+    let word = |digits: &str| match digits {
+        "" => Some(0),
+        _ => u64::from_str_radix(digits, 16).ok().map(u128::from),
+    };
+    let (letter, digits) = hex.split_at_checked(1)?;
+    let (format, bits) = match letter {
+        "H" => (FloatFormat::Half, word(digits)? & 0xffff),
+        "R" => (FloatFormat::BFloat, word(digits)? & 0xffff),
+        "K" => {
+            let (high, low) = digits.split_at(digits.len().min(4));
+            (FloatFormat::X86Fp80, word(high)? << 64 | word(low)?)
+        }
+        "L" | "M" => {
+            let (low, high) = digits.split_at_checked(16).unwrap_or(("", digits));
+            let format = if letter == "L" { FloatFormat::Fp128 } else { FloatFormat::PpcFp128 };
+            (format, word(high)? << 64 | word(low)?)
+        }
+        _ => (FloatFormat::Double, word(hex)?),
+    };
+    Some(Float::from_bits(format, bits))
+}

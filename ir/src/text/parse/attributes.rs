@@ -1,0 +1,187 @@
+//! Attributes, of which only a few facts are read; any other word is passed over.
+
+use super::Parser;
+use crate::text::error::Parsed;
+use crate::text::keyword::{Facts, Keyword};
+use crate::text::lexer::Lexer;
+use crate::text::literal;
+use crate::text::name::{Name, unescape};
+use crate::{Denormals, Effects, Marks, Range, Type, Value};
+
+/// What a run of attributes or attachments says.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Said {
+    pub facts: Facts,
+    /// Where the bounds of a `range` or `!range` start; zero if there is none.
+    pub range: u32,
+    pub address_space: Option<u32>,
+}
+
+impl Facts {
+    #[inline]
+    pub(super) fn marks(self) -> Marks {
+        let mut marks = Marks::empty();
+        marks.set(Marks::NOUNDEF, self.contains(Self::NOUNDEF));
+        marks.set(Marks::ANNOTATED, self.contains(Self::ANNOTATED));
+        marks.set(Marks::PINNED, self.contains(Self::PINNED));
+        marks
+    }
+
+    /// What a call with these function attributes may do.
+    #[inline]
+    pub(super) fn effects(self) -> Effects {
+        let mut effects = Effects::TRAPS;
+        effects
+            .set(Effects::READS, !self.contains(Self::NO_READS) || self.contains(Self::OBSERVES));
+        effects.set(Effects::WRITES, !self.contains(Self::NO_WRITES));
+        effects.set(Effects::OTHER, !self.contains(Self::NOUNWIND | Self::WILLRETURN));
+        effects
+    }
+
+    pub(super) fn denormals(self) -> Denormals {
+        let float =
+            if self.contains(Self::FLOAT_HAS_MODE) { Self::FLOAT_FLUSHES } else { Self::FLUSHES };
+        Denormals {
+            flushes_float: self.contains(float),
+            flushes_others: self.contains(Self::FLUSHES),
+        }
+    }
+}
+
+impl Parser<'_, '_> {
+    /// Parses any attributes. Linkages, calling conventions, sections and the like count as such.
+    #[inline(always)]
+    pub(super) fn attributes(&mut self) -> Parsed<Said> {
+        let mut said = Said::default();
+        while matches!(self.lex.peek(), b'a'..=b'z' | b'"' | b'#') && self.attribute(&mut said)? {}
+        Ok(said)
+    }
+
+    /// Parses an attribute, if one is next.
+    #[inline(never)]
+    fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
+        let (keyword, len) = self.lex.keyword();
+        let has_string =
+            len == 7 && self.lex.at("section") || self.lex.at("gc") || self.lex.at("partition");
+        match keyword {
+            Keyword::None => return self.group_or_string(said),
+            Keyword::AddrSpace => {
+                said.address_space = self.address_space()?;
+                return Ok(true);
+            }
+            Keyword::States(facts) | Keyword::Counted(facts) => said.facts |= facts,
+            Keyword::Memory | Keyword::Range | Keyword::Unknown => {}
+            _ => return Ok(false),
+        }
+        self.lex.advance(len);
+        if self.lex.peek() == b'(' {
+            let inside = Lexer::new(self.lex.text, self.lex.pos + 1);
+            self.lex.skip_group()?;
+            match keyword {
+                Keyword::Memory => said.facts |= memory_facts(inside),
+                Keyword::Range => {
+                    (said.range, said.facts) = (inside.pos as u32, said.facts | Facts::ANNOTATED)
+                }
+                _ => {}
+            }
+        } else if self.lex.eat(b'=') || matches!(keyword, Keyword::Counted(_)) {
+            self.lex.number()?;
+        } else if has_string {
+            self.lex.string()?;
+        }
+        Ok(true)
+    }
+
+    /// Parses `#N`, `"key"` or `"key"="value"`, if one is next.
+    fn group_or_string(&mut self, said: &mut Said) -> Parsed<bool> {
+        if self.lex.peek() == b'"' {
+            let key = Name::quoted(self.lex.string()?).bytes();
+            let value = if self.lex.eat(b'=') { self.lex.string()? } else { &[] };
+            let is_ieee = |mode: &[u8]| matches!(mode, b"ieee" | b"");
+            let flushes = || !unescape(value).split(|&byte| byte == b',').all(is_ieee);
+            said.facts |= match &*key {
+                b"denormal-fp-math" if flushes() => Facts::FLUSHES,
+                b"denormal-fp-math-f32" if flushes() => {
+                    Facts::FLOAT_HAS_MODE | Facts::FLOAT_FLUSHES
+                }
+                b"denormal-fp-math-f32" => Facts::FLOAT_HAS_MODE,
+                _ => Facts::empty(),
+            };
+            return Ok(true);
+        }
+        let is_group = self.lex.peek() == b'#' && self.lex.second().is_ascii_digit();
+        if is_group {
+            let (number, end) = self.lex.digits(self.lex.pos + 1);
+            self.lex.jump(end);
+            said.facts |= self.outline.attribute_groups.get(&number).copied().unwrap_or_default();
+        }
+        Ok(is_group)
+    }
+
+    /// Parses `attributes #N = { ... }`.
+    pub fn attribute_group(&mut self) -> Parsed<(u64, Facts)> {
+        self.lex.expect_word("attributes")?;
+        self.lex.expect(b'#')?;
+        let number = self.lex.number()?;
+        self.lex.expect(b'=')?;
+        self.lex.expect(b'{')?;
+        let facts = self.attributes()?.facts;
+        self.lex.expect(b'}')?;
+        Ok((number, facts))
+    }
+
+    /// Gives a value the range that was said of it, if any.
+    #[inline(always)]
+    pub(super) fn apply_range(&mut self, value: Value, said: Said) {
+        if said.range != 0
+            && let Some(range) = self.range(said, self.function.ty(value))
+        {
+            self.function.set_range(value, range);
+        }
+    }
+
+    /// Reads `iN low, high` or `iN low, iN high, ...` as one range that covers all. LLVM wants
+    /// several in order, so it runs from the first bound to the last.
+    pub(super) fn range(&self, said: Said, ty: Type) -> Option<Range> {
+        let mut lexer = Lexer::new(self.lex.text, Some(said.range as usize).filter(|&at| at > 0)?);
+        let mut bound = || {
+            if lexer.peek() == b'i' {
+                let (width, end) = lexer.digits(lexer.pos + 1);
+                (ty.is_int() && width == u64::from(ty.width())).then(|| lexer.jump(end))?;
+            }
+            let text = lexer.literal();
+            let bound = if text.is_empty() {
+                let value = lexer.eat_word("true");
+                (value || lexer.eat_word("false")).then(|| crate::Int::new(1, value.into()))?
+            } else {
+                lexer.advance(text.len());
+                literal::integer(text, ty.width().max(1))?
+            };
+            Some((bound, lexer.eat(b',')))
+        };
+        let (low, mut more) = bound()?;
+        let mut high = low.clone();
+        while more {
+            (high, more) = bound()?;
+        }
+        (low != high && low.width() == ty.width() && high.width() == ty.width())
+            .then_some(Range { low, high })
+    }
+}
+
+/// What the inside of `memory(...)` rules out.
+fn memory_facts(mut lexer: Lexer) -> Facts {
+    let mut facts = Facts::NO_READS | Facts::NO_WRITES;
+    while lexer.peek() != b')' {
+        facts -= match lexer.word() {
+            b"read" => Facts::NO_READS,
+            b"write" => Facts::NO_WRITES,
+            b"readwrite" => facts,
+            _ => Facts::empty(),
+        };
+        if lexer.skip_token().is_err() {
+            return Facts::empty();
+        }
+    }
+    facts
+}

@@ -1,0 +1,153 @@
+//! `call`, `invoke` and `callbr`, and the calls that are opcodes or debug information.
+
+use super::Parser;
+use super::instruction::Draft;
+use crate::text::error::Parsed;
+use crate::text::keyword::Facts;
+use crate::text::lexer::Lexer;
+use crate::text::name::Name;
+use crate::text::outline::Symbol;
+use crate::typing::Typing;
+use crate::{Compound, Constant, Detail, Format, Inst, Marks, Op, Type};
+
+/// What is known of a function from its name and its attributes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Callee {
+    facts: Facts,
+    intrinsic: Option<Op>,
+    is_debug: bool,
+}
+
+impl Callee {
+    fn new(name: Name, facts: Facts) -> Self {
+        let name = name.bytes();
+        let Some(name) = name.strip_prefix(b"llvm.") else {
+            return Self { facts, ..Self::default() };
+        };
+        let is_named = |op: &Op| {
+            let types = name.strip_prefix(op.mnemonic().as_bytes());
+            op.format() == Format::Intrinsic && matches!(types, Some([] | [b'.', ..]))
+        };
+        let is_debug = matches!(
+            name,
+            b"dbg.value" | b"dbg.declare" | b"dbg.assign" | b"dbg.label" | b"dbg.addr"
+        );
+        Self { facts, intrinsic: Op::ALL.iter().copied().find(is_named), is_debug }
+    }
+}
+
+impl Parser<'_, '_> {
+    /// Parses a call from after its flags.
+    pub(super) fn call(&mut self, draft: &mut Draft) -> Parsed {
+        let first = self.function.operands.len();
+        draft.said = self.attributes()?;
+        let ty = self.ty()?;
+        draft.inst.ty = match self.function.types.get(ty) {
+            Some(&Compound::Function { result, .. }) => result,
+            _ => ty,
+        };
+        let (callee, has_side_effects) = self.callee(draft.said.address_space)?;
+        let arguments = self.arguments()?;
+        draft.data = (self.function.operands.len() - first - 1) as u32;
+        let facts = self.attributes()?.facts | callee.facts | arguments & Facts::OBSERVES;
+        draft.said.facts |= arguments & Facts::PINNED;
+        let has_bundles = self.lex.eat(b'[');
+        if has_bundles {
+            self.list(b']', Self::bundle)?;
+        }
+        match draft.inst.op {
+            Op::Call if has_bundles || has_side_effects || draft.inst.ty == Type::TOKEN => {}
+            Op::Call => {
+                draft.inst.detail = Detail::Effects(facts.effects());
+                draft.is_debug = callee.is_debug && draft.inst.ty == Type::VOID;
+                if let Some(op) = callee.intrinsic.filter(|_| !facts.contains(Facts::STRICTFP)) {
+                    self.make_intrinsic(draft, op, arguments);
+                }
+            }
+            op => self.destinations(op)?,
+        }
+        Ok(())
+    }
+
+    /// Parses the callee, and says whether it is assembly with side effects.
+    fn callee(&mut self, space: Option<u32>) -> Parsed<(Callee, bool)> {
+        let ty = Type::ptr(space.unwrap_or(self.outline.program_space));
+        if self.lex.peek() != b'@' {
+            let mut after = self.lex;
+            let has_side_effects = after.eat_word("asm") && after.peek() != b'"';
+            self.operand(ty)?;
+            return Ok((Callee::default(), has_side_effects));
+        }
+        let (name, symbol) = self.symbol()?;
+        let text = self.function.add_text(&name.symbol());
+        let value = self.function.add_constant(ty, Constant::Symbol(text));
+        self.function.operands.push(value);
+        let callee = match symbol {
+            Some(symbol) => {
+                *symbol.callee.get_or_init(|| Callee::new(name, self.declared_facts(symbol)))
+            }
+            None => Callee::new(name, Facts::empty()),
+        };
+        Ok((callee, false))
+    }
+
+    /// What a function's own attributes say. A mistake in them is reported where they stand.
+    fn declared_facts(&mut self, symbol: &Symbol) -> Facts {
+        if symbol.attributes == 0 {
+            return Facts::empty();
+        }
+        let here = self.lex;
+        self.lex = Lexer::new(here.text, symbol.attributes as usize);
+        let said = self.attributes().unwrap_or_default();
+        self.lex = here;
+        said.facts
+    }
+
+    /// Parses the arguments, and gives what the attributes of any of them say.
+    fn arguments(&mut self) -> Parsed<Facts> {
+        let mut facts = Facts::empty();
+        self.lex.expect(b'(')?;
+        self.list(b')', |parser| {
+            if parser.lex.peek() == b'.' && parser.lex.eat_ellipsis() {
+                return Ok(());
+            }
+            let ty = parser.ty()?;
+            if ty == Type::METADATA {
+                return parser.metadata_operand();
+            }
+            facts |= parser.attributes()?.facts;
+            parser.operand(ty).map(drop)
+        })?;
+        Ok(facts)
+    }
+
+    fn bundle(&mut self) -> Parsed {
+        self.lex.string()?;
+        self.lex.expect(b'(')?;
+        self.list(b')', Self::any_operand)
+    }
+
+    /// Parses where an `invoke` or `callbr` goes.
+    fn destinations(&mut self, op: Op) -> Parsed {
+        self.lex.expect_word("to")?;
+        self.label_operand()?;
+        if op == Op::Invoke {
+            self.lex.expect_word("unwind")?;
+            self.label_operand()
+        } else {
+            self.label_list()
+        }
+    }
+
+    /// Turns a call into the opcode `op`, if it has that intrinsic's signature.
+    fn make_intrinsic(&mut self, draft: &mut Draft, op: Op, arguments: Facts) {
+        let inst = Inst { op, detail: Detail::None, ..draft.inst };
+        let operands = &self.function.operands[draft.first + 1..];
+        let typing = Typing { function: self.function, inst, operands, element: None };
+        let is_pinned = inst.marks.contains(Marks::PINNED) || arguments.contains(Facts::PINNED);
+        if !is_pinned && typing.check().is_ok() {
+            (draft.inst, draft.first) = (inst, draft.first + 1);
+            draft.said.facts |= arguments & Facts::ANNOTATED;
+        }
+    }
+}

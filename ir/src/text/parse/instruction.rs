@@ -1,0 +1,484 @@
+//! Instructions, by their format in the opcode table.
+
+use super::Parser;
+use super::attributes::Said;
+use crate::function::Node;
+use crate::text::error::{Mistake, Parsed, Problem, mistake};
+use crate::text::keyword::{Keyword, is_written};
+use crate::text::name::Name;
+use crate::text::source_map::Role;
+use crate::{Block, Compound, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
+use crate::{Predicate, Type, Value};
+
+/// An instruction whose operands are being added to the function's.
+pub(super) struct Draft {
+    pub inst: Inst,
+    pub first: usize,
+    pub data: u32,
+    pub said: Said,
+    /// Whether it is a call that only carries debug information.
+    pub is_debug: bool,
+}
+
+impl Parser<'_, '_> {
+    /// Parses an instruction into a block, and says whether it ends the block.
+    #[inline]
+    pub(super) fn instruction(&mut self, block: Block) -> Parsed<bool> {
+        let mention = self.open_mention(self.lex.pos, Role::Inst);
+        let mut name = Name::NONE;
+        if self.lex.peek() == b'%' {
+            name = self.lex.name()?;
+            self.lex.expect(b'=')?;
+        }
+        let (inst, first) = (self.opcode()?, self.function.operands.len());
+        let mut draft = Draft { inst, first, data: 0, said: Said::default(), is_debug: false };
+        self.operands(&mut draft)?;
+        self.attachments(&mut draft.said)?;
+        if draft.is_debug {
+            self.function.operands.truncate(first);
+            self.close_mention(mention).role = Role::Debug;
+            return Ok(false);
+        }
+        let Draft { mut inst, first, data, said, .. } = draft;
+        inst.marks |= said.facts.marks();
+        let count = self.function.operands.len() - first;
+        let value =
+            self.define(name, mention, Node::new(inst, first as u32, count as u32, data))?;
+        self.function.append(block, value);
+        self.apply_range(value, said);
+        Ok(inst.op.is_terminator())
+    }
+
+    /// Parses the opcode and its flags.
+    #[inline(always)]
+    fn opcode(&mut self) -> Parsed<Inst> {
+        let (keyword, len) = self.lex.keyword();
+        let mut inst = Inst::new(Op::Call, Type::VOID);
+        match keyword {
+            Keyword::Op(op) => inst.op = op,
+            Keyword::Tail => {}
+            Keyword::MustTail => inst.marks = Marks::PINNED,
+            _ => return Err(self.not_an_opcode()),
+        }
+        self.lex.advance(len);
+        if !matches!(keyword, Keyword::Op(_)) {
+            self.lex.expect_word("call")?;
+        }
+        // No flag looks like `i8`, `ptr` or `label`, and the commonest instructions have none.
+        while !matches!(
+            (self.lex.peek(), self.lex.second()),
+            (b'p' | b'l' | b'v', _) | (_, ..=b'9')
+        ) {
+            let (Keyword::Flag(flag), len) = self.lex.keyword() else { break };
+            if !inst.op.allowed_flags().contains(flag) {
+                let span = self.lex.token_span();
+                return Err(mistake(
+                    span,
+                    Problem::WrongFlag { op: inst.op, flag: self.lex.excerpt(span) },
+                ));
+            }
+            inst.flags |= flag;
+            self.lex.advance(len);
+        }
+        if self.function.dialect < Dialect::LATEST {
+            self.note_dialect(inst.op, inst.flags);
+        }
+        Ok(inst)
+    }
+
+    #[inline]
+    fn note_dialect(&mut self, op: Op, flags: Flags) {
+        let needed = Dialect::needed_for(op, !flags.is_empty());
+        self.function.dialect = self.function.dialect.max(needed);
+    }
+
+    #[cold]
+    fn not_an_opcode(&self) -> Box<Mistake> {
+        let (span, mut after) = (self.lex.token_span(), self.lex);
+        if self.lex.peek() == b'}' || matches!(after.label(), Ok(Some(_))) {
+            return mistake(span, Problem::Verify { fault: Fault::NoTerminator, about: None });
+        }
+        match self.lex.keyword().0 {
+            Keyword::Unknown => {
+                let word = self.lex.excerpt(span);
+                let distance = |op: &Op| strsim::osa_distance(op.mnemonic(), &word);
+                let opcodes = Op::ALL.iter().copied().filter(|&op| is_written(op));
+                let nearest = opcodes
+                    .min_by_key(distance)
+                    .filter(|op| distance(op) <= word.len().div_ceil(3));
+                mistake(span, Problem::UnknownOpcode { word, nearest })
+            }
+            Keyword::Define | Keyword::Declare | Keyword::Attributes => self.lex.expected("`}`"),
+            _ => self.lex.expected("an instruction"),
+        }
+    }
+
+    /// Parses a value of type `ty` as the next operand.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, ty: Type) -> Parsed<Value> {
+        let value = self.value(ty)?;
+        self.function.operands.push(value);
+        Ok(value)
+    }
+
+    /// Parses a type and a value as the next operand, and gives the type.
+    #[inline(never)]
+    fn typed_operand(&mut self) -> Parsed<Type> {
+        let ty = self.ty()?;
+        self.operand(ty)?;
+        Ok(ty)
+    }
+
+    /// Parses a comma and a typed operand.
+    #[inline(always)]
+    fn next_operand(&mut self) -> Parsed<Type> {
+        self.lex.expect(b',')?;
+        self.typed_operand()
+    }
+
+    /// Parses a typed operand that may be metadata.
+    pub(super) fn any_operand(&mut self) -> Parsed {
+        if self.lex.eat_word("metadata") {
+            self.metadata_operand()
+        } else {
+            self.typed_operand().map(drop)
+        }
+    }
+
+    /// Parses `label %name`.
+    pub(super) fn label_operand(&mut self) -> Parsed {
+        self.lex.expect_word("label")?;
+        self.bare_label()
+    }
+
+    #[inline(always)]
+    fn bare_label(&mut self) -> Parsed {
+        if self.lex.peek() != b'%' {
+            return Err(self.lex.expected("a label"));
+        }
+        self.operand(Type::LABEL).map(drop)
+    }
+
+    /// Parses `[label %a, label %b]`.
+    pub(super) fn label_list(&mut self) -> Parsed {
+        self.lex.expect(b'[')?;
+        self.list(b']', Self::label_operand)
+    }
+
+    /// Parses everything between the flags and the attachments, and finds the result's type.
+    #[inline(always)]
+    fn operands(&mut self, draft: &mut Draft) -> Parsed {
+        let op = draft.inst.op;
+        draft.inst.ty = match op.format() {
+            Format::Cast => {
+                self.typed_operand()?;
+                self.lex.expect_word("to")?;
+                self.ty()?
+            }
+            Format::Unary => self.typed_operand()?,
+            Format::Binary => self.pair()?,
+            Format::Compare => {
+                draft.inst.detail = Detail::Predicate(self.predicate(op)?);
+                self.pair()?.with_element(Type::I1)
+            }
+            Format::Operands => self.listed_operands(op)?,
+            Format::Member => self.member(op)?,
+            Format::Phi => self.phi()?,
+            Format::Alloca => self.alloca(draft)?,
+            Format::Load | Format::Store => self.access(&mut draft.inst)?,
+            Format::Address => self.address(draft)?,
+            Format::Call => return self.call(draft),
+            Format::Branch => return self.branch(),
+            Format::Switch => return self.switch(),
+            Format::Return => match self.ty()? {
+                Type::VOID => return Ok(()),
+                ty => return self.operand(ty).map(drop),
+            },
+            Format::Carried | Format::Leaf | Format::Intrinsic => self.carried(op)?,
+        };
+        Ok(())
+    }
+
+    /// Parses `type a, b`.
+    fn pair(&mut self) -> Parsed<Type> {
+        let ty = self.typed_operand()?;
+        self.lex.expect(b',')?;
+        self.operand(ty)?;
+        Ok(ty)
+    }
+
+    fn predicate(&mut self, op: Op) -> Parsed<Predicate> {
+        let word = self.lex.word();
+        let is_it = |test: &Predicate| {
+            test.is_float() == (op == Op::FCmp) && test.keyword().as_bytes() == word
+        };
+        let predicate = Predicate::ALL.into_iter().find(is_it);
+        let predicate =
+            predicate.ok_or_else(|| self.lex.expected(&format!("a predicate of `{op}`")))?;
+        self.lex.advance(word.len());
+        Ok(predicate)
+    }
+
+    fn listed_operands(&mut self, op: Op) -> Parsed<Type> {
+        if op == Op::Unreachable {
+            return Ok(Type::VOID);
+        }
+        let (first, second) = (self.typed_operand()?, self.next_operand()?);
+        if op == Op::ExtractElement {
+            return Ok(first.element());
+        }
+        let third = self.next_operand()?;
+        Ok(match op {
+            Op::Select => second,
+            Op::ShuffleVector => third.with_element(first),
+            _ => first,
+        })
+    }
+
+    fn member(&mut self, op: Op) -> Parsed<Type> {
+        let whole = self.typed_operand()?;
+        if op == Op::InsertValue {
+            self.next_operand()?;
+        }
+        let mut part = whole;
+        self.lex.expect(b',')?;
+        loop {
+            let (start, index) = (self.lex.pos, self.lex.number()?);
+            let member = self.function.types.member(part, index);
+            part = member.ok_or_else(|| self.invalid(start, "the aggregate has no such member"))?;
+            let index = self.function.add_constant(Type::I32, Int::new(32, index.into()));
+            self.function.operands.push(index);
+            if !self.eat_operand_comma() {
+                return Ok(if op == Op::InsertValue { whole } else { part });
+            }
+        }
+    }
+
+    fn phi(&mut self) -> Parsed<Type> {
+        let ty = self.ty()?;
+        let mut more = self.lex.peek() == b'[';
+        while more {
+            self.lex.expect(b'[')?;
+            self.operand(ty)?;
+            self.lex.expect(b',')?;
+            self.bare_label()?;
+            self.lex.expect(b']')?;
+            more = self.eat_operand_comma();
+        }
+        Ok(ty)
+    }
+
+    /// Parses the type that an `alloca` holds or a `getelementptr` steps over.
+    #[inline(always)]
+    fn element_type(&mut self, draft: &mut Draft) -> Parsed<Type> {
+        let element = self.ty()?;
+        draft.data = self.function.element_types.len() as u32;
+        self.function.element_types.push(element);
+        Ok(element)
+    }
+
+    fn alloca(&mut self, draft: &mut Draft) -> Parsed<Type> {
+        while self.lex.eat_word("inalloca") || self.lex.eat_word("swifterror") {
+            draft.inst.marks |= Marks::PINNED;
+        }
+        let (element, mut space) = (self.element_type(draft)?, 0);
+        while self.eat_operand_comma() {
+            if self.lex.at("align") {
+                draft.inst.detail = self.alignment()?;
+            } else if let Some(written) = self.address_space()? {
+                space = written;
+            } else {
+                self.typed_operand()?;
+            }
+        }
+        Ok(self.pointer_to(element, space))
+    }
+
+    #[inline(always)]
+    fn alignment(&mut self) -> Parsed<Detail> {
+        self.lex.expect_word("align")?;
+        let (start, bytes) = (self.lex.pos, self.lex.number()?);
+        if !bytes.is_power_of_two() || bytes > 1 << 32 {
+            return Err(self.invalid(start, "an alignment is a power of two, up to 4294967296"));
+        }
+        Ok(Detail::Align(bytes.trailing_zeros() as u8))
+    }
+
+    /// Parses a `load` or a `store`.
+    #[inline(always)]
+    fn access(&mut self, inst: &mut Inst) -> Parsed<Type> {
+        if self.lex.eat_word("atomic") {
+            inst.marks |= Marks::ATOMIC;
+        }
+        if self.lex.eat_word("volatile") {
+            inst.marks |= Marks::VOLATILE;
+        }
+        let ty = if inst.op == Op::Load {
+            self.ty()?
+        } else {
+            self.typed_operand().and(Ok(Type::VOID))?
+        };
+        self.next_operand()?;
+        if inst.marks.contains(Marks::ATOMIC) {
+            self.orderings(1)?;
+        }
+        if self.eat_operand_comma() {
+            inst.detail = self.alignment()?;
+        }
+        Ok(ty)
+    }
+
+    #[inline(always)]
+    fn address(&mut self, draft: &mut Draft) -> Parsed<Type> {
+        let element = self.element_type(draft)?;
+        let mut result = self.next_operand()?;
+        while self.eat_operand_comma() {
+            let index = self.typed_operand()?;
+            if index.is_vector() {
+                result = index.with_element(result);
+            }
+        }
+        if let (Some(_), Some(space)) = (result.pointee(), result.address_space()) {
+            let indices = self.function.operands[draft.first..].iter().skip(2);
+            let pointee =
+                indices.fold(element, |ty, &index| self.indexed_type(ty, index).unwrap_or(ty));
+            result = result.with_element(self.pointer_to(pointee, space));
+        }
+        Ok(result)
+    }
+
+    /// The part of `ty` that an index of a `getelementptr` picks. The verifier reports a wrong one.
+    fn indexed_type(&self, ty: Type, index: Value) -> Option<Type> {
+        match self.function.types.get(ty) {
+            Some(&Compound::Array { element, .. }) => Some(element),
+            Some(_) => self.function.types.member(ty, self.function.int(index)?.to_u64()?),
+            None => Some(ty.element()),
+        }
+    }
+
+    fn branch(&mut self) -> Parsed {
+        if !self.lex.at("label") {
+            self.typed_operand()?;
+            self.lex.expect(b',')?;
+            self.label_operand()?;
+            self.lex.expect(b',')?;
+        }
+        self.label_operand()
+    }
+
+    fn switch(&mut self) -> Parsed {
+        self.typed_operand()?;
+        self.lex.expect(b',')?;
+        self.label_operand()?;
+        self.lex.expect(b'[')?;
+        while !self.lex.eat(b']') {
+            let ty = self.ty()?;
+            let mention = self.open_mention(self.lex.pos, Role::Constant);
+            let case = self.constant(ty)?;
+            self.close_mention(mention);
+            if self.function.nodes[case].mention().is_none() {
+                self.place_constant(case, mention);
+            }
+            self.function.operands.push(case);
+            self.lex.expect(b',')?;
+            self.label_operand()?;
+        }
+        Ok(())
+    }
+
+    /// Parses a scope and `count` atomic orderings.
+    fn orderings(&mut self, count: usize) -> Parsed {
+        if self.lex.eat_word("syncscope") {
+            self.lex.skip_tree()?;
+        }
+        for _ in 0..count {
+            let orderings = ["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
+            if !orderings.into_iter().any(|ordering| self.lex.eat_word(ordering)) {
+                return Err(self.lex.expected("an atomic ordering"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Parses an instruction that is known only by its operands and its result's type.
+    #[inline(never)]
+    fn carried(&mut self, op: Op) -> Parsed<Type> {
+        match op {
+            Op::IndirectBr => {
+                self.typed_operand()?;
+                self.lex.expect(b',')?;
+                self.label_list()?;
+            }
+            Op::Resume => drop(self.typed_operand()?),
+            Op::Fence => self.orderings(1)?,
+            Op::VAArg => {
+                self.typed_operand()?;
+                self.lex.expect(b',')?;
+                return self.ty();
+            }
+            Op::CmpXchg | Op::AtomicRmw => return self.atomic_update(op),
+            Op::LandingPad => {
+                let ty = self.ty()?;
+                self.lex.eat_word("cleanup");
+                while self.lex.eat_word("catch") || self.lex.eat_word("filter") {
+                    self.typed_operand()?;
+                }
+                return Ok(ty);
+            }
+            _ => return self.funclet(op),
+        }
+        Ok(Type::VOID)
+    }
+
+    fn atomic_update(&mut self, op: Op) -> Parsed<Type> {
+        self.lex.eat_word("weak");
+        self.lex.eat_word("volatile");
+        if op == Op::AtomicRmw {
+            if self.lex.word().is_empty() {
+                return Err(self.lex.expected("an operation"));
+            }
+            self.lex.skip_token()?;
+        }
+        self.typed_operand()?;
+        let mut ty = self.next_operand()?;
+        if op == Op::CmpXchg {
+            self.next_operand()?;
+            let fields = [ty, Type::I1].into_iter().collect();
+            ty = self.function.types.intern(Compound::Struct { fields, packed: false });
+        }
+        self.orderings(if op == Op::CmpXchg { 2 } else { 1 })?;
+        if self.eat_operand_comma() {
+            self.alignment()?;
+        }
+        Ok(ty)
+    }
+
+    /// Parses an instruction of Windows exception handling.
+    fn funclet(&mut self, op: Op) -> Parsed<Type> {
+        let leaves = matches!(op, Op::CatchRet | Op::CleanupRet);
+        self.lex.expect_word(if leaves { "from" } else { "within" })?;
+        self.operand(Type::TOKEN)?;
+        match op {
+            Op::CatchRet => {
+                self.lex.expect_word("to")?;
+                self.label_operand()?;
+            }
+            Op::CatchSwitch | Op::CleanupRet => {
+                if op == Op::CatchSwitch {
+                    self.label_list()?;
+                }
+                self.lex.expect_word("unwind")?;
+                if self.lex.eat_word("to") {
+                    self.lex.expect_word("caller")?
+                } else {
+                    self.label_operand()?
+                }
+            }
+            _ => {
+                self.lex.expect(b'[')?;
+                self.list(b']', Self::any_operand)?;
+            }
+        }
+        Ok(if leaves { Type::VOID } else { Type::TOKEN })
+    }
+}

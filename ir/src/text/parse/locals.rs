@@ -1,0 +1,179 @@
+//! Local names and numbers, uses before definitions, and the record of where each is written.
+
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
+use rustc_hash::FxHashMap;
+
+use super::Parser;
+use crate::function::Node;
+use crate::text::Span;
+use crate::text::error::{Mistake, Parsed, Problem, mistake};
+use crate::text::name::Name;
+use crate::text::source_map::{Mention, NO_NUMBER, Role};
+use crate::{Inst, Op, Type, Value};
+
+/// The names of the function at hand.
+#[derive(Debug, Default)]
+pub(crate) struct Locals<'a> {
+    numbered: Vec<PackedOption<Value>>,
+    /// Numbers from here on are in `named`, so that a gap costs nothing.
+    dense_limit: u32,
+    named: FxHashMap<Name<'a>, Value>,
+    next_number: u32,
+    /// How many values have been used but not defined.
+    undefined: usize,
+    pub(super) mentions: Vec<Mention>,
+}
+
+impl<'a> Locals<'a> {
+    /// Starts on an item of `len` bytes.
+    pub(super) fn clear(&mut self, len: u32) {
+        // Clearing takes as long as the table is big, which one huge function must not decide.
+        if self.named.capacity() > len as usize + 1024 {
+            self.named = FxHashMap::default();
+        }
+        self.named.clear();
+        self.numbered.clear();
+        self.mentions.clear();
+        (self.dense_limit, self.next_number, self.undefined) = (len / 4, 0, 0);
+    }
+
+    /// The value of a name, which becomes `fresh` if it had none.
+    #[inline(always)]
+    fn get_or(&mut self, name: Name<'a>, fresh: Value) -> Value {
+        match name {
+            Name::Number(number) if number < self.dense_limit => {
+                let index = number as usize;
+                if index >= self.numbered.len() {
+                    self.numbered.resize(index + 64, None.into());
+                }
+                let value = self.numbered[index].expand().unwrap_or(fresh);
+                self.numbered[index] = value.into();
+                value
+            }
+            _ => self.named_or(name, fresh),
+        }
+    }
+
+    #[inline(never)]
+    fn named_or(&mut self, name: Name<'a>, fresh: Value) -> Value {
+        *self.named.entry(name).or_insert(fresh)
+    }
+}
+
+impl<'a> Parser<'_, 'a> {
+    /// Parses `%name` as a use of type `ty`. Until it is defined, it is a node without a mention.
+    #[inline(always)]
+    pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
+        let (start, name) = (self.lex.pos, self.lex.name()?);
+        let (span, fresh) = (self.lex.since(start), self.function.nodes.next_key());
+        let value = self.locals.get_or(name, fresh);
+        if value == fresh {
+            self.function.nodes.push(Node::new(Inst::new(Op::Param, ty), 0, 0, 0));
+            self.locals.undefined += 1;
+        } else if self.function.ty(value) != ty {
+            self.check_loosely(span, self.function.ty(value), ty)?;
+        }
+        let number = if let Name::Number(number) = name { number } else { NO_NUMBER };
+        self.locals.mentions.push(Mention { span, value, number, role: Role::Name });
+        Ok(value)
+    }
+
+    /// Checks a use whose type is not just that of the definition.
+    #[cold]
+    fn check_loosely(&self, span: Span, defined: Type, used: Type) -> Parsed {
+        if self.function.types.matches(defined, used) {
+            return Ok(());
+        }
+        let (name, defined, used) = (self.lex.excerpt(span), self.spell(defined), self.spell(used));
+        Err(mistake(span, Problem::TypeMismatch { name, defined, used }))
+    }
+
+    /// Starts a mention that holds others, and gives its index.
+    #[inline(always)]
+    pub(super) fn open_mention(&mut self, start: usize, role: Role) -> usize {
+        let (span, value) = (Span::new(start, start), Value::reserved_value());
+        self.locals.mentions.push(Mention { span, value, number: NO_NUMBER, role });
+        self.locals.mentions.len() - 1
+    }
+
+    /// Ends a mention with the last token.
+    #[inline(always)]
+    pub(super) fn close_mention(&mut self, index: usize) -> &mut Mention {
+        let mention = &mut self.locals.mentions[index];
+        mention.span = self.lex.since(mention.span.start as usize);
+        mention
+    }
+
+    /// Adds the value that an open mention defines. If it has a result but no name, it takes the
+    /// next number.
+    #[inline(always)]
+    pub(super) fn define(&mut self, name: Name<'a>, mention: usize, node: Node) -> Parsed<Value> {
+        let (fresh, next) = (self.function.nodes.next_key(), self.locals.next_number);
+        let (value, number) = match name {
+            _ if node.inst.ty == Type::VOID && name.is_none() => (fresh, NO_NUMBER),
+            _ if node.inst.ty == Type::VOID => {
+                return Err(self.at_name(mention, Problem::NamedVoid));
+            }
+            Name::Number(number) if number < next => {
+                return Err(self.at_name(mention, Problem::NumberTaken(next)));
+            }
+            Name::Number(_) | Name::Plain([]) => {
+                let number = if let Name::Number(number) = name { number } else { next };
+                self.locals.next_number = number.saturating_add(1);
+                (self.locals.get_or(Name::Number(number), fresh), number)
+            }
+            _ => (self.locals.named_or(name, fresh), NO_NUMBER),
+        };
+        let node = Node { mention: mention as u32, ..node };
+        if value == fresh {
+            self.function.nodes.push(node);
+        } else {
+            self.define_late(value, mention, node)?;
+        }
+        let mention = self.close_mention(mention);
+        (mention.value, mention.number) = (value, number);
+        Ok(value)
+    }
+
+    /// Defines a value whose name has been seen before.
+    #[inline]
+    fn define_late(&mut self, value: Value, mention: usize, node: Node) -> Parsed {
+        let (defined, used) = (node.inst.ty, self.function.ty(value));
+        if self.function.nodes[value].mention().is_some() {
+            let name = self.lex.excerpt(self.name_span(mention));
+            return Err(self.at_name(mention, Problem::Redefined(name)));
+        } else if defined != used && !self.function.types.matches(defined, used) {
+            let first = self.locals.mentions.iter().find(|earlier| earlier.value == value);
+            self.check_loosely(
+                first.map_or_else(Span::default, |first| first.span),
+                defined,
+                used,
+            )?;
+        }
+        self.function.nodes[value] = node;
+        self.locals.undefined -= 1;
+        Ok(())
+    }
+
+    fn name_span(&self, mention: usize) -> Span {
+        let start = self.locals.mentions[mention].span.start;
+        crate::text::lexer::Lexer::new(self.lex.text, start as usize).token_span()
+    }
+
+    #[cold]
+    fn at_name(&self, mention: usize, problem: Problem) -> Box<Mistake> {
+        mistake(self.name_span(mention), problem)
+    }
+
+    /// Checks that every local that is used is defined.
+    pub(super) fn check_defined(&self) -> Parsed {
+        let mentions = self.locals.mentions.iter().take_while(|_| self.locals.undefined > 0);
+        let mut uses = mentions.filter(|mention| mention.role == Role::Name);
+        match uses.find(|mention| self.function.nodes[mention.value].mention().is_none()) {
+            Some(&Mention { span, .. }) => {
+                Err(mistake(span, Problem::UndefinedLocal(self.lex.excerpt(span))))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Metadata as operands and attachments, and debug records.
+
+use super::Parser;
+use super::attributes::Said;
+use crate::text::error::Parsed;
+use crate::text::keyword::Facts;
+use crate::text::lexer::Lexer;
+use crate::text::source_map::Role;
+use crate::{Constant, Type, Value};
+
+impl Lexer<'_> {
+    /// Passes `!7`, `!"text"`, `!{...}` or `!Name(...)`.
+    #[inline(always)]
+    pub fn skip_metadata(&mut self) -> Parsed {
+        if self.peek() != b'!' {
+            return Err(self.expected("metadata"));
+        }
+        match (self.metadata_name(), self.peek()) {
+            ([b'0'..=b'9', ..], _) => Ok(()),
+            ([], b'"') => self.string().map(drop),
+            ([], b'{') | ([_, ..], b'(') => self.skip_group(),
+            ([], b'0'..=b'9') => self.number().map(drop),
+            _ => Err(self.expected("a metadata node")),
+        }
+    }
+}
+
+impl Parser<'_, '_> {
+    /// Parses `!name !node`.
+    #[inline(always)]
+    pub(super) fn attachment(&mut self, said: &mut Said) -> Parsed {
+        if self.lex.peek() != b'!' {
+            return Err(self.lex.expected("metadata"));
+        }
+        match self.lex.metadata_name() {
+            b"dbg" | b"tbaa" => {}
+            b"noundef" => said.facts |= Facts::NOUNDEF,
+            b"range" => {
+                said.facts |= Facts::ANNOTATED;
+                said.range = self.range_bounds().unwrap_or(0);
+            }
+            b"nonnull" | b"align" | b"fpmath" | b"nofpclass" => said.facts |= Facts::ANNOTATED,
+            name if name.contains(&b'\\') => said.facts |= Facts::ANNOTATED,
+            _ => {}
+        }
+        self.lex.skip_metadata()
+    }
+
+    /// Where the bounds start in the `!range` node that is next.
+    fn range_bounds(&self) -> Option<u32> {
+        match self.lex.second() {
+            b'{' => Some(self.lex.pos as u32 + 2),
+            b'0'..=b'9' => {
+                Some(self.outline.range_nodes.get(&self.lex.digits(self.lex.pos + 1).0)? + 2)
+            }
+            _ => None,
+        }
+    }
+
+    /// Parses any `, !name !node`.
+    #[inline(always)]
+    pub(super) fn attachments(&mut self, said: &mut Said) -> Parsed {
+        while self.lex.eat(b',') {
+            self.attachment(said)?;
+        }
+        Ok(())
+    }
+
+    /// Parses what follows the type `metadata`. The locals that it wraps become operands.
+    #[inline]
+    fn metadata(&mut self) -> Parsed {
+        if self.lex.peek() != b'!' {
+            return self.wrapped_value();
+        }
+        if !self.lex.eat_word("!DIArgList") {
+            return self.lex.skip_metadata();
+        }
+        self.lex.expect(b'(')?;
+        self.list(b')', Self::wrapped_value)
+    }
+
+    #[inline]
+    fn wrapped_value(&mut self) -> Parsed {
+        let ty = self.ty()?;
+        if self.lex.peek() == b'%' { self.operand(ty).map(drop) } else { self.skip_constant(ty) }
+    }
+
+    /// Parses an argument of type `metadata`. One that wraps no local is a carried constant.
+    pub(super) fn metadata_operand(&mut self) -> Parsed {
+        let (start, count) = (self.lex.pos, self.function.operands.len());
+        self.metadata()?;
+        if self.function.operands.len() == count {
+            let text = self.function.add_text(&self.lex.text[start..self.lex.end]);
+            let value: Value = self.function.add_constant(Type::METADATA, Constant::Carried(text));
+            self.function.operands.push(value);
+        }
+        Ok(())
+    }
+
+    /// Parses `#dbg_value(...)` or another debug record.
+    pub(super) fn debug_record(&mut self) -> Parsed {
+        if !self.lex.text[self.lex.pos..].starts_with(b"#dbg_") {
+            return Err(self.lex.expected("an instruction"));
+        }
+        let (mention, count) =
+            (self.open_mention(self.lex.pos, Role::Debug), self.function.operands.len());
+        self.lex.name()?;
+        self.lex.expect(b'(')?;
+        self.list(b')', Self::metadata)?;
+        self.function.operands.truncate(count);
+        self.close_mention(mention);
+        Ok(())
+    }
+}

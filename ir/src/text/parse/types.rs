@@ -1,0 +1,225 @@
+//! Types.
+
+use smallvec::SmallVec;
+
+use super::Parser;
+use crate::text::error::{Parsed, Problem, mistake};
+use crate::text::keyword::Keyword;
+use crate::text::name::unescape;
+use crate::{Compound, Kind, Type};
+
+impl Parser<'_, '_> {
+    /// Parses a type.
+    #[inline(always)]
+    pub(super) fn ty(&mut self) -> Parsed<Type> {
+        let ty = if self.lex.peek() == b'i' {
+            self.int_type()?
+        } else if self.lex.eat_word("ptr") {
+            Type::PTR
+        } else {
+            self.other_type()?
+        };
+        match self.lex.peek() {
+            b'*' | b'(' => self.suffixes(ty),
+            b'a' if self.lex.at("addrspace") => self.suffixes(ty),
+            _ => Ok(ty),
+        }
+    }
+
+    #[inline(always)]
+    fn int_type(&mut self) -> Parsed<Type> {
+        let (width, end) = self.lex.digits(self.lex.pos + 1);
+        if end == self.lex.pos + 1 {
+            return Err(self.lex.expected("a type"));
+        } else if width.wrapping_sub(1) >= Type::MAX_WIDTH.into() {
+            return Err(mistake(self.lex.token_span(), Problem::Width));
+        }
+        self.lex.jump(end);
+        Ok(Type::int(width as u32))
+    }
+
+    #[inline(never)]
+    fn other_type(&mut self) -> Parsed<Type> {
+        match self.lex.peek() {
+            b'%' => return self.named_type(),
+            b'[' => return self.nested(Self::array_type),
+            b'<' | b'{' => return self.nested(Self::vector_or_struct_type),
+            _ => {}
+        }
+        let (keyword, len) = self.lex.keyword();
+        let ty = match keyword {
+            Keyword::Float(format) => Type::float(format),
+            Keyword::Void => Type::VOID,
+            Keyword::Label => Type::LABEL,
+            Keyword::Token => Type::TOKEN,
+            Keyword::Metadata => Type::METADATA,
+            Keyword::Register => {
+                self.function.types.intern(Compound::Target { spelling: self.lex.word().into() })
+            }
+            Keyword::Target => return self.nested(Self::target_type),
+            _ => return Err(self.lex.expected("a type")),
+        };
+        self.lex.advance(len);
+        Ok(ty)
+    }
+
+    fn named_type(&mut self) -> Parsed<Type> {
+        let (start, name) = (self.lex.pos, self.lex.name()?);
+        self.outline.named_types.get(&name).copied().ok_or_else(|| {
+            let span = self.lex.since(start);
+            mistake(span, Problem::UndefinedType(self.lex.excerpt(span)))
+        })
+    }
+
+    fn array_type(&mut self) -> Parsed<Type> {
+        self.lex.advance(1);
+        let len = self.lex.number()?;
+        self.lex.expect_word("x")?;
+        let element = self.member_type()?;
+        self.lex.expect(b']')?;
+        Ok(self.function.types.intern(Compound::Array { len, element }))
+    }
+
+    fn member_type(&mut self) -> Parsed<Type> {
+        let (start, ty) = (self.lex.pos, self.ty()?);
+        if matches!(ty, Type::VOID | Type::LABEL | Type::METADATA) {
+            return Err(self.invalid(start, "an array or struct cannot hold this type"));
+        }
+        Ok(ty)
+    }
+
+    fn vector_or_struct_type(&mut self) -> Parsed<Type> {
+        let start = self.lex.pos;
+        if let Some(body) = self.struct_body()? {
+            return Ok(self.function.types.intern(body));
+        }
+        self.lex.advance(1);
+        let scalable = self.lex.eat_word("vscale");
+        if scalable {
+            self.lex.expect_word("x")?;
+        }
+        let lanes = self.lex.number()?;
+        self.lex.expect_word("x")?;
+        let element = self.ty()?;
+        self.lex.expect(b'>')?;
+        let is_target = matches!(self.function.types.get(element), Some(Compound::Target { .. }));
+        let is_scalar = matches!(element.kind(), Kind::Int(_) | Kind::Float(_) | Kind::Ptr(_));
+        match u32::try_from(lanes) {
+            _ if element.is_vector() || !(is_scalar || is_target) => {
+                Err(self.invalid(start, "a vector holds integers, floats or pointers"))
+            }
+            Ok(lanes @ 1..) if scalable => Ok(element.scalable_vector(lanes)),
+            Ok(lanes @ 1..) => Ok(element.vector(lanes)),
+            _ => Err(self.invalid(start, "a vector has 1 to 4294967295 lanes")),
+        }
+    }
+
+    /// Parses `{ ... }` or `<{ ... }>`, if one is next.
+    fn struct_body(&mut self) -> Parsed<Option<Compound>> {
+        let mut inside = self.lex;
+        let packed = inside.eat(b'<');
+        if !inside.eat(b'{') {
+            return Ok(None);
+        }
+        self.lex = inside;
+        let mut fields = SmallVec::new();
+        self.list(b'}', |parser| parser.member_type().map(|field| fields.push(field)))?;
+        if packed {
+            self.lex.expect(b'>')?;
+        }
+        Ok(Some(Compound::Struct { fields, packed }))
+    }
+
+    fn target_type(&mut self) -> Parsed<Type> {
+        self.lex.expect_word("target")?;
+        self.lex.expect(b'(')?;
+        let mut spelling = b"target(".to_vec();
+        crate::text::print::write_string(&mut spelling, &unescape(self.lex.string()?));
+        while self.lex.eat(b',') {
+            let parameter = if self.lex.peek().is_ascii_digit() {
+                self.lex.number()?.to_string()
+            } else {
+                let ty = self.ty()?;
+                self.function.types.spell(ty)
+            };
+            spelling.extend(b", ".iter().chain(parameter.as_bytes()));
+        }
+        self.lex.expect(b')')?;
+        spelling.push(b')');
+        Ok(self.function.types.intern(Compound::Target { spelling: spelling.into() }))
+    }
+
+    /// Parses what makes a pointer or function type of `ty`. Each is one level deeper.
+    #[inline(never)]
+    fn suffixes(&mut self, mut ty: Type) -> Parsed<Type> {
+        let depth = self.depth;
+        loop {
+            let space = self.address_space()?;
+            ty = if self.lex.peek() == b'*' {
+                self.deepen()?;
+                self.lex.advance(1);
+                self.pointer_to(ty, space.unwrap_or(0))
+            } else if let Some(space) = space {
+                if ty != Type::PTR {
+                    return Err(self.lex.expected("`*`"));
+                }
+                Type::ptr(space)
+            } else if self.lex.eat(b'(') {
+                self.deepen()?;
+                self.function_type(ty)?
+            } else {
+                self.depth = depth;
+                return Ok(ty);
+            };
+        }
+    }
+
+    fn function_type(&mut self, result: Type) -> Parsed<Type> {
+        let (mut params, mut variadic) = (SmallVec::new(), false);
+        self.list(b')', |parser| {
+            variadic = parser.lex.eat_ellipsis();
+            if !variadic {
+                params.push(parser.ty()?);
+            }
+            Ok(())
+        })?;
+        Ok(self.function.types.intern(Compound::Function { result, params, variadic }))
+    }
+
+    /// The type of a pointer to `pointee`, as the module has its pointers.
+    #[inline]
+    pub(super) fn pointer_to(&mut self, pointee: Type, space: u32) -> Type {
+        if self.outline.opaque_pointers {
+            Type::ptr(space)
+        } else {
+            self.function.types.typed_ptr(pointee, space)
+        }
+    }
+
+    /// Parses `addrspace(N)`, if it is next.
+    pub(super) fn address_space(&mut self) -> Parsed<Option<u32>> {
+        let start = self.lex.pos;
+        if !self.lex.eat_word("addrspace") {
+            return Ok(None);
+        }
+        self.lex.expect(b'(')?;
+        let space = if self.lex.peek() == b'"' {
+            self.outline.layout.named_address_space(&unescape(self.lex.string()?))
+        } else {
+            u32::try_from(self.lex.number()?).ok().filter(|&space| space <= Type::MAX_ADDRESS_SPACE)
+        };
+        self.lex.expect(b')')?;
+        space.map(Some).ok_or_else(|| self.invalid(start, "there is no such address space"))
+    }
+
+    /// Parses what follows `%name = type`. It becomes the body of `named` if the name is a
+    /// struct's; otherwise the name is another for the type that this gives.
+    pub fn type_definition(&mut self, named: Option<Type>) -> Parsed<Option<Type>> {
+        let Some(named) = named else { return self.ty().map(Some) };
+        match self.struct_body()? {
+            Some(body) => self.function.types.set_body(named, body),
+            None => self.lex.expect_word("opaque")?,
+        }
+        Ok(None)
+    }
+}

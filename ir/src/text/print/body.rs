@@ -1,0 +1,330 @@
+//! Splices the changes of one function into its text.
+
+use rustc_hash::FxHashSet;
+
+use super::numbering::{ABSENT, Numbering, renumbered};
+use super::spell::write_number;
+use super::splicer::Splicer;
+use super::writer::Writer;
+use crate::text::lexer::Lexer;
+use crate::text::source_map::{Mention, NO_NUMBER, Role};
+use crate::text::{SourceMap, Span};
+use crate::{Function, Marks, Op, Value};
+
+const PREDS: &[u8] = b"; preds = ";
+
+/// A walk over a changed function's mentions and its instructions, which are in the same order.
+pub(super) struct Body<'b, 's> {
+    splicer: &'b mut Splicer<'s>,
+    function: &'b Function,
+    map: &'b SourceMap,
+    numbering: &'b Numbering,
+    /// The index of the next mention.
+    index: usize,
+    /// The next instruction of the block that has yet to be printed.
+    pending: Option<Value>,
+    /// The labels of the blocks that have gained or lost an edge.
+    rewired: FxHashSet<Value>,
+}
+
+impl<'b, 's> Body<'b, 's> {
+    pub fn new(
+        splicer: &'b mut Splicer<'s>,
+        function: &'b Function,
+        map: &'b SourceMap,
+        numbering: &'b Numbering,
+    ) -> Self {
+        Self {
+            splicer,
+            function,
+            map,
+            numbering,
+            index: 0,
+            pending: None,
+            rewired: FxHashSet::default(),
+        }
+    }
+
+    pub fn print(mut self) {
+        self.find_rewired();
+        while let Some(mention) = self.map.mentions.get(self.index) {
+            self.index += 1;
+            match mention.role {
+                Role::Name => self.name(mention),
+                Role::Inst => self.inst(mention),
+                Role::Label => self.label(mention),
+                Role::Constant | Role::BareConstant => self.replace(mention),
+                Role::Debug => self.debug(mention),
+                Role::Directive => {
+                    self.splicer.directive(mention.span);
+                    self.skip_inside(mention);
+                }
+            }
+        }
+    }
+
+    fn writer(&mut self) -> Writer<'_> {
+        Writer {
+            out: &mut self.splicer.piece.text,
+            function: self.function,
+            numbering: self.numbering,
+        }
+    }
+
+    fn skip_inside(&mut self, outer: &Mention) {
+        let rest = &self.map.mentions[self.index..];
+        self.index += rest.iter().take_while(|inner| inner.span.start < outer.span.end).count();
+    }
+
+    #[inline(always)]
+    fn name(&mut self, mention: &Mention) {
+        let number = self.numbering.number(mention.value);
+        if number == ABSENT || self.function.nodes[mention.value].alias.is_some() {
+            self.replace(mention);
+        } else if number != mention.number && mention.span.start < mention.span.end {
+            let digits = Span { start: mention.span.start + 1, ..mention.span };
+            write_number(self.splicer.cut(digits), number);
+        }
+    }
+
+    /// Writes what a name or constant now means, if that is something else.
+    fn replace(&mut self, mention: &Mention) {
+        if self.writer().is_stale(mention) {
+            self.splicer.cut(mention.span);
+            self.writer().mention(mention);
+            self.skip_inside(mention);
+        }
+    }
+
+    #[inline(always)]
+    fn inst(&mut self, mention: &Mention) {
+        let (value, start) = (mention.value, mention.span.start as usize);
+        let node = &self.function.nodes[value];
+        if node.block.is_none() {
+            return self.removed(mention);
+        }
+        if self.pending != Some(value) {
+            self.insert_before(mention, |_, _| true);
+        }
+        self.pending = node.next.expand();
+        if node.inst.marks.contains(Marks::EDITED) {
+            return self.edited(mention);
+        }
+        let number = self.numbering.number(value);
+        if number != mention.number && self.splicer.text[start] == b'%' {
+            let end = Lexer { text: self.splicer.text, pos: start, end: start }.digits(start + 1).1;
+            // `%""` has no digits, and takes the next number by itself.
+            if end > start + 1 {
+                write_number(self.splicer.cut(Span::new(start + 1, end)), number);
+            }
+        }
+    }
+
+    /// New instructions go after debug information, except among the phis or just after them.
+    fn debug(&mut self, mention: &Mention) {
+        self.insert_before(mention, |function, new| {
+            function.op(new) == Op::Phi
+                || function.span(new).is_some_and(|span| span < mention.span)
+                    && !function.op(new).is_terminator()
+        });
+    }
+
+    /// New instructions take the place of a removed one that they stand for.
+    fn removed(&mut self, mention: &Mention) {
+        let is_last = self.function.op(mention.value).is_terminator();
+        let belongs = |function: &Function, new| {
+            is_last
+                || function.span(new).is_some_and(|span| span <= mention.span)
+                    && !function.op(new).is_terminator()
+        };
+        let mut is_first = true;
+        while let Some(new) = self.take_new(belongs) {
+            let separator = self.separator(mention);
+            if std::mem::take(&mut is_first) {
+                self.start_statement(mention.span);
+            } else {
+                self.splicer.piece.text.extend_from_slice(&separator);
+            }
+            self.new_inst(new, &separator);
+        }
+        if is_first {
+            self.splicer.delete(mention.span);
+        } else {
+            self.end_statement(mention.span);
+        }
+        self.skip_inside(mention);
+    }
+
+    /// Takes the pending instruction, if it is new and `belongs` here.
+    fn take_new(&mut self, belongs: impl Fn(&Function, Value) -> bool) -> Option<Value> {
+        let is_new = |&inst: &Value| self.function.definition(inst).is_none();
+        let new = self.pending.filter(|inst| is_new(inst) && belongs(self.function, *inst))?;
+        self.pending = self.function.next_inst(new);
+        Some(new)
+    }
+
+    fn insert_before(&mut self, mention: &Mention, belongs: impl Fn(&Function, Value) -> bool) {
+        while let Some(new) = self.take_new(&belongs) {
+            let separator = self.separator(mention);
+            self.start_statement(Span { end: mention.span.start, ..mention.span });
+            self.new_inst(new, &separator);
+            self.splicer.piece.text.extend_from_slice(&separator);
+        }
+    }
+
+    /// What goes between statements that are written at a mention.
+    fn separator(&self, mention: &Mention) -> smallvec::SmallVec<[u8; 16]> {
+        match self.splicer.indent(mention.span.start) {
+            Some(indent) => self.splicer.source.newline().iter().chain(indent).copied().collect(),
+            None => b" "[..].into(),
+        }
+    }
+
+    /// Starts to write in place of a span, apart from the token before.
+    fn start_statement(&mut self, span: Span) {
+        let touches = !self.splicer.text[span.start as usize - 1].is_ascii_whitespace();
+        self.splicer.cut(span).extend(touches.then_some(b' '));
+    }
+
+    fn end_statement(&mut self, span: Span) {
+        let touches = self
+            .splicer
+            .text
+            .get(span.end as usize)
+            .is_some_and(|byte| !byte.is_ascii_whitespace());
+        self.splicer.piece.text.extend(touches.then_some(b' '));
+    }
+
+    fn new_inst(&mut self, inst: Value, separator: &[u8]) {
+        self.write_inst(inst, separator);
+        if let Some(span) = self.function.span(inst) {
+            self.copy_attachments(span, |name| name == b"dbg");
+        }
+    }
+
+    fn write_inst(&mut self, inst: Value, separator: &[u8]) {
+        let mut writer = self.writer();
+        writer.inst(inst, separator);
+        let declaration = writer.declaration(inst);
+        self.splicer.piece.declarations.extend(declaration);
+    }
+
+    fn edited(&mut self, mention: &Mention) {
+        let separator = self.separator(mention);
+        self.start_statement(mention.span);
+        self.write_inst(mention.value, &separator);
+        let keeps_weights = self.targets(mention.value).eq(self.written_targets(self.index - 1));
+        self.copy_attachments(mention.span, |name| keeps_weights || name != b"prof");
+        self.end_statement(mention.span);
+        self.skip_inside(mention);
+    }
+
+    /// Copies some of the attachments of the instruction that is written at `span`.
+    fn copy_attachments(&mut self, span: Span, is_wanted: impl Fn(&[u8]) -> bool) {
+        let text = &self.splicer.text[..span.end as usize];
+        if memchr::memchr(b'!', &text[span.range()]).is_none() {
+            return;
+        }
+        let mut lexer = Lexer::new(text, span.start as usize);
+        while lexer.peek() != 0 {
+            if lexer.eat(b',') && lexer.peek() == b'!' {
+                let (start, name) = (lexer.pos, lexer.metadata_name());
+                if lexer.skip_metadata().is_ok() && is_wanted(name) {
+                    self.splicer.piece.text.extend(b", ".iter().chain(&text[start..lexer.end]));
+                }
+            } else if lexer.skip_tree().is_err() {
+                return;
+            }
+        }
+    }
+
+    fn targets(&self, inst: Value) -> impl Iterator<Item = Value> + use<'b> {
+        let function = self.function;
+        function
+            .operands(inst)
+            .iter()
+            .copied()
+            .filter(move |&operand| function.op(operand) == Op::Label)
+    }
+
+    /// The labels that the instruction of a mention names in the text.
+    fn written_targets(&self, index: usize) -> impl Iterator<Item = Value> + use<'b> {
+        let function = self.function;
+        let names = self.map.inside(index).filter(|inner| inner.role == Role::Name);
+        names.map(|name| name.value).filter(move |&value| function.op(value) == Op::Label)
+    }
+
+    fn find_rewired(&mut self) {
+        let function = self.function;
+        for block in function.blocks() {
+            let Some(last) = function.last_inst(block) else { continue };
+            if function.definition(last).is_some() && !function.marks(last).contains(Marks::EDITED)
+            {
+                continue;
+            }
+            let label =
+                function.nodes[function.label(block)].mention().unwrap_or(self.map.mentions.len());
+            let is_end = |&index: &usize| {
+                let mention = &self.map.mentions[index];
+                mention.role == Role::Inst && function.op(mention.value).is_terminator()
+            };
+            if let Some(written) = (label..self.map.mentions.len()).find(is_end)
+                && !self.targets(last).eq(self.written_targets(written))
+            {
+                self.rewired.extend(self.targets(last).chain(self.written_targets(written)));
+            }
+        }
+    }
+
+    fn label(&mut self, mention: &Mention) {
+        self.pending = self
+            .function
+            .labelled_block(mention.value)
+            .and_then(|block| self.function.first_inst(block));
+        let (text, span, number) =
+            (self.splicer.text, mention.span, self.numbering.number(mention.value));
+        if span.start == span.end {
+            return;
+        }
+        let (colon, end) = (span.end as usize - 1, span.end as usize);
+        let comment = end + text[end..].iter().take_while(|&&byte| byte == b' ').count();
+        let has_preds = text[comment..].starts_with(PREDS);
+        let is_stale =
+            has_preds && !self.rewired.is_empty() && self.rewired.contains(&mention.value);
+        if number != mention.number && number != NO_NUMBER {
+            let out = self.splicer.cut(span);
+            let start = out.len();
+            write_number(out, number);
+            out.push(b':');
+            if has_preds && !is_stale && comment > end + 1 {
+                // LLVM starts these comments in one column.
+                out.resize(out.len().max(start + colon + 1 - span.start as usize), b' ');
+            }
+        }
+        let lexer = Lexer { text, pos: comment, end };
+        if is_stale {
+            self.splicer.cut(Span::new(end, lexer.comment_end(comment).unwrap_or(comment)));
+        } else if has_preds && !self.numbering.blocks.is_empty() {
+            self.renumber_preds(lexer, comment + PREDS.len());
+        }
+    }
+
+    /// Renumbers `%1, %name, %7` in a comment.
+    fn renumber_preds(&mut self, lexer: Lexer, mut at: usize) {
+        while lexer.byte(at) == b'%' {
+            let (old, digits_end) = lexer.digits(at + 1);
+            let new =
+                u32::try_from(old).ok().and_then(|old| renumbered(&self.numbering.blocks, old));
+            if let Some(new) = new.filter(|&new| digits_end > at + 1 && u64::from(new) != old) {
+                write_number(self.splicer.cut(Span::new(at + 1, digits_end)), new);
+            }
+            let rest = &lexer.text[digits_end..];
+            at = digits_end
+                + rest.iter().take_while(|byte| !matches!(byte, b',' | b'\n' | b'\r')).count();
+            if !lexer.text[at..].starts_with(b", ") {
+                return;
+            }
+            at += 2;
+        }
+    }
+}

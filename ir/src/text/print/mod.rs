@@ -1,0 +1,17 @@
+//! Printing: from structure for what is new, and by splicing for what was read.
+
+mod body;
+mod namer;
+mod numbering;
+mod output;
+mod spell;
+mod splicer;
+mod standalone;
+mod writer;
+
+pub use namer::Namer;
+pub(crate) use numbering::Numbering;
+pub use output::{Output, Piece};
+pub(crate) use spell::write_string;
+pub(crate) use splicer::Splicer;
+pub use standalone::module_text;

@@ -1,0 +1,372 @@
+//! Values and instructions, printed from structure.
+
+use super::numbering::{ABSENT, Numbering};
+use super::spell::{put, write_number, write_symbol};
+use crate::text::lexer::Lexer;
+use crate::text::source_map::{Mention, NO_NUMBER, Role};
+use crate::{
+    Constant, Detail, Dialect, Effects, Flags, Format, Function, Marks, Op, Scalar, Type, Value,
+};
+
+/// Appends the parts of one function to a text.
+pub(super) struct Writer<'w> {
+    pub out: &'w mut Vec<u8>,
+    pub function: &'w Function,
+    pub numbering: &'w Numbering,
+}
+
+/// The name and the declaration of a function that a printed call needs.
+pub(super) type Declaration = (Vec<u8>, Vec<u8>);
+
+impl<'w> Writer<'w> {
+    #[inline]
+    pub fn str(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    pub fn ty(&mut self, ty: Type) {
+        self.function.types.write(self.out, ty);
+    }
+
+    /// The text that the function was read from.
+    fn source(&self) -> &'w [u8] {
+        self.function.source().map_or(&[], |source| source.bytes())
+    }
+
+    /// Appends what a use of `value` now means. Only a debug use can be of a value that is gone.
+    pub fn value(&mut self, value: Value) {
+        let value = self.function.resolve(value);
+        match self.function.constant(value) {
+            Some(constant) => self.constant(value, constant),
+            None => self.name(value),
+        }
+    }
+
+    /// Appends `%name`.
+    pub fn name(&mut self, value: Value) {
+        match self.numbering.number(value) {
+            ABSENT => self.str("poison"),
+            NO_NUMBER => {
+                let Some(mention) = self.function.definition(self.numbering.namesake(value)) else {
+                    return self.str("void");
+                };
+                let span = if mention.role == Role::Label {
+                    self.out.push(b'%');
+                    mention.span.start as usize..mention.span.end as usize - 1
+                } else {
+                    Lexer::new(self.source(), mention.span.start as usize).token_span().range()
+                };
+                self.out.extend_from_slice(&self.source()[span]);
+            }
+            number => {
+                self.out.push(b'%');
+                write_number(self.out, number);
+            }
+        }
+    }
+
+    pub fn typed(&mut self, value: Value) {
+        self.ty(self.function.ty(value));
+        self.str(" ");
+        self.value(value);
+    }
+
+    fn typed_list(&mut self, values: &[Value]) {
+        for (index, &value) in values.iter().enumerate() {
+            self.str(if index > 0 { ", " } else { "" });
+            self.typed(value);
+        }
+    }
+
+    fn constant(&mut self, value: Value, constant: &Constant) {
+        let (function, ty) = (self.function, self.function.ty(value));
+        match *constant {
+            Constant::Splat(ref lane) if ty.is_vector() => self.splat(ty, lane),
+            Constant::Splat(ref scalar) => self.scalar(scalar),
+            Constant::Lanes(ref lanes) => self.lanes(ty, lanes.iter()),
+            Constant::Zero => self.str("zeroinitializer"),
+            Constant::Symbol(name) => {
+                write_symbol(self.out, function.text(name), function.source().is_some())
+            }
+            Constant::Cast(op, operand) => {
+                put(self.out, format_args!("{op} ("));
+                self.typed(operand);
+                self.str(" to ");
+                self.ty(ty);
+                self.str(")");
+            }
+            Constant::Carried(text) => match function.nodes[value].mention() {
+                Some(mention) => self.copy(mention),
+                None => self.out.extend_from_slice(function.text(text)),
+            },
+        }
+    }
+
+    /// Appends the text of a carried constant or instruction, with its operands as they now are.
+    fn copy(&mut self, index: usize) {
+        let Some(map) = &self.function.source_map else { return };
+        let mut rest = map.mentions[index].span;
+        for inner in map.inside(index) {
+            if inner.span.start >= rest.start && self.is_stale(inner) {
+                self.out.extend_from_slice(
+                    &self.source()[rest.start as usize..inner.span.start as usize],
+                );
+                self.mention(inner);
+                rest.start = inner.span.end;
+            }
+        }
+        self.out.extend_from_slice(&self.source()[rest.range()]);
+    }
+
+    /// Whether a name or a constant has to be written anew.
+    #[inline]
+    pub fn is_stale(&self, mention: &Mention) -> bool {
+        let is_replaced =
+            || self.function.nodes.get(mention.value).is_some_and(|node| node.alias.is_some());
+        mention.role == Role::Name && self.numbering.number(mention.value) != mention.number
+            || is_replaced()
+    }
+
+    /// Appends what stands for a stale mention, apart from the tokens on either side.
+    pub fn mention(&mut self, mention: &Mention) {
+        let (text, start) = (self.source(), self.out.len());
+        if mention.role == Role::BareConstant {
+            self.typed(mention.value);
+        } else {
+            self.value(mention.value);
+        }
+        let is_apart =
+            |byte: Option<&u8>| byte.is_none_or(|byte| b" \t\r\n,()[]{}<>".contains(byte));
+        if !is_apart(text[..mention.span.start as usize].last()) {
+            self.out.insert(start, b' ');
+        }
+        if !is_apart(text.get(mention.span.end as usize)) {
+            self.out.push(b' ');
+        }
+    }
+
+    fn scalar(&mut self, scalar: &Scalar) {
+        put(self.out, format_args!("{scalar}"));
+    }
+
+    fn splat(&mut self, ty: Type, lane: &Scalar) {
+        if matches!(lane, Scalar::Poison | Scalar::Undef) {
+            self.scalar(lane);
+        } else if *lane == Scalar::zero(ty) {
+            self.str("zeroinitializer");
+        } else if self.function.dialect >= Dialect::SPLAT {
+            put(self.out, format_args!("splat ({} {lane})", ty.element()));
+        } else if ty.is_scalable() {
+            let (element, mask) = (ty.element(), ty.with_element(Type::I32));
+            let first = format!("insertelement ({ty} poison, {element} {lane}, i32 0)");
+            put(
+                self.out,
+                format_args!("shufflevector ({ty} {first}, {ty} poison, {mask} zeroinitializer)"),
+            );
+        } else {
+            self.lanes(ty, std::iter::repeat_n(lane, ty.lanes().unwrap_or(0) as usize));
+        }
+    }
+
+    fn lanes<'s>(&mut self, ty: Type, lanes: impl Iterator<Item = &'s Scalar>) {
+        for (index, lane) in lanes.enumerate() {
+            self.str(if index > 0 { ", " } else { "<" });
+            self.ty(ty.element());
+            self.str(" ");
+            self.scalar(lane);
+        }
+        self.str(">");
+    }
+
+    fn flags(&mut self, mut flags: Flags) {
+        if flags.contains(Flags::INBOUNDS) {
+            flags -= Flags::NUSW;
+        }
+        for (keyword, flag) in Flags::KEYWORDS {
+            if flags.contains(flag) {
+                flags -= flag;
+                self.str(" ");
+                self.str(keyword);
+            }
+        }
+    }
+
+    /// Appends an instruction without its attachments. The lines of a `switch` start with `indent`,
+    /// which begins with a line break.
+    pub fn inst(&mut self, value: Value, indent: &[u8]) {
+        let inst = self.function.inst(value);
+        if !self.function.is_modelled_whole(value)
+            && let Some(mention) = self.function.nodes[value].mention()
+            && self.function.definition(value).is_some()
+            && !inst.marks.contains(Marks::EDITED)
+        {
+            return self.copy(mention);
+        }
+        if inst.ty != Type::VOID {
+            self.name(value);
+            self.str(" = ");
+        }
+        self.str(if inst.op.format() == Format::Intrinsic { "call" } else { inst.op.mnemonic() });
+        if !inst.flags.is_empty() {
+            self.flags(inst.flags);
+        }
+        self.str(if inst.marks.contains(Marks::ATOMIC) { " atomic" } else { "" });
+        self.str(if inst.marks.contains(Marks::VOLATILE) { " volatile" } else { "" });
+        self.str(if inst.op == Op::Unreachable { "" } else { " " });
+        self.operands(value, indent);
+        self.str(if inst.marks.contains(Marks::ATOMIC) { " seq_cst" } else { "" });
+        if let Detail::Align(log) = inst.detail {
+            put(self.out, format_args!(", align {}", 1u64 << log));
+        }
+        if let (Op::Alloca, Some(space @ 1..)) = (inst.op, inst.ty.address_space()) {
+            put(self.out, format_args!(", addrspace({space})"));
+        }
+    }
+
+    fn operands(&mut self, value: Value, indent: &[u8]) {
+        let (inst, operands) = (self.function.inst(value), self.function.operands(value));
+        match (inst.op.format(), operands) {
+            (Format::Cast, &[operand]) => {
+                self.typed(operand);
+                self.str(" to ");
+                self.ty(inst.ty);
+            }
+            (Format::Binary | Format::Compare, &[a, b]) => {
+                if let Some(predicate) = inst.predicate() {
+                    self.str(predicate.keyword());
+                    self.str(" ");
+                }
+                self.typed(a);
+                self.str(", ");
+                self.value(b);
+            }
+            (Format::Member, _) => {
+                let (values, indices) =
+                    operands.split_at(if inst.op == Op::InsertValue { 2 } else { 1 });
+                self.typed_list(values);
+                for index in indices.iter().filter_map(|&index| self.function.int(index)?.to_u32())
+                {
+                    put(self.out, format_args!(", {index}"));
+                }
+            }
+            (Format::Phi, _) => {
+                self.ty(inst.ty);
+                for (index, edge) in operands.chunks_exact(2).enumerate() {
+                    self.str(if index > 0 { ", [ " } else { " [ " });
+                    self.value(edge[0]);
+                    self.str(", ");
+                    self.value(edge[1]);
+                    self.str(" ]");
+                }
+            }
+            (Format::Alloca | Format::Address | Format::Load, _) => {
+                self.ty(self.function.element_type(value).unwrap_or(inst.ty));
+                self.str(if operands.is_empty() { "" } else { ", " });
+                self.typed_list(operands);
+            }
+            (Format::Switch, [_, _, cases @ ..]) => {
+                self.typed_list(&operands[..2]);
+                self.str(" [");
+                for case in cases.chunks_exact(2) {
+                    self.out.extend_from_slice(indent);
+                    self.str(if indent == b" " { "" } else { "  " });
+                    self.typed_list(case);
+                }
+                self.out.extend_from_slice(indent);
+                self.str("]");
+            }
+            (Format::Return, []) => self.str("void"),
+            (Format::Call | Format::Intrinsic, _) => self.call(value),
+            _ => self.typed_list(operands),
+        }
+    }
+
+    /// Appends what attributes can say of a value, with a space after each.
+    pub fn value_attributes(&mut self, marks: Marks, range: Option<&crate::Range>) {
+        self.str(if marks.contains(Marks::NOUNDEF) { "noundef " } else { "" });
+        if let Some(crate::Range { low, high }) = range {
+            let (width, low, high) = (low.width(), low.to_big(true), high.to_big(true));
+            put(self.out, format_args!("range(i{width} {low}, {high}) "));
+        }
+    }
+
+    fn call(&mut self, call: Value) {
+        let (function, inst) = (self.function, self.function.inst(call));
+        if function.source().is_none() {
+            self.value_attributes(inst.marks, function.range(call));
+        }
+        self.ty(inst.ty);
+        self.str(" ");
+        match self.intrinsic_name(call) {
+            Some(name) => write_symbol(self.out, &name, false),
+            None => self.value(function.operands(call)[0]),
+        }
+        self.str("(");
+        self.typed_list(function.call_args(call));
+        self.str(")");
+        if let Detail::Effects(effects) = inst.detail {
+            self.str(if effects.contains(Effects::OTHER) { "" } else { " nounwind willreturn" });
+            self.str(match (effects.contains(Effects::READS), effects.contains(Effects::WRITES)) {
+                (false, false) => " memory(none)",
+                (true, false) => " memory(read)",
+                (false, true) => " memory(write)",
+                (true, true) => "",
+            });
+        }
+    }
+
+    /// The name of the function that an intrinsic calls, with the types that it is overloaded on.
+    fn intrinsic_name(&self, call: Value) -> Option<Vec<u8>> {
+        let (function, op) = (self.function, self.function.op(call));
+        let last = function
+            .ty(*function.operands(call).last().filter(|_| op.format() == Format::Intrinsic)?);
+        let types = match op {
+            Op::Assume => &[][..],
+            Op::LifetimeStart | Op::LifetimeEnd => &[last],
+            Op::UCmp | Op::SCmp | Op::FPToUISat | Op::FPToSISat => &[function.ty(call), last],
+            _ => &[function.ty(call)],
+        };
+        let mut name = [b"llvm.", op.mnemonic().as_bytes()].concat();
+        types.iter().for_each(|&ty| function.types.write_mangled(&mut name, ty));
+        Some(name)
+    }
+
+    /// The declaration that a direct call needs if it is printed from structure.
+    pub fn declaration(&self, call: Value) -> Option<Declaration> {
+        let function = self.function;
+        let name = match function.op(call).format() {
+            Format::Intrinsic => self.intrinsic_name(call)?,
+            Format::Call => match *function.constant(function.operands(call)[0])? {
+                Constant::Symbol(name) => function.text(name).to_vec(),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let params: Vec<_> = function.call_args(call).iter().map(|&arg| function.ty(arg)).collect();
+        let mut text = b"declare ".to_vec();
+        function.types.write(&mut text, function.ty(call));
+        text.push(b' ');
+        write_symbol(&mut text, &name, function.source().is_some());
+        text.push(b'(');
+        function.types.write_list(&mut text, &params, false);
+        text.push(b')');
+        Some((name, text))
+    }
+}
+
+impl Function {
+    /// Whether the IR holds all of an instruction but its attachments.
+    pub(super) fn is_modelled_whole(&self, inst: Value) -> bool {
+        !matches!(self.op(inst).format(), Format::Call | Format::Intrinsic | Format::Carried)
+            && !self.marks(inst).intersects(Marks::ATOMIC | Marks::PINNED)
+    }
+
+    /// Has every instruction that is modelled whole printed from structure.
+    pub(crate) fn forget_spelling(&mut self) {
+        for inst in self.all_insts().collect::<Vec<_>>() {
+            if self.is_modelled_whole(inst) {
+                self.touch(inst);
+            }
+        }
+    }
+}

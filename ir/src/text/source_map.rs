@@ -1,0 +1,74 @@
+//! Where a parsed function's values stand in its text.
+
+use super::{Source, Span};
+use crate::{Function, Value};
+
+/// The number of a value that has a name, or no result.
+pub(crate) const NO_NUMBER: u32 = u32::MAX;
+
+/// What a stretch of text is to the value that it mentions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// `%x` as an operand, a debug use or a parameter. A parameter without a name is empty.
+    Name,
+    /// The `x:` that starts a block; empty if the block has none.
+    Label,
+    /// A whole instruction, from its name to its last attachment.
+    Inst,
+    /// A debug record or a call to `llvm.dbg.*`; its value means nothing.
+    Debug,
+    /// A constant that has parts, or a switch case.
+    Constant,
+    /// An aliasee that is written without its type.
+    BareConstant,
+    /// A `uselistorder` directive; its value means nothing.
+    Directive,
+}
+
+/// A stretch of text that printing may have to change.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mention {
+    pub span: Span,
+    pub value: Value,
+    /// The value's number in the text.
+    pub number: u32,
+    pub role: Role,
+}
+
+/// The text that a function was read from.
+#[derive(Clone, Debug)]
+pub(crate) struct SourceMap {
+    pub source: Source,
+    /// From `define` to the closing brace.
+    pub span: Span,
+    /// In text order; those inside another follow it.
+    pub mentions: Vec<Mention>,
+}
+
+impl SourceMap {
+    /// The mentions inside the one at `index`.
+    pub fn inside(&self, index: usize) -> impl Iterator<Item = &Mention> {
+        let end = self.mentions[index].span.end;
+        self.mentions[index + 1..].iter().take_while(move |inner| inner.span.start < end)
+    }
+}
+
+impl Function {
+    /// The text that the function was read from, if it was.
+    pub fn source(&self) -> Option<&Source> {
+        Some(&self.source_map.as_ref()?.source)
+    }
+
+    /// Where an instruction, parameter, label or constant expression is written. A new instruction
+    /// has the span of the one that it stands for.
+    pub fn span(&self, value: Value) -> Option<Span> {
+        Some(self.source_map.as_ref()?.mentions[self.nodes[value].mention()?].span)
+    }
+
+    /// The mention that defines a value that is in the text.
+    #[inline]
+    pub(crate) fn definition(&self, value: Value) -> Option<&Mention> {
+        let mention = &self.source_map.as_ref()?.mentions[self.nodes[value].mention()?];
+        (mention.value == value).then_some(mention)
+    }
+}
