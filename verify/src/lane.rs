@@ -14,6 +14,8 @@ pub(crate) enum Tag {
     AnyNan,
     /// Such a NaN after its sign has been set.
     AnyPayload,
+    /// A zero whose sign `nsz` has made insignificant.
+    AnyZero,
     /// This lane of a computation that rests on undef, and so is repeated at each use.
     Deferred { thunk: u32, lane: u16 },
     /// A pointer into the object that is provided for the pointer argument with this number.
@@ -45,6 +47,10 @@ impl Lane {
     #[inline]
     pub fn is_undef(&self) -> bool {
         matches!(self.scalar, Scalar::Undef)
+    }
+
+    pub fn is_deferred(&self) -> bool {
+        matches!(self.tag, Tag::Deferred { .. })
     }
 
     /// The low 64 bits of a pointer; `None` for poison and undef.

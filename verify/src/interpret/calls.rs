@@ -52,18 +52,15 @@ impl State {
         Ok(lanes)
     }
 
-    /// Calls a function that the program does not define.
+    /// Calls a function that the program does not define, filling in the rest of `call`.
     pub(super) fn call_outside(
         &mut self,
         function: &Function,
         inst: Value,
+        mut call: Call,
         operands: &[&[Lane]],
+        seed: u64,
     ) -> Result<Lanes, Stop> {
-        let seed = self.memory.outside.as_ref().ok_or(Stop::Unknown)?.seed;
-        let name = shape::symbol(function, function.operands(inst)[0]);
-        let callee =
-            name.map_or("a pointer".into(), |name| format!("@{}", String::from_utf8_lossy(name)));
-        let mut call = Call { callee, operands: Vec::new(), memory: None };
         for (&value, lanes) in function.operands(inst).iter().zip(operands) {
             let types = shape::lane_types(function, function.ty(value)).ok_or(Stop::Unknown)?;
             call.operands.push((types, self.export(function, function.ty(value), lanes)?.to_vec()));

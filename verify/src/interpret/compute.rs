@@ -51,7 +51,13 @@ impl State {
         let reads_undef = |(index, lanes): (usize, &&[Lane])| {
             lanes.iter().any(Lane::is_undef) && !eval::only_moves(inst.op, index)
         };
-        if !operands.iter().enumerate().any(reads_undef) && !copies_undef(inst.op, operands) {
+        // Two uses of one deferred value must not come to look like one.
+        let joins_uses =
+            operands.iter().filter(|lanes| lanes.iter().any(Lane::is_deferred)).count() > 1;
+        if !(operands.iter().enumerate().any(reads_undef)
+            || joins_uses
+            || copies_undef(inst.op, operands))
+        {
             return self.compute_defined(function, operation, operands);
         }
         let sizes = operands.iter().map(|lanes| {
@@ -85,7 +91,7 @@ impl State {
         let mut operands: SmallVec<[Lanes; 3]> = SmallVec::new();
         for (index, (lanes, &ty)) in thunk.operands.iter().zip(&operation.operand_types).enumerate()
         {
-            // A shuffle is only deferred for copying an undef, whose copies must then agree.
+            // The copies that a shuffle makes of one undef must agree.
             let op = operation.inst.op;
             operands.push(
                 if eval::only_moves(op, index) && (op != Op::ShuffleVector || index == 2) {
@@ -205,6 +211,9 @@ impl State {
         let (inst, from) = (operation.inst, operation.operand_types[0]);
         let layout = shape::layout(function);
         let mut lanes = Lanes::new();
+        if inst.op == Op::PtrToInt {
+            self.memory.expose(operands[0]);
+        }
         match (inst.op, operands) {
             (Op::GetElementPtr, _) => return Ok(self.memory.offset(layout, operation, operands)),
             (Op::AddrSpaceCast, [pointers]) => {
@@ -232,9 +241,8 @@ impl State {
         if let Scalar::Float(x) = &mut lane.scalar
             && flags.contains(Flags::NSZ)
             && x.is_zero()
-            && self.choices.flip()
         {
-            *x = -*x;
+            (*x, lane.tag) = (if self.choices.flip() { -*x } else { *x }, Tag::AnyZero);
         }
     }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::code::{Action, Code, Edge, Slot, Step};
 use super::compute::Lanes;
-use super::{Cause, State};
+use super::{Call, Cause, State};
 use crate::lane::{Lane, Tag};
 use crate::shape;
 
@@ -30,24 +30,23 @@ pub(super) struct Frame {
 /// The cause of a halt at `step`.
 #[cold]
 fn cause(code: &Code, step: &Step, stop: Stop) -> Cause {
-    let Stop::Undefined(reason) = stop else {
-        let function = code.function;
-        let first = function.operands(step.value).first().copied();
-        let name = first.and_then(|callee| shape::symbol(function, callee));
-        return Cause::Unsupported(match (function.op(step.value), name) {
-            (Op::Call, Some(name)) => {
-                format!("a call to `@{}`, which has no body here", String::from_utf8_lossy(name))
-            }
-            (Op::Load | Op::Store, _) => "the memory of a global".to_owned(),
-            (op, _) => {
-                let (from, to) =
-                    (function.ty(first.unwrap_or(step.value)), function.ty(step.value));
-                let result = if op.is_cast() { format!(" to `{to}`") } else { String::new() };
-                format!("`{op}` of this `{from}`{result}, which depends on the target")
-            }
-        });
-    };
-    Cause::Undefined(reason)
+    let (function, op) = (code.function, code.function.op(step.value));
+    let from = function.operands(step.value).first().map(|&operand| function.ty(operand));
+    Cause::Unsupported(match (stop, op, from) {
+        (Stop::Undefined(reason), ..) => return Cause::Undefined(reason),
+        (_, Op::Load | Op::Store, _) => "the memory of a global".to_owned(),
+        (_, Op::Call | Op::Ret, _) | (_, _, None) => {
+            "a value that depends on the target".to_owned()
+        }
+        (_, _, Some(from)) => {
+            let to = if op.is_cast() {
+                format!(" to `{}`", function.ty(step.value))
+            } else {
+                String::new()
+            };
+            format!("`{op}` of this `{from}`{to}, which depends on the target")
+        }
+    })
 }
 
 impl Frame {
@@ -192,6 +191,8 @@ impl Frame {
             }
             Action::ExtractValue(member) => return Ok(operands[0][member.clone()].into()),
             Action::InsertValue(member) => {
+                state.choices.incomplete |=
+                    operands[..2].iter().all(|lanes| lanes.iter().any(Lane::is_deferred));
                 let mut lanes: Lanes = operands[0].into();
                 lanes[member.clone()].clone_from_slice(operands[1]);
                 return Ok(lanes);
@@ -203,8 +204,7 @@ impl Frame {
             Action::Store(access) => {
                 let pointer = state.require_defined(function, operands[1], BAD_POINTER)?;
                 // Memory holds one value, where each load might have seen another.
-                let is_deferred = |lane: &Lane| matches!(lane.tag, Tag::Deferred { .. });
-                state.choices.incomplete |= operands[0].iter().any(is_deferred);
+                state.choices.incomplete |= operands[0].iter().any(Lane::is_deferred);
                 let lanes = state.recompute(function, operands[0])?;
                 state.memory.store(layout, access, &pointer[0], &lanes)?;
             }
@@ -274,7 +274,14 @@ impl Frame {
     /// Runs the present call, whose callee has no body.
     pub fn call_outside(&mut self, code: &Code, state: &mut State) -> Result<(), Cause> {
         let step = self.current(code);
-        let lanes = state.call_outside(code.function, step.value, &self.operands(step));
+        let name = shape::symbol(code.function, code.function.operands(step.value)[0]);
+        let callee =
+            name.map_or("a pointer".into(), |name| format!("@{}", String::from_utf8_lossy(name)));
+        let Some(seed) = state.memory.outside.as_ref().map(|outside| outside.seed) else {
+            return Err(Cause::Unsupported(format!("a call to {callee}, which has no body here")));
+        };
+        let call = Call { callee, operands: Vec::new(), memory: None };
+        let lanes = state.call_outside(code.function, step.value, call, &self.operands(step), seed);
         self.finish_call(code, lanes.map_err(|stop| cause(code, step, stop))?);
         Ok(())
     }

@@ -71,6 +71,8 @@ struct Local {
     addresses: Range<u64>,
     /// Empty outside its lifetime.
     bytes: Vec<Byte>,
+    /// Whether its address has got out, so that a pointer made from an integer can reach it.
+    is_exposed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -101,24 +103,34 @@ impl Memory {
     ) -> Option<Lane> {
         let spec = layout.pointer(ty.address_space()?);
         let limit = 1u64 << (spec.index_bits.min(32) - 1);
-        let free = self.locals.last().map_or(0, |last| last.addresses.end + 1).max(limit / 2);
+        let free =
+            self.locals.last().map_or(0, |last| last.addresses.end + 1).max(limit / 2 + limit / 7);
         let start = free.checked_next_multiple_of(align)?;
         let end = start.checked_add(size).filter(|&end| end <= limit)?;
         if self.live_bytes + size > MAX_LIVE_BYTES || self.locals.len() == MAX_LOCALS {
             return None;
         }
         let index = self.locals.len() as u32;
-        self.locals.push(Local { addresses: start..end, bytes: Vec::new() });
+        self.locals.push(Local { addresses: start..end, bytes: Vec::new(), is_exposed: false });
         self.set_live(index, true);
         Some(Lane { scalar: Int::new(spec.bits, start.into()).into(), tag: Tag::Local(index) })
     }
 
     /// Starts or ends the lifetime of an `alloca`.
     pub fn set_live(&mut self, index: u32, live: bool) {
-        let Local { addresses, bytes } = &mut self.locals[index as usize];
+        let Local { addresses, bytes, .. } = &mut self.locals[index as usize];
         let size = if live { addresses.end - addresses.start } else { 0 };
         self.live_bytes = self.live_bytes + size - bytes.len() as u64;
         *bytes = vec![Byte::Undef; size as usize];
+    }
+
+    /// Notes that these pointers have been turned into integers or bytes.
+    pub fn expose(&mut self, pointers: &[Lane]) {
+        for pointer in pointers {
+            if let Tag::Local(index) = pointer.tag {
+                self.locals[index as usize].is_exposed = true;
+            }
+        }
     }
 
     /// The first address and the bytes of an `alloca`.
@@ -152,7 +164,9 @@ impl Memory {
             return Err(Stop::Undefined("the pointer is not aligned"));
         }
         let index = self.locals.partition_point(|local| local.addresses.end <= start);
-        match self.locals.get(index).filter(|local| covers(&local.addresses)) {
+        let is_reachable = |local: &Local| local.is_exposed || matches!(pointer.tag, Tag::Local(_));
+        match self.locals.get(index).filter(|local| covers(&local.addresses) && is_reachable(local))
+        {
             Some(local) if local.bytes.is_empty() => Err(Stop::Undefined("the object is dead")),
             Some(_) => Ok((start, Some(index))),
             None if self.outside.is_some() => Ok((start, None)),
@@ -192,6 +206,7 @@ impl Memory {
         mut lanes: &[Lane],
     ) -> Result<(), Stop> {
         let (start, local) = self.locate(pointer, extent(layout, access), access.align)?;
+        self.expose(lanes);
         for &(ty, offset) in &access.leaves {
             let leaf = lanes.split_off(..shape::lane_count(ty)).ok_or(Stop::Unknown)?;
             self.guessed_undef |= !shape::lane_width(layout, ty).is_multiple_of(8)

@@ -94,6 +94,7 @@ impl Comparison {
                     _ => freedom == Tag::None && a == b,
                 }
             }
+            (Scalar::Float(_), Scalar::Float(b)) if before.tag == Tag::AnyZero => b.is_zero(),
             (Scalar::Int(a), Scalar::Int(b)) => {
                 let is_bound = matches!(after.tag, Tag::Argument(_) | Tag::Local(_) | Tag::Lost);
                 let same_object = before.tag == after.tag

@@ -119,6 +119,7 @@ fn read_answer(lines: &[String], count: usize) -> Option<Answer> {
     let (first, rest) = lines.split_first()?;
     match first.trim() {
         "unsat" => Some(Answer::Unsat),
+        "unknown" => Some(Answer::Unknown("the solver gave up".to_owned())),
         "sat" => {
             let text = rest.join(" ");
             let words: Vec<&str> =
