@@ -1,5 +1,8 @@
 //! Sets of numbers, described well enough to say when a conversion is exact.
 
+#[cfg(test)]
+mod tests;
+
 use castopt_ir::{Float, FloatFormat};
 
 /// As a bound, this or its negation means that there is none.
