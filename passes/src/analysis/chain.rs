@@ -77,7 +77,11 @@ impl Link {
         self.wraps = self.wraps
             && !given.is_within_a_turn_of(self.operand, width)
             && !self.reading().is_some_and(|signed| given.fits(width, signed));
-        let low_bits = Numbers { quantum: given.quantum.min(width as i32), ..Numbers::WHOLE };
+        let mut low_bits = Numbers { quantum: given.quantum.min(width as i32), ..Numbers::WHOLE };
+        if self.wraps && given.min >= 0 {
+            // Wrapping only takes bits off the top of a number that is not negative.
+            low_bits.precision = given.precision;
+        }
         self.operand = self.operand.and(if self.wraps { low_bits } else { given });
         let mut result = match self.format() {
             Some(format) => self.operand.rounded(format),
@@ -107,6 +111,10 @@ impl Link {
             let is_integer = self.operand.is_whole() && !self.operand.negative_zero;
             return !self.chops() || ty.is_int() || is_integer;
         };
+        if ty.is_int() {
+            // A number that underflows is dropped as a fraction anyway.
+            return Numbers { quantum: 0, ..self.operand }.is_exact_in(format);
+        }
         // A number that overflows in the end does so however it is rounded first.
         let last = ty.float_format().filter(|_| self.operand.is_whole());
         let finite = last.map_or(Numbers::ANY, |last| Numbers {

@@ -2,7 +2,7 @@
 
 use castopt_ir::{Constant, Flags, Float, FloatFormat, Op, Scalar, Type, Value};
 
-use super::Numbers;
+use super::{Facts, Numbers};
 use crate::engine::{Cx, require};
 
 /// How many instructions deep to look. Nothing is cached, so flags may be trusted.
@@ -63,6 +63,15 @@ impl Cx<'_> {
         format.is_some_and(|format| self.unrounded(value).is_exact_in(format))
     }
 
+    /// The bounds that the format of its operand puts on an `fptoui` or `fptosi`.
+    pub(super) fn converted_facts(&self, conversion: Value) -> Option<Facts> {
+        let (width, signed) = (self.width(conversion), converts_signed(self.op(conversion)));
+        let format = self.ieee_format(self.ty(self.arg(conversion, 0)))?;
+        let Numbers { min, max, .. } = Numbers::of_format(format).chopped();
+        require(format.max_exponent() < width.min(64))?;
+        Some(Facts::unknown(width).within(min, max, signed))
+    }
+
     fn numbers_within(&mut self, value: Value, depth: u32) -> Numbers {
         let Some(format) = self.ieee_format(self.ty(value)) else { return Numbers::ANY };
         let derived = self.derive_numbers(value, depth);
@@ -91,6 +100,11 @@ impl Cx<'_> {
             Op::FAdd => operand(0) + operand(1),
             Op::FSub => operand(0) + -operand(1),
             Op::FMul => operand(0) * operand(1),
+            Op::FDiv => {
+                let (a, b) = (operand(0), operand(1));
+                require(a.min >= 0 && b.min >= 0 && !b.negative_zero)?;
+                Numbers { min: 0, negative_zero: a.negative_zero, ..Numbers::ANY }
+            }
             Op::Select => operand(1).or(operand(2)),
             Op::CopySign => Some(operand(0)).map(|size| size.or(-size))?,
             Op::Sqrt => {

@@ -158,6 +158,7 @@ impl Cx<'_> {
                 Some(Facts::from_bits(width, 1 << (width - 1), 0))
             }
             Op::BitCast | Op::ExtractElement => operand(0).and_then(|x| x.regroup(width)),
+            Op::FPToUI | Op::FPToSI => self.converted_facts(value),
             Op::Select => either(1, 2),
             Op::InsertElement | Op::ShuffleVector if is_poison(0) => operand(1),
             Op::InsertElement | Op::ShuffleVector if is_poison(1) => operand(0),

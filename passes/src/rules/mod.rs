@@ -141,6 +141,8 @@ rules! {
             "fptosi(fmul x, 0.0) -> 0: a conversion or float that can be only one integer";
         "float-identity" ([FNeg, FAbs, CopySign, FAdd, FSub, FMul, FDiv], ROUNDINGS) => floats::identities::float_identity,
             "fmul x, 1.0 -> x; floor(sitofp x) -> sitofp x; fabs(uitofp x) -> uitofp x; and their like";
+        "absorbed-float" ([FAdd, FSub, FMul, FDiv, FRem], EXTREMES) => floats::identities::absorbed_float,
+            "fadd (fpext x), NaN -> NaN; fsub (sitofp x), (sitofp x) -> 0.0; and their like";
         "fmul-of-boolean" ([FMul]) => floats::identities::fmul_of_boolean,
             "fmul nnan nsz x, (uitofp b) -> select b, x, 0.0";
         "fptoi-of-trunc" (TO_INTEGER) => floats::identities::fptoi_of_trunc,

@@ -1,8 +1,8 @@
 //! Float operations that do nothing, or whose result is known, given where their operands are from.
 
-use castopt_ir::{Flags, Float, Inst, Int, Op, Scalar, Value};
+use castopt_ir::{Constant, Flags, Float, Inst, Int, Op, Scalar, Value};
 
-use crate::analysis::{Numbers, ROUNDINGS, converts_signed};
+use crate::analysis::{EXTREMES, Numbers, ROUNDINGS, converts_signed};
 use crate::engine::{Cx, require};
 
 /// `fptosi x -> 0` if x is always a fraction; any float that can be just one integer `-> C`.
@@ -44,6 +44,36 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
             is_neutral.then_some(x)
         }),
     }
+}
+
+/// `fadd x, NaN -> NaN`, `fsub x, x -> 0.0` and `fdiv x, x -> 1.0` if x allows, `fdiv nnan nsz 0.0,
+/// x -> 0.0`, `maxnum x, inf -> inf`: results that do not depend on a converted x.
+pub fn absorbed_float(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let (op, ty, [a, b]) = (cx.op(inst), cx.ty(inst), cx.args(inst));
+    let format = cx.ieee_format(ty).filter(|_| cx.info(inst).near.follows_a_cast())?;
+    let is_extreme = EXTREMES.contains(&op);
+    let is_nan = |x| match cx.as_scalar(x) {
+        Some(Scalar::Float(x)) => x.is_nan(),
+        _ => matches!(cx.constant(x), Some(Constant::Splat(Scalar::Undef | Scalar::Poison))),
+    };
+    let result = match op {
+        _ if is_extreme => {
+            let [x, limit] = cx.orders(inst).find(|&[_, limit]| cx.is_constant(limit))?;
+            let limit = cx.as_float(limit).filter(|limit| limit.is_infinite())?;
+            require(limit.is_negative() == matches!(op, Op::MinNum | Op::Minimum))?;
+            require(cx.has(inst, Flags::NNAN) || !cx.numbers(x).nan).map(|()| limit)?
+        }
+        _ if is_nan(a) || is_nan(b) => Float::nan(format),
+        Op::FSub if a == b && (cx.has(inst, Flags::NNAN) || !cx.numbers(inst).nan) => {
+            Float::zero(format)
+        }
+        Op::FDiv if a == b && cx.has(inst, Flags::NNAN) => Float::from_f64(1.0).convert(format).0,
+        Op::FDiv | Op::FRem if cx.has(inst, Flags::NNAN | Flags::NSZ) => {
+            cx.as_float(a).filter(|dividend| dividend.is_zero())?
+        }
+        _ => return None,
+    };
+    Some(cx.new_constant(ty, result))
 }
 
 /// `fptosi(trunc x) -> fptosi x`: the conversion drops the fraction anyway.

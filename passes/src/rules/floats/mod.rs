@@ -14,7 +14,7 @@ use crate::engine::Cx;
 /// How many operations deep an expression is moved to another type.
 const DEPTH: u32 = 3;
 
-/// The constant of type `ty` that has `convert` of each float in `constant`.
+/// The constant of type `ty` that has `convert` of each float in `constant`. Undef becomes zero.
 fn map_lanes(
     cx: &mut Cx,
     constant: Value,
@@ -23,6 +23,7 @@ fn map_lanes(
 ) -> Option<Value> {
     let lanes = cx.constant(constant)?.scalars()?.iter().map(|lane| match lane {
         Scalar::Poison => Some(Scalar::Poison),
+        Scalar::Undef => Some(Scalar::zero(ty)),
         _ => convert(lane.float().filter(|x| x.is_ordinary())?),
     });
     let lanes: SmallVec<[Scalar; 4]> = lanes.collect::<Option<_>>()?;
