@@ -17,6 +17,9 @@ pub fn ext_of_trunc(cx: &mut Cx, ext: Value) -> Option<Value> {
     }
     require(cx.ty(x) == cx.ty(ext) && width <= castopt_ir::eval::MAX_BITS)?;
     if signed {
+        // Shifts would hide the `sext` from a cast that can merge with it.
+        let merges = |user| matches!(cx.op(user), Op::Trunc | Op::SExt | Op::SIToFP);
+        require(!cx.users(ext).is_some_and(|mut users| users.all(merges)))?;
         let by = u128::from(width - cx.width(trunc));
         let high = cx.binary_int(Op::Shl, x, by);
         return Some(cx.binary_int(Op::AShr, high, by));
