@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Flags, Inst, Op, Predicate, Value};
+use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::{Facts, mask};
@@ -134,7 +134,8 @@ fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<
         return Some(if taken == 1 { a } else { b });
     }
     match (cx.as_int(a), cx.as_int(b)) {
-        _ if cx.same(a, b) => Some(a),
+        _ if cx.same(a, b) || cx.constant(b) == Some(&Constant::POISON) => Some(a),
+        _ if cx.constant(a) == Some(&Constant::POISON) => Some(b),
         (Some(1), Some(0)) if cx.ty(a) == cx.ty(condition) => Some(condition),
         (Some(0), Some(1)) if cx.ty(a) == cx.ty(condition) => Some(cx.not(condition)),
         _ => None,

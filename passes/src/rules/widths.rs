@@ -17,9 +17,7 @@ pub fn ext_of_trunc(cx: &mut Cx, ext: Value) -> Option<Value> {
     }
     require(cx.ty(x) == cx.ty(ext) && width <= castopt_ir::eval::MAX_BITS)?;
     if signed {
-        // Shifts would hide the `sext` from a cast that can merge with it.
-        let merges = |user| matches!(cx.op(user), Op::Trunc | Op::SExt | Op::SIToFP);
-        require(!cx.users(ext).is_some_and(|mut users| users.all(merges)))?;
+        require(!is_about_to_merge(cx, ext))?;
         let by = u128::from(width - cx.width(trunc));
         let high = cx.binary_int(Op::Shl, x, by);
         return Some(cx.binary_int(Op::AShr, high, by));
@@ -28,9 +26,16 @@ pub fn ext_of_trunc(cx: &mut Cx, ext: Value) -> Option<Value> {
     Some(cx.binary(Op::And, x, low))
 }
 
+/// Whether `cast` is a `sext` that all its users can merge with, unless it turns into shifts.
+fn is_about_to_merge(cx: &Cx, cast: Value) -> bool {
+    let merges = |user| matches!(cx.op(user), Op::Trunc | Op::SExt | Op::SIToFP);
+    cx.op(cast) == Op::SExt && cx.users(cast).is_some_and(|mut users| users.all(merges))
+}
+
 /// `trunc(add(zext a, zext b)) -> add a, b`: in the cast's own width, or that of the casts before.
 pub fn cast_of_graph(cx: &mut Cx, cast: Value) -> Option<Value> {
     let x = cx.arg(cast, 0);
+    require(cx.op(x) != Op::Trunc || !is_about_to_merge(cx, cast))?;
     let own = cx.ty(cast).is_int().then(|| retype::in_width(cx, cast, cx.width(cast))).flatten();
     own.or_else(|| in_a_source_width(cx, cast, cx.info(x).near))
 }
