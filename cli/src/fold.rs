@@ -1,30 +1,59 @@
-//! The main job: folds one file, on all cores.
+//! The main job: folds files, and tells what it did.
 
+use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::Result;
-use castopt_ir::text::{Outline, Output, Reader};
+use anyhow::{Context, Result, bail};
+use castopt_ir::text::{Clock, Output, Phase};
 use castopt_ir::{Cfg, Function};
 use castopt_passes::{Optimizer, Options, RULES, Rule};
+use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::failure::{self, WrongCall};
 use crate::files::{self, Input};
 use crate::names::{PASS, RULE_OR_GROUP};
+use crate::remarks::{self, Remarks};
+use crate::stats::{Counts, Stats};
+use crate::terminal::{Palette, tell};
+use crate::{diff, driver};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM text to fold; `-` is standard input
-    #[arg(default_value = "-")]
-    file: PathBuf,
-    /// Where to write; the file is replaced only on success
-    #[arg(short, long, value_name = "OUT", default_value = "-")]
-    output: PathBuf,
+    /// LLVM text to fold; `-` is standard input. Several need --in-place or --diff
+    #[arg(value_name = "FILE", default_value = "-")]
+    files: Vec<PathBuf>,
+    /// Write to this file, which is replaced only on success
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Replace each file by its folded text, going on past a bad one
+    #[arg(short, long, conflicts_with_all = ["output", "diff"])]
+    in_place: bool,
     /// Accepted as in opt; the output is always text
     #[arg(short = 'S')]
     _text: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten, next_help_heading = "What to fold")]
+    choice: Choice,
+
+    /// List each fold, and each cast pair that stays and why, on standard error
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "text", help_heading = "What to tell")]
+    remarks: Option<remarks::Format>,
+    /// Count casts, rules and time, on standard error
+    #[arg(long, help_heading = "What to tell")]
+    stats: bool,
+    /// Print a unified diff in place of the folded text
+    #[arg(long, help_heading = "What to tell")]
+    diff: bool,
+}
+
+#[derive(clap::Args)]
+struct Choice {
     /// Run just these groups of rules; `none` verifies and prints
     #[arg(long, value_name = "GROUP,...", value_delimiter = ',', value_parser = PASS, hide_possible_values = true)]
     passes: Option<Vec<&'static str>>,
@@ -37,13 +66,13 @@ pub struct Args {
     /// Fold `optnone` functions too, such as those of `clang -O0`
     #[arg(long)]
     ignore_optnone: bool,
-    /// How many threads to use [default: one for each core]
+    /// Stop after the first N rewrites in a file, to bisect a wrong fold
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    max_rewrites: Option<u64>,
 }
 
-impl Args {
-    fn options(&self) -> Options {
+impl Choice {
+    fn options(&self, remarks: bool) -> Options {
         // A group does not bring in the rules that are off by default.
         let turns_on = |names: &[&str], rule: &Rule| {
             names.contains(&rule.name) || rule.is_default() && names.contains(&rule.group)
@@ -56,66 +85,181 @@ impl Args {
             (is_chosen || turns_on(&self.enable, rule)) && !is_disabled
         };
         let rules = RULES.iter().filter(is_on).collect();
-        Options { rules, ignore_optnone: self.ignore_optnone, ..Options::default() }
+        Options {
+            rules,
+            ignore_optnone: self.ignore_optnone,
+            max_rewrites: self.max_rewrites,
+            remarks,
+        }
     }
 }
 
+/// Runs the main job.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let input = Input::read(&args.file)?;
-    let (output, skipped) =
-        rewrite(&input, &args.options(), args.threads, |optimizer, function, cfg| {
-            optimizer.run_with_cfg(function, cfg).skipped_optnone.then_some(())
-        })?;
-    files::write(&args.output, &output)?;
-    match skipped.len() {
-        0 => {}
-        1 => eprintln!("note: 1 `optnone` function was left alone; --ignore-optnone folds it"),
-        count => eprintln!(
-            "note: {count} `optnone` functions were left alone; --ignore-optnone folds them"
-        ),
+    args.check()?;
+    let mut job = Job::new(args);
+    let failures = match &args.files[..] {
+        [path] => job.fold_file(path).map(|()| 0)?,
+        paths => job.fold_files(paths),
+    };
+    job.finish();
+    if failures > 0 {
+        bail!("{failures} of {} files could not be folded", args.files.len());
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Has `fold` change each function of a text. Gives the new text, and whatever `fold` has returned
-/// in text order; neither depends on the number of threads.
-pub fn rewrite<T: Send>(
-    input: &Input,
-    options: &Options,
-    threads: Option<NonZeroUsize>,
-    fold: impl Fn(&mut Optimizer, &mut Function, &mut Cfg) -> Option<T> + Sync,
-) -> Result<(Output, Vec<T>)> {
-    let outline = Outline::scan(&input.source).map_err(|error| input.bad(&error))?;
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let (mut reader, mut optimizer) = (Reader::new(&outline), Optimizer::new(options.clone()));
-        let parts = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let done = parts.take_while(|&part| part < outline.part_count()).map(|part| {
-            let mut results = Vec::new();
-            let piece = reader
-                .rewrite(part, |function, cfg| results.extend(fold(&mut optimizer, function, cfg)));
-            (part, piece, results)
-        });
-        done.collect::<Vec<_>>()
-    };
-    let threads = match threads {
-        _ if outline.part_count() == 1 || options.max_rewrites.is_some() => 1,
-        Some(threads) => threads.get(),
-        None => thread::available_parallelism().map_or(1, NonZeroUsize::get),
-    };
-    let mut done = thread::scope(|scope| {
-        // If a thread cannot start, the others do its share.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-        let helpers: Vec<_> = (1..threads.min(outline.part_count())).map_while(spawn).collect();
-        let mut done = work();
-        for helper in helpers {
-            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+impl Args {
+    /// What clap cannot say about a call.
+    fn check(&self) -> Result<(), WrongCall> {
+        let problem = if self.files.len() > 1 && self.output.is_some() {
+            "-o takes the text of one file; for several, use --in-place"
+        } else if self.files.len() > 1 && !self.in_place && !self.diff {
+            "several files need --in-place or --diff; to name the output, use -o"
+        } else if self.in_place && self.files.iter().any(|path| files::is_standard(path)) {
+            "--in-place needs files, not standard input"
+        } else {
+            return Ok(());
+        };
+        Err(WrongCall(problem.to_owned()))
+    }
+}
+
+/// A run over all the files of a call.
+struct Job<'a> {
+    args: &'a Args,
+    options: Options,
+    stats: Option<Mutex<Stats>>,
+    progress: Option<ProgressBar>,
+    /// How many `optnone` functions have been left alone.
+    skipped: usize,
+}
+
+/// What there is to tell about one function.
+enum Note {
+    Skipped,
+    Remarks(String),
+}
+
+impl<'a> Job<'a> {
+    fn new(args: &'a Args) -> Self {
+        let options = args.choice.options(args.remarks.is_some());
+        Self { args, options, stats: args.stats.then(Mutex::default), progress: None, skipped: 0 }
+    }
+
+    /// Folds one file after another, and counts those that fail.
+    fn fold_files(&mut self, paths: &[PathBuf]) -> usize {
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
+        let style = style.expect("the template is valid");
+        let progress = ProgressBar::new(paths.len() as u64).with_style(style);
+        self.progress = Some(progress.clone());
+        let mut failures = 0;
+        for path in paths {
+            progress.set_message(path.display().to_string());
+            match self.fold_file(path) {
+                Ok(()) => {}
+                Err(error) if failure::is_closed_pipe(&error) => break,
+                Err(error) => {
+                    progress.suspend(|| failure::report(&error));
+                    failures += 1;
+                }
+            }
+            progress.inc(1);
         }
-        done
-    });
-    done.sort_unstable_by_key(|&(part, ..)| part);
-    let (pieces, results): (_, Vec<_>) =
-        done.into_iter().map(|(_, piece, results)| (piece, results)).unzip();
-    let output = outline.assemble(pieces).map_err(|error| input.bad(&error))?;
-    Ok((output, results.into_iter().flatten().collect()))
+        progress.finish_and_clear();
+        failures
+    }
+
+    fn fold_file(&mut self, path: &Path) -> Result<()> {
+        let mut clock = Clock::new(self.args.stats);
+        let input = Input::read(path)?;
+        clock.lap(Phase::Read);
+        let remarks = self.args.remarks.map(|format| Remarks::new(&input.name, format));
+        let (output, notes) = driver::rewrite(
+            &input,
+            &self.options,
+            self.args.threads,
+            &mut clock,
+            |optimizer, function, cfg| {
+                self.fold_function(optimizer, function, cfg, remarks.as_ref())
+            },
+        )?;
+        let written = self.write(path, &input, &output);
+        for note in notes {
+            match note {
+                Note::Skipped => self.skipped += 1,
+                Note::Remarks(lines) => self.above_progress(|| tell(&lines)),
+            }
+        }
+        clock.lap(Phase::Write);
+        self.update_stats(|stats| stats.clock.join(&clock));
+        written
+    }
+
+    fn fold_function(
+        &self,
+        optimizer: &mut Optimizer,
+        function: &mut Function,
+        cfg: &mut Cfg,
+        remarks: Option<&Remarks>,
+    ) -> Option<Note> {
+        let before = self.args.stats.then(|| Counts::of(function));
+        let old_values = function.value_count();
+        let report = optimizer.run_with_cfg(function, cfg);
+        if let Some(before) = before {
+            let after = Counts::of(function);
+            self.update_stats(|stats| stats.add(before, after, report));
+        }
+        if report.skipped_optnone {
+            return Some(Note::Skipped);
+        }
+        remarks?.on(function, old_values, report).map(Note::Remarks)
+    }
+
+    fn write(&self, path: &Path, input: &Input, output: &Output) -> Result<()> {
+        let destination = match &self.args.output {
+            // A file with nothing to fold keeps its bytes and its time.
+            _ if self.args.in_place => output.is_changed().then_some(path),
+            Some(named) => Some(named.as_path()),
+            None => (!self.args.diff).then_some(Path::new("-")),
+        };
+        destination.map_or(Ok(()), |destination| files::write(destination, output))?;
+        if self.args.diff && output.is_changed() {
+            let printed = self.above_progress(|| print_diff(input, output));
+            printed.context("cannot write to standard output")?;
+        }
+        Ok(())
+    }
+
+    fn above_progress<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.progress {
+            Some(progress) => progress.suspend(print),
+            None => print(),
+        }
+    }
+
+    fn update_stats(&self, update: impl FnOnce(&mut Stats)) {
+        if let Some(stats) = &self.stats {
+            update(&mut stats.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+
+    fn finish(self) {
+        if self.skipped > 0 {
+            let (count, is_one) = (self.skipped, self.skipped == 1);
+            let (what, them) =
+                if is_one { ("function was", "it") } else { ("functions were", "them") };
+            let text =
+                format!("{count} `optnone` {what} left alone; --ignore-optnone folds {them}");
+            tell(&remarks::note(self.args.remarks, &text));
+        }
+        self.update_stats(|stats| tell(&stats.to_string()));
+    }
+}
+
+fn print_diff(input: &Input, output: &Output) -> io::Result<()> {
+    let palette = Palette::for_stream(&io::stdout());
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    diff::write(&mut out, &input.name, [input.source.bytes(), &output.to_vec()], palette)?;
+    out.flush()
 }

@@ -5,15 +5,23 @@
 //! could not decide.
 
 mod completions;
+mod diff;
+mod driver;
+mod explain;
+mod failure;
 mod filecheck;
 mod files;
 mod fold;
 mod names;
+mod remarks;
 mod rules;
+mod stats;
 mod table;
+mod terminal;
 mod test;
+mod typos;
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -21,6 +29,14 @@ use clap::{CommandFactory, Parser, Subcommand};
 /// A peephole optimizer that removes casts from LLVM IR
 #[derive(Parser)]
 #[command(name = "castopt", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:
+  castopt in.ll -o out.ll
+  clang -O2 -S -emit-llvm main.c -o - | castopt --stats > main.ll
+  castopt --diff --remarks in.ll
+  castopt --in-place build/*.ll
+  castopt explain i32 sitofp float fptosi i32
+
+Exit status: 0 success, 1 bad input or a failed check, 2 a wrong call, 3 verify could not decide")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -30,6 +46,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Explain(explain::Args),
     Rules(rules::Args),
     Table(table::Args),
     Filecheck(Box<filecheck::Args>),
@@ -38,29 +55,27 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_from(filecheck::arguments());
-    let outcome = match cli.command {
+    run().unwrap_or_else(|error| failure::report(&error))
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    let arguments = filecheck::arguments();
+    if arguments.len() == 1 && io::stdin().is_terminal() {
+        // Nobody means to type a module.
+        Cli::command().print_help()?;
+        return Ok(ExitCode::from(2));
+    }
+    typos::check_subcommand::<Command>(&arguments)?;
+    let cli = Cli::try_parse_from(&arguments).or_else(|error| {
+        typos::check_dashes(&error, &arguments, &Cli::command()).map(|()| error.exit())
+    })?;
+    match cli.command {
+        Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Table(args)) => table::run(&args),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
         Some(Command::Filecheck(args)) => filecheck::run(&args),
         Some(Command::Test(args)) => test::run(args),
         None => fold::run(&cli.fold),
-    };
-    outcome.unwrap_or_else(|error| {
-        if is_closed_pipe(&error) {
-            return ExitCode::SUCCESS;
-        }
-        match error.downcast_ref::<files::BadInput>() {
-            Some(report) => eprintln!("{report}"),
-            None => eprintln!("error: {error:#}"),
-        }
-        ExitCode::FAILURE
-    })
-}
-
-/// Whether the reader of our output has gone, as `head` does once it has seen enough.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    }
 }

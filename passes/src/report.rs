@@ -61,6 +61,22 @@ pub enum Reason {
     Dearer,
 }
 
+impl Reason {
+    /// A short name for tools, such as `double-rounding`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Provenance => "provenance",
+            Self::LossyAddressSpace => "lossy-address-space",
+            Self::NonIntegralPointer => "non-integral-pointer",
+            Self::UnknownLayout => "unknown-layout",
+            Self::DoubleRounding => "double-rounding",
+            Self::FloatEnvironment => "float-environment",
+            Self::OtherUsers => "other-users",
+            Self::Dearer => "dearer",
+        }
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

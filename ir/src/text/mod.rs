@@ -22,6 +22,7 @@
 //! # Ok::<(), castopt_ir::ParseError>(())
 //! ```
 
+mod clock;
 mod error;
 mod keyword;
 mod lexer;
@@ -36,6 +37,7 @@ mod source;
 mod source_map;
 mod version;
 
+pub use clock::{Clock, Phase};
 pub use error::{ParseError, Problem};
 pub use module::Module;
 pub use outline::Outline;

@@ -43,7 +43,7 @@ impl Module {
         let outline = Outline::scan(&source)?;
         let (mut code, mut places) = (Vec::new(), Vec::new());
         Reader::new(&outline).read(&outline.items, |found| match found {
-            Found::Code(function, _) => {
+            Found::Code(function, ..) => {
                 code.push(std::mem::replace(function, outline.blank_function()))
             }
             Found::Directive(span) => places.push((span, None)),

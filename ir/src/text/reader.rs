@@ -4,7 +4,7 @@ use super::error::{Mistake, Parsed, Problem, mistake};
 use super::outline::{Item, ItemKind};
 use super::parse::{Locals, Parser};
 use super::print::{Numbering, Splicer};
-use super::{Outline, ParseError, Piece, Span};
+use super::{Clock, Outline, ParseError, Phase, Piece, Span};
 use crate::{Cfg, Fault, Function, Verifier, VerifyError};
 
 /// The buffers with which one thread works through the parts of an [`Outline`].
@@ -15,12 +15,14 @@ pub struct Reader<'o, 'a> {
     locals: Locals<'a>,
     verifier: Verifier,
     numbering: Numbering,
+    /// Times the phases, once it is swapped for a clock that runs.
+    pub clock: Clock,
 }
 
 /// What reading an item has found.
 pub(crate) enum Found<'r> {
     /// A function, or an initializer that has constant casts.
-    Code(&'r mut Function, &'r mut Cfg),
+    Code(&'r mut Function, &'r mut Cfg, &'r mut Clock),
     /// A `uselistorder` directive at the top level.
     Directive(Span),
 }
@@ -28,8 +30,8 @@ pub(crate) enum Found<'r> {
 impl<'o, 'a> Reader<'o, 'a> {
     /// A reader with empty buffers.
     pub fn new(outline: &'o Outline<'a>) -> Self {
-        let (locals, verifier, numbering) = Default::default();
-        Self { outline, function: outline.blank_function(), locals, verifier, numbering }
+        let (locals, verifier, numbering, clock) = Default::default();
+        Self { outline, function: outline.blank_function(), locals, verifier, numbering, clock }
     }
 
     /// Parses and verifies each function of a part, lets `edit` change it, and prints the result.
@@ -47,9 +49,12 @@ impl<'o, 'a> Reader<'o, 'a> {
         let mut numbering = std::mem::take(&mut self.numbering);
         let mut splicer = Splicer::new(self.outline.source, span);
         self.read(items, |found| match found {
-            Found::Code(function, cfg) => {
+            Found::Code(function, cfg, clock) => {
+                clock.lap(Phase::Verify);
                 edit(function, cfg);
+                clock.lap(Phase::Edit);
                 splicer.function(function, &mut numbering);
+                clock.lap(Phase::Print);
             }
             Found::Directive(span) => splicer.directive(span),
         })?;
@@ -77,18 +82,19 @@ impl<'o, 'a> Reader<'o, 'a> {
     }
 
     fn read_item(&mut self, item: Item, take: &mut impl FnMut(Found)) -> Parsed {
-        let Self { outline, function, locals, verifier, .. } = self;
+        let Self { outline, function, locals, verifier, clock, .. } = self;
         let span = Parser::new(outline, item.span.start as usize, function, locals).item(item)?;
+        clock.lap(Phase::Parse);
         match item.kind {
             ItemKind::Define => {
                 let cfg =
                     verifier.check(function).map_err(|error| explain(function, span, error))?;
-                take(Found::Code(function, cfg));
+                take(Found::Code(function, cfg, clock));
             }
             ItemKind::Global | ItemKind::Declare if !function.constant_casts().is_empty() => {
                 crate::verifier::check_constant_casts(function)
                     .map_err(|error| explain(function, span, error))?;
-                take(Found::Code(function, &mut Cfg::new(function)));
+                take(Found::Code(function, &mut Cfg::new(function), clock));
             }
             ItemKind::UseListOrder => take(Found::Directive(span)),
             _ => {}

@@ -59,6 +59,11 @@ impl Function {
         Some(&self.source_map.as_ref()?.source)
     }
 
+    /// Where the whole function, or the global that it stands for, is written.
+    pub fn whole_span(&self) -> Option<Span> {
+        Some(self.source_map.as_ref()?.span)
+    }
+
     /// Where an instruction, parameter, label or constant expression is written. A new instruction
     /// has the span of the one that it stands for.
     pub fn span(&self, value: Value) -> Option<Span> {

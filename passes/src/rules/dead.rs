@@ -7,10 +7,16 @@ use crate::engine::Cx;
 
 /// Removes what the census found unused and free of effects. Dead loops go whole or not at all.
 pub fn dead_instruction(cx: &mut Cx) {
+    // Users are listed before what they use, but for phis. So a limit can stop the rest.
+    let last_phi = cx.state.dead.iter().rposition(|&inst| cx.op(inst) == Op::Phi);
     for index in 0..cx.state.dead.len() {
         let inst = cx.state.dead[index];
-        cx.function.remove(inst);
-        cx.record(inst, None);
+        if cx.may_rewrite() || Some(index) <= last_phi {
+            cx.function.remove(inst);
+            cx.record(inst, None);
+        } else {
+            cx.function.resolve_operands(inst);
+        }
     }
 }
 

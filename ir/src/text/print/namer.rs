@@ -27,8 +27,8 @@ impl Namer<'_> {
         String::from_utf8_lossy(&out).into_owned()
     }
 
-    /// An instruction on one line, such as `%b = zext i8 %a to i32`. Its operands are shown as
-    /// their replacements; [`Function::span`] has it as it was written.
+    /// An instruction on one line, such as `%b = zext i8 %a to i32`. A removed one keeps the
+    /// operands that it last had, though they may have been replaced since.
     pub fn inst(&self, inst: Value) -> String {
         self.text(|writer| writer.inst(inst, b" "))
     }

@@ -18,6 +18,8 @@ pub(crate) struct Numbering {
     namesakes: FxHashMap<Value, Value>,
     /// The old and the new number of each numbered block, in order.
     pub(super) blocks: Vec<(u32, u32)>,
+    /// Whether a replaced value is printed as itself, as messages want it.
+    pub(super) is_as_written: bool,
 }
 
 impl Numbering {
@@ -96,7 +98,7 @@ impl Numbering {
 
     /// Numbers a function as its text does, with further numbers for the rest, placed or not.
     pub(super) fn as_written(function: &Function) -> Self {
-        let mut numbering = Self::default();
+        let mut numbering = Self { is_as_written: true, ..Self::default() };
         if function.source_map.is_none() {
             numbering.compute(function);
         } else {

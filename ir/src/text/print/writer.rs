@@ -35,7 +35,7 @@ impl<'w> Writer<'w> {
 
     /// Appends what a use of `value` now means. Only a debug use can be of a value that is gone.
     pub fn value(&mut self, value: Value) {
-        let value = self.function.resolve(value);
+        let value = if self.numbering.is_as_written { value } else { self.function.resolve(value) };
         match self.function.constant(value) {
             Some(constant) => self.constant(value, constant),
             None => self.name(value),

@@ -1,0 +1,114 @@
+//! A chain of casts, such as `i32 sitofp float fptosi i32`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use castopt_ir::{BuildError, Builder, DataLayout, Flags, Function, Inst, Op, Type};
+
+use crate::names;
+
+/// Casts, each of the one before.
+#[derive(Clone)]
+pub struct Chain {
+    pub source: Type,
+    pub casts: Vec<Inst>,
+}
+
+impl Chain {
+    /// The type after the last cast.
+    pub fn result(&self) -> Type {
+        self.casts.last().map_or(self.source, |cast| cast.ty)
+    }
+
+    /// A function that puts its parameter through the chain.
+    pub fn function(&self, layout: &DataLayout) -> Result<Function, BuildError> {
+        let mut builder = Builder::new("chain", self.result());
+        builder.set_layout(layout.clone());
+        let source = builder.param(self.source);
+        let result = self.casts.iter().try_fold(source, |x, &cast| builder.inst(cast, &[x]))?;
+        builder.ret(result)?;
+        builder.finish()
+    }
+
+    /// Each two casts in a row, as a chain of their own.
+    pub fn pairs(&self) -> impl Iterator<Item = Self> {
+        let sources = [self.source].into_iter().chain(self.casts.iter().map(|cast| cast.ty));
+        sources.zip(self.casts.windows(2)).map(|(source, pair)| Self { source, casts: pair.into() })
+    }
+
+    /// The chains of at most one cast that someone might put in the place of this one.
+    pub fn shortcuts(&self) -> Vec<Self> {
+        let (source, result) = (self.source, self.result());
+        if source == result {
+            return vec![Self { source, casts: Vec::new() }];
+        }
+        let mut ops: Vec<_> = crate::table::casts(source, result).collect();
+        let is_in_chain = |op: &Op| self.casts.iter().any(|cast| cast.op == *op);
+        if ops.iter().any(is_in_chain) {
+            ops.retain(is_in_chain);
+        } else if ops.len() > 1 {
+            ops.retain(|&op| op != Op::BitCast);
+        }
+        ops.into_iter().map(|op| Self { source, casts: vec![Inst::new(op, result)] }).collect()
+    }
+}
+
+impl FromStr for Chain {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let words: Vec<_> = text.split_whitespace().collect();
+        let mut rest = &words[..];
+        let mut chain = Self { source: take_type(&mut rest)?, casts: Vec::new() };
+        while let Some(&word) = rest.split_off_first() {
+            let (op, flags) = (cast_named(word)?, take_flags(&mut rest));
+            chain.casts.push(Inst::new(op, take_type(&mut rest)?).with_flags(flags));
+        }
+        if chain.casts.is_empty() {
+            return Err(format!("expected a cast after `{text}`"));
+        }
+        Ok(chain)
+    }
+}
+
+fn cast_named(word: &str) -> Result<Op, String> {
+    let found = Op::CASTS.iter().copied().find(|op| op.mnemonic() == word);
+    found.ok_or_else(|| names::unknown("cast", word, Op::CASTS.iter().map(|op| op.mnemonic())))
+}
+
+fn take_flags(words: &mut &[&str]) -> Flags {
+    let mut flags = Flags::NONE;
+    while let Some(&(_, flag)) = Flags::KEYWORDS.iter().find(|row| words.first() == Some(&row.0)) {
+        flags |= flag;
+        words.split_off_first();
+    }
+    flags
+}
+
+fn take_type(words: &mut &[&str]) -> Result<Type, String> {
+    let length = match *words {
+        [] => return Err("a chain starts and ends with a type".to_owned()),
+        [first, ..] if first.starts_with('<') => {
+            words.iter().position(|word| word.ends_with('>')).map_or(words.len(), |last| last + 1)
+        }
+        ["ptr", space, ..] if space.starts_with("addrspace(") => 2,
+        _ => 1,
+    };
+    let (ty, rest) = words.split_at(length);
+    *words = rest;
+    names::cast_type(&ty.join(" "))
+}
+
+/// The form that it is read from.
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.source)?;
+        for cast in &self.casts {
+            write!(f, " {}", cast.op)?;
+            let mut flags = Flags::KEYWORDS.iter().filter(|&&(_, flag)| cast.flags.contains(flag));
+            flags.try_for_each(|(keyword, _)| write!(f, " {keyword}"))?;
+            write!(f, " {}", cast.ty)?;
+        }
+        Ok(())
+    }
+}
