@@ -83,7 +83,7 @@ bitflags::bitflags! {
         /// An attribute or attachment can make the value poison or inexact, such as `!range`,
         /// `!nonnull`, `!align`, `!fpmath` or `nofpclass`, so it cannot stand in for its twin.
         const ANNOTATED = 1 << 4;
-        /// LLVM restricts how the value is used: `swifterror`, `inalloca`, a `musttail` call.
+        /// LLVM restricts how the value is used: `swifterror`, `inalloca`, `byval`, a `musttail` call.
         const PINNED = 1 << 5;
         /// The instruction has been changed in place, so its source text is out of date.
         const EDITED = 1 << 6;

@@ -86,7 +86,7 @@ const WORDS: &[(&str, Keyword)] = {
         ("nounwind", States(Facts::NOUNWIND)),
         ("willreturn", States(Facts::WILLRETURN)),
         ("convergent", States(Facts::OBSERVES)),
-        ("byval", States(Facts::OBSERVES)),
+        ("byval", States(Facts::OBSERVES.union(Facts::PINNED))),
         ("noundef", States(Facts::NOUNDEF)),
         ("nonnull", States(Facts::ANNOTATED)),
         ("nofpclass", States(Facts::ANNOTATED)),
