@@ -163,7 +163,7 @@ pub(crate) struct BlockData {
 }
 
 /// A function in SSA form. It owns all that it needs, so it can go to any thread.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Function {
     pub(crate) name: Text,
     pub(crate) result: Type,

@@ -15,6 +15,7 @@ mod function;
 mod layout;
 mod opcode;
 mod predicate;
+mod room;
 pub mod text;
 mod type_error;
 mod types;

@@ -192,6 +192,7 @@ impl Builder {
             function.operands.extend(entries.iter().flat_map(|&(_, entry)| entry));
         }
         function.verify()?;
+        function.make_room();
         Ok(function)
     }
 

@@ -48,6 +48,7 @@ impl Module {
             }
             Found::Directive(span) => places.push((span, None)),
         })?;
+        code.iter_mut().for_each(Function::make_room);
         code.sort_by_key(|function| function.blocks().len() == 0);
         let function_count = code.partition_point(|function| function.blocks().len() > 0);
         let maps = code.iter().filter_map(|function| function.source_map.as_ref());
