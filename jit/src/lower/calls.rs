@@ -1,0 +1,107 @@
+//! Calls, and the addresses of symbols.
+
+use castopt_ir::{Constant, Marks, Type, Value};
+use cranelift_codegen::ir::{self, InstBuilder};
+use smallvec::SmallVec;
+
+use super::{Lowered, Lowering, Place};
+use crate::signature::POINTER;
+use crate::{Signature, Unsupported};
+
+impl Lowering<'_, '_> {
+    pub(super) fn call(&mut self, call: Value) -> Lowered<Option<ir::Value>> {
+        let function = self.function;
+        if function.marks(call).contains(Marks::PINNED) {
+            return Err(Unsupported::Convention);
+        }
+        let (callee, operands) = (function.operands(call)[0], function.call_args(call));
+        let args: SmallVec<[_; 8]> =
+            operands.iter().map(|&operand| self.value(operand)).collect::<Lowered<_>>()?;
+        let mut signature =
+            Signature::new(operands.iter().map(|&arg| function.ty(arg)), function.ty(call));
+        if let Some(&Constant::Symbol(name)) = function.constant(callee) {
+            let name = function.text(name);
+            if let Some(result) = self.intrinsic(name, &signature, &args) {
+                return Ok(result);
+            }
+            match &self.scope.find(name)?.signature {
+                Some(known) if known.matches(&signature) => signature.clone_from(known),
+                Some(known) => return Err(Unsupported::Callee(known.clone().into())),
+                None => {}
+            }
+        }
+        let address = self.value(callee)?;
+        self.call_address(address, &signature, &args)
+    }
+
+    /// The result of an intrinsic that has no opcode but that plain C code is full of.
+    fn intrinsic(
+        &mut self,
+        name: &[u8],
+        signature: &Signature,
+        args: &[ir::Value],
+    ) -> Option<Option<ir::Value>> {
+        let name = name.strip_prefix(b"llvm.")?.split(|&byte| byte == b'.').next()?;
+        let config = self.isa.frontend_config();
+        let takes = |index: usize| signature.params[index].0;
+        match (name, args) {
+            (b"memcpy" | b"memmove" | b"memset", &[to, from, count, _])
+                if takes(0).is_ptr() && takes(2).is_int() && signature.result == Type::VOID =>
+            {
+                let count = self.resize(count, POINTER, false);
+                match name {
+                    b"memset" if takes(1) == Type::I8 => {
+                        self.out.call_memset(config, to, from, count)
+                    }
+                    b"memcpy" | b"memmove" if takes(1).is_ptr() => {
+                        self.out.call_memmove(config, to, from, count)
+                    }
+                    _ => return None,
+                }
+                Some(None)
+            }
+            (b"fmuladd", &[a, b, c])
+                if signature.result.is_float()
+                    && (0..3).all(|index| takes(index) == signature.result) =>
+            {
+                let product = self.ins().fmul(a, b);
+                Some(Some(self.ins().fadd(product, c)))
+            }
+            (b"expect", &[x, _]) if takes(0) == signature.result => Some(Some(x)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn call_address(
+        &mut self,
+        callee: ir::Value,
+        signature: &Signature,
+        args: &[ir::Value],
+    ) -> Lowered<Option<ir::Value>> {
+        let native = self.out.import_signature(signature.native(self.isa.default_call_conv())?);
+        let call = self.ins().call_indirect(native, callee, args);
+        Ok(self.out.inst_results(call).first().copied())
+    }
+
+    pub(super) fn host_address(&mut self, address: usize) -> ir::Value {
+        self.constant(POINTER, address as i64)
+    }
+
+    pub(super) fn symbol_address(&mut self, name: &[u8]) -> Lowered {
+        let index = match self.scope.find(name)?.place {
+            Place::Host(address) | Place::Code { address, .. } => {
+                return Ok(self.host_address(address));
+            }
+            Place::Sibling(index) => index,
+        };
+        // `cranelift-module` numbers functions as they are declared. Only the address is taken,
+        // so the signature does not matter.
+        let name =
+            self.out.func.declare_imported_user_function(ir::UserExternalName::new(0, index));
+        let signature = self.out.import_signature(ir::Signature::new(self.isa.default_call_conv()));
+        let name = ir::ExternalName::user(name);
+        let data = ir::ExtFuncData { name, signature, colocated: false, patchable: false };
+        let sibling = self.out.import_function(data);
+        Ok(self.ins().func_addr(POINTER, sibling))
+    }
+}
