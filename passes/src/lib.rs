@@ -22,3 +22,8 @@ pub use pair_table::{PairCase, is_eliminable_cast_pair};
 pub use report::{Declined, Fold, Reason, Report};
 pub use rule::{Rule, RuleSet};
 pub use rules::RULES;
+
+/// The README's Rust blocks, as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
