@@ -28,12 +28,14 @@ pub(super) fn assume(g: &mut Generator) -> Option<Value> {
     use Predicate as P;
     let ty = g.int_type(Type::I1);
     let x = if g.dice.one_in(2) { g.value(ty) } else { g.param(ty) };
-    let limit = Int::one_bit(ty.width(), constants::position(g, ty.width()) % ty.width());
+    let bit = (constants::position(g, ty.width()) % ty.width()).max(ty.width() / 4);
+    let limit = Int::one_bit(ty.width(), bit);
     let (predicate, x, limit) = match g.dice.below(6) {
         0 => (P::SGT, x, Int::all_ones(ty.width())),
         1 => (P::SGE, x, -limit),
         2 => {
-            let mask = constants::constant(g, ty);
+            let mask = if g.dice.one_in(2) { -limit } else { limit };
+            let mask = g.b.constant(ty, mask).ok()?;
             (P::EQ, g.op(Op::And, ty, &[x, mask])?, Int::zero(ty.width()))
         }
         _ => (g.dice.pick(&[P::ULT, P::ULE, P::SLT, P::NE]), x, limit),

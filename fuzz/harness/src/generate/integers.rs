@@ -26,7 +26,7 @@ pub(super) fn shift(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 /// A shift amount that is mostly masked, so that it is seldom too large.
-fn variable_amount(g: &mut Generator, ty: Type) -> Option<Value> {
+pub(super) fn variable_amount(g: &mut Generator, ty: Type) -> Option<Value> {
     let from = if g.dice.one_in(2) { g.int_type(ty) } else { ty };
     let mut amount = g.value(from);
     if !g.dice.one_in(5) {
@@ -96,68 +96,4 @@ pub(super) fn compare_of(g: &mut Generator, operands: [Value; 2]) -> Option<Valu
     };
     let predicate = g.dice.pick(predicates);
     g.emit(Inst::compare(predicate, ty), &operands)
-}
-
-/// A shape that front ends write and that chance would seldom put together, or a near miss of it.
-pub(super) fn idiom(g: &mut Generator, ty: Type) -> Option<Value> {
-    let idioms = [field, field, rotation, clamp, halves, reversed];
-    g.dice.pick(&idioms)(g, ty)
-}
-
-/// Two shifts, or a shift and a mask.
-fn field(g: &mut Generator, ty: Type) -> Option<Value> {
-    use Op::*;
-    let (x, amount) = (g.value(ty), constants::amount(g, ty));
-    let (first, second) = g.dice.pick(&[(Shl, AShr), (Shl, LShr), (LShr, Shl), (LShr, And)]);
-    let shifted = g.op(first, ty, &[x, amount])?;
-    let operand = match second {
-        And => constants::constant(g, ty),
-        _ if g.dice.one_in(3) => constants::amount(g, ty),
-        _ => amount,
-    };
-    g.op(second, ty, &[shifted, operand])
-}
-
-/// `x << n | y >> (width - n)`, for any of the function's widths.
-fn rotation(g: &mut Generator, ty: Type) -> Option<Value> {
-    let x = g.value(ty);
-    let y = if g.dice.one_in(4) { g.beside(x) } else { x };
-    let width = g.dice.pick(&g.style.widths).min(ty.width());
-    let (left, right) = if g.dice.one_in(2) {
-        let (left, width) = (variable_amount(g, ty)?, number(g, ty, width));
-        (left, g.op(Op::Sub, ty, &[width, left])?)
-    } else {
-        let left = 1 + g.dice.below(width - 1);
-        (number(g, ty, left), number(g, ty, width - left))
-    };
-    let parts = [g.op(Op::Shl, ty, &[x, left])?, g.op(Op::LShr, ty, &[y, right])?];
-    g.op(Op::Or, ty, &parts)
-}
-
-/// A value held to the limits of another width.
-fn clamp(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (mut x, signed) = (g.value(ty), g.dice.one_in(2));
-    let (low, high) = Int::limits(constants::position(g, ty.width()).max(1), signed);
-    for (op, limit) in [(Op::SMax, low), (Op::SMin, high)] {
-        let limit = g.b.constant(ty, limit.resize(ty.width(), signed)).ok()?;
-        x = g.op(op, ty, &[x, limit])?;
-    }
-    Some(x)
-}
-
-/// Two casts packed side by side.
-fn halves(g: &mut Generator, ty: Type) -> Option<Value> {
-    let low = casts::cast(g, ty)?;
-    let operands = [casts::sibling(g, low)?, constants::amount(g, ty)];
-    let high = g.op(Op::Shl, ty, &operands)?;
-    g.op(Op::Or, ty, &[high, low])
-}
-
-/// A cast whose bits or bytes are reversed and shifted back down.
-fn reversed(g: &mut Generator, ty: Type) -> Option<Value> {
-    let by_bytes = ty.width().is_multiple_of(16) && g.dice.one_in(2);
-    let x = casts::cast(g, ty)?;
-    let reversed = g.op(if by_bytes { Op::BSwap } else { Op::BitReverse }, ty, &[x])?;
-    let amount = constants::amount(g, ty);
-    g.op(Op::LShr, ty, &[reversed, amount])
 }

@@ -46,8 +46,8 @@ pub(super) fn address(g: &mut Generator, ty: Type) -> Option<Value> {
 /// A store, other statements, and a load of the same place: as the same type, a pun or a part.
 pub(super) fn stored_and_loaded(g: &mut Generator, ty: Type) -> Option<Value> {
     let stored = match g.dice.below(8) {
-        0..5 => ty,
-        5 | 6 => casts::pun(g, ty),
+        0..4 => ty,
+        4..7 => casts::pun(g, ty),
         _ => g.any_type(ty),
     };
     let (value, pointer) = (g.value(stored), pointer(g)?);

@@ -9,6 +9,7 @@ mod constants;
 mod control;
 mod dice;
 mod floats;
+mod idioms;
 mod integers;
 mod lanes;
 mod memory;
@@ -106,7 +107,7 @@ const INTEGERS: &[(u32, Recipe)] = &[
     (10, integers::shift),
     (4, integers::division),
     (7, integers::intrinsic),
-    (6, integers::idiom),
+    (9, idioms::integer),
 ];
 const FLOATS: &[(u32, Recipe)] =
     &[(36, casts::cast), (16, floats::arithmetic), (10, floats::intrinsic)];
@@ -122,7 +123,7 @@ impl Generator<'_, '_> {
         for (value, range) in self.ranges {
             function.set_range(value, range);
         }
-        if self.dice.one_in(3) {
+        if self.dice.one_in(4) {
             for param in function.params().to_vec() {
                 function.add_marks(param, Marks::NOUNDEF);
             }
@@ -172,6 +173,10 @@ impl Generator<'_, '_> {
             (7, control::select),
             (1, |g, ty| g.over(Op::Freeze, ty, 1)),
             (3, casts::repeated),
+            (
+                if self.style.theme == Theme::Floats && ty.is_int() { 12 } else { 0 },
+                idioms::integer,
+            ),
             (if self.style.theme == Theme::Integers { 1 } else { 3 }, casts::bitcast),
             (u32::from(!self.config.native), casts::of_constant),
             (10 * lanes, casts::bitcast),
@@ -198,14 +203,14 @@ impl Generator<'_, '_> {
             return self.dice.any(params).expect("there is a parameter of the type");
         }
         let param = self.b.param(ty);
-        self.maybe_range(param, 12);
+        self.maybe_range(param, 20);
         param
     }
 
     /// Once in `odds` times, gives an integer parameter, load or call a range.
     fn maybe_range(&mut self, value: Value, odds: u32) {
         let ty = self.ty(value);
-        if ty.is_int() && self.dice.one_in(odds) {
+        if ty.is_int() && !ty.is_bool() && self.dice.one_in(odds) {
             let range = constants::range(self, ty.width());
             self.ranges.extend(range.map(|range| (value, range)));
         }
@@ -237,7 +242,7 @@ impl Generator<'_, '_> {
 
     /// Things done for their effects alone.
     fn statements(&mut self) {
-        while self.budget > 0 && self.dice.one_in(if self.style.memory { 2 } else { 8 }) {
+        while self.budget > 0 && self.dice.one_in(if self.style.memory { 2 } else { 16 }) {
             self.budget -= 1;
             let depth = self.depth;
             self.depth = depth.min(2);
@@ -267,6 +272,9 @@ impl Generator<'_, '_> {
         let mut allowed = inst.op.allowed_flags() - Flags::FAST;
         if inst.ty.is_float() || inst.op == Op::FCmp {
             allowed |= inst.op.allowed_flags() & (Flags::NNAN | Flags::NINF | Flags::NSZ);
+        }
+        if allowed.bits().count_ones() > 1 && self.dice.one_in(2 * self.style.flag_odds) {
+            return allowed;
         }
         allowed.iter().filter(|_| self.dice.one_in(self.style.flag_odds)).collect()
     }

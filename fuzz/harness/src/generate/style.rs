@@ -67,7 +67,7 @@ impl Style {
             formats: formats(dice, config),
             address_spaces: if config.native { 1 } else { dice.pick(&[1, 2, 3]) },
             shape: if !config.native && dice.one_in(4) { vector(dice) } else { Type::I1 },
-            flag_odds: dice.pick(&[0, 12, 12, 6, 6, 3]),
+            flag_odds: dice.pick(&[0, 24, 16, 12, 8, 4]),
             undef_odds: if config.native { 0 } else { dice.pick(&[0, 0, 0, 0, 0, 0, 16, 6]) },
             user_odds: dice.pick(&[0, 0, 12, 5]),
             branches: dice.one_in(3),

@@ -1,0 +1,37 @@
+//! The interpreter as the judge of a result, with the fuzzer's settings.
+
+use castopt_ir::Function;
+use castopt_verify::{Counterexample, Coverage, Options, Verdict, check_with_coverage};
+
+/// Every input is tried if there are at most this many times as many as would be sampled.
+const EXHAUSTIVE: u64 = 16;
+
+/// Runs both functions on `inputs` edge-case and random inputs, the same ones every time.
+pub(crate) fn judge(before: &Function, after: &Function, inputs: u32) -> (Verdict, Coverage) {
+    let exhaustive = EXHAUSTIVE * u64::from(inputs);
+    let seed = before.all_insts().count() as u64;
+    check_with_coverage(
+        before,
+        after,
+        &Options { samples: inputs, exhaustive, ..Options::quick(seed) },
+    )
+}
+
+/// An input on which `after` does what `before` cannot.
+pub(crate) fn refute(
+    before: &Function,
+    after: &Function,
+    inputs: u32,
+) -> Option<Box<Counterexample>> {
+    match judge(before, after, inputs).0 {
+        Verdict::Refuted(example) => Some(example),
+        _ => None,
+    }
+}
+
+/// A counterexample in words, for a result that `optimizer` gave.
+pub(crate) fn describe(example: &Counterexample, optimizer: &str) -> String {
+    let Counterexample { arguments, before, after, .. } = example;
+    let (arguments, before, after) = (arguments.join(", "), &before.text, &after.text);
+    format!("@f({arguments}) {before}.\nAfter {optimizer} it {after}.")
+}

@@ -1,0 +1,215 @@
+//! The fuzzer's properties from a seed, with no libFuzzer build.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
+use std::{cmp, fs};
+
+use anstream::{eprintln, print, println};
+use anyhow::{Context, Result, anyhow};
+use arbitrary::Unstructured;
+use castopt_fuzz::differential::Differential;
+use castopt_fuzz::generate::{self, Config};
+use castopt_fuzz::reduce::renamed;
+use castopt_fuzz::refine::Checker;
+use castopt_fuzz::{Finding, Fired, Kind, parse};
+use castopt_ir::{Function, Module, text};
+use castopt_passes::{Optimizer, Rule, RuleSet};
+use clap::{Args, Parser};
+
+/// A run stops once this many inputs have failed.
+const MAX_FAILURES: usize = 30;
+
+/// Checks castopt on generated functions, and reduces what it finds.
+#[derive(Parser)]
+enum Command {
+    /// Check that each function folds to one that is valid, right, no larger, and final
+    Refine {
+        #[command(flatten)]
+        run: Run,
+        /// Also fold with a rule that is off by default
+        #[arg(long, value_name = "RULE")]
+        enable: Vec<String>,
+    },
+    /// Count the functions that fire each rule; fail if a rule never fires
+    Rules {
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Compare with opt, and print its faults and the commonest folds that castopt misses
+    Differential {
+        #[command(flatten)]
+        run: Run,
+        /// Reduce this many missed folds, the smallest, and as many faults
+        #[arg(long, default_value_t = 200, value_name = "N")]
+        reduce: usize,
+    },
+    /// Check that each damaged module gives an error or prints back unchanged
+    Parse {
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Print the functions
+    Show {
+        #[command(flatten)]
+        run: Run,
+    },
+}
+
+#[derive(Args)]
+struct Run {
+    /// How many inputs to generate
+    #[arg(default_value_t = 10_000)]
+    count: u64,
+    /// The seed of the first input; the others count up from it
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Check these instead: `.ir` and `.ll` files, and libFuzzer's inputs
+    #[arg(long, num_args = 1.., value_name = "FILE", conflicts_with_all = ["count", "seed", "size"])]
+    from: Vec<PathBuf>,
+    /// The most steps in generating a function
+    #[arg(long, default_value_t = Config::default().size)]
+    size: u32,
+    /// Run each function on this many inputs
+    #[arg(long, default_value_t = 64, value_name = "N")]
+    inputs: u32,
+    /// Print this many findings of each kind, the commonest
+    #[arg(long, default_value_t = 20, value_name = "N")]
+    top: usize,
+    /// Also write every finding into this folder
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+}
+
+fn main() -> ExitCode {
+    let passed = match Command::parse() {
+        Command::Refine { run, enable } => refine(&run, &enable),
+        Command::Rules { run } => rules(&run),
+        Command::Differential { run, reduce } => differential(&run, reduce),
+        Command::Parse { run } => parse(&run),
+        Command::Show { run } => show(&run),
+    };
+    match passed.inspect_err(|error| eprintln!("error: {error:#}")) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) | Err(_) => ExitCode::FAILURE,
+    }
+}
+
+fn refine(run: &Run, enable: &[String]) -> Result<bool> {
+    let mut rules = RuleSet::default();
+    for name in enable {
+        rules.insert(Rule::named(name).ok_or(anyhow!("there is no rule `{name}`"))?);
+    }
+    let (mut checker, start) = (Checker::new(rules, run.inputs), Instant::now());
+    let failures = run.functions()?.filter_map(|function| checker.check(&function).err());
+    let passed = run.report(failures.take(MAX_FAILURES).collect())?;
+    println!("{}\n{}", checker.tally, rate(checker.tally.functions, start));
+    Ok(passed)
+}
+
+fn rules(run: &Run) -> Result<bool> {
+    let (mut optimizer, mut fired) = (Optimizer::default(), Fired::new(RuleSet::default()));
+    for mut function in run.functions()? {
+        fired.add(optimizer.run(&mut function).fired().map(|(rule, _)| rule.name));
+    }
+    for (name, count) in fired.counts() {
+        println!("{count:7}  {name}");
+    }
+    println!("{fired}");
+    Ok(fired.never().is_empty())
+}
+
+fn differential(run: &Run, reductions: usize) -> Result<bool> {
+    let (mut checker, start) = (Checker::new(RuleSet::default(), run.inputs), Instant::now());
+    let (mut findings, mut sound) = (Vec::new(), Vec::new());
+    for function in run.functions()? {
+        match checker.check(&function) {
+            Ok(()) => sound.push(function),
+            Err(failure) if findings.len() < MAX_FAILURES => findings.push(failure),
+            Err(_) => break,
+        }
+    }
+    let mut differential = Differential::new(run.inputs, reductions);
+    findings.extend(differential.check(&sound)?);
+    let passed = run.report(findings)?;
+    println!("{differential}\n{}", rate(checker.tally.functions, start));
+    Ok(passed)
+}
+
+fn parse(run: &Run) -> Result<bool> {
+    let files: Vec<_> = run.from.iter().map(|path| read(path)).collect::<Result<_>>()?;
+    let (mut modules, mut errors) = (0, 0);
+    let failures = run.seeds().map(parse::seeded).chain(files).filter_map(|bytes| {
+        parse::check(&bytes)
+            .map(|parsed| *if parsed { &mut modules } else { &mut errors } += 1)
+            .err()
+    });
+    let passed = run.report(failures.take(MAX_FAILURES).collect())?;
+    println!("{modules} inputs printed back unchanged, and {errors} gave an error");
+    Ok(passed)
+}
+
+fn show(run: &Run) -> Result<bool> {
+    run.functions()?.for_each(|function| print!("{}", text::module_text(&[&function])));
+    Ok(true)
+}
+
+impl Run {
+    fn seeds(&self) -> Range<u64> {
+        self.seed..self.seed.saturating_add(if self.from.is_empty() { self.count } else { 0 })
+    }
+
+    fn functions(&self) -> Result<impl Iterator<Item = Function>> {
+        let config = Config { size: self.size, ..Config::default() };
+        let mut given = Vec::new();
+        for path in &self.from {
+            let bytes = read(path)?;
+            if path.extension().is_some_and(|extension| extension == "ir" || extension == "ll") {
+                let report = |error: text::ParseError| anyhow!(error.report(path.display()));
+                let module = Module::parse(&bytes).map_err(report)?;
+                given.extend(
+                    module.functions().iter().filter_map(|function| renamed(function, "f")),
+                );
+            } else {
+                given.push(generate::function(&mut Unstructured::new(&bytes), config));
+            }
+        }
+        Ok(self.seeds().map(move |seed| generate::seeded(seed, config)).chain(given))
+    }
+
+    /// Prints the smallest finding of each title, and says whether none is a failure.
+    fn report(&self, mut findings: Vec<Finding>) -> Result<bool> {
+        findings.sort_by_key(|finding| finding.input.len());
+        let mut groups = BTreeMap::<_, (usize, &Finding)>::new();
+        for finding in &findings {
+            groups.entry(&finding.title).or_insert((0, finding)).0 += 1;
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|&(count, finding)| (cmp::Reverse(count), finding.input.len()));
+        for kind in [Kind::Missed, Kind::OptFault, Kind::Failure] {
+            for (count, finding) in
+                groups.iter().filter(|(_, found)| found.kind == kind).take(self.top)
+            {
+                println!("; ---- seen {count} times\n{finding}");
+            }
+        }
+        if let Some(folder) = &self.save {
+            for (_, finding) in groups {
+                finding
+                    .save(folder)
+                    .with_context(|| format!("cannot write in {}", folder.display()))?;
+            }
+        }
+        Ok(findings.iter().all(|finding| finding.kind != Kind::Failure))
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn rate(functions: u64, start: Instant) -> String {
+    format!("{:.0} functions a second", functions as f64 / start.elapsed().as_secs_f64())
+}

@@ -1,0 +1,205 @@
+//! Builds an edited function afresh, without what the edit has left unreachable or unused.
+
+use castopt_ir::{Block, Builder, Cfg, Constant, Detail, Function, Inst, Marks, Op, Scalar};
+use castopt_ir::{Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What a copy changes on the way.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Changes {
+    /// The type to return. A `ret` of another type returns zero.
+    pub result: Option<Type>,
+    /// A value that loses its range, `noundef` or `volatile`.
+    pub unmarked: Option<Value>,
+    /// Whether each vector becomes its first lane.
+    pub scalarize: bool,
+    /// An element type, and the one that takes its place.
+    pub retype: Option<(Type, Type)>,
+}
+
+impl Changes {
+    fn ty(self, ty: Type) -> Type {
+        let ty = if self.scalarize { ty.element() } else { ty };
+        self.retype
+            .filter(|&(from, _)| ty.element() == from)
+            .map_or(ty, |(_, to)| ty.with_element(to))
+    }
+}
+
+/// A tidy copy of `function` under another name; `None` if it has what the builder cannot build.
+pub fn renamed(function: &Function, name: &str) -> Option<Function> {
+    copy(function, name, Changes::default())
+}
+
+/// The copy, if it is valid.
+pub(super) fn copy(old: &Function, name: &str, changes: Changes) -> Option<Function> {
+    let mut b = Builder::new(name, changes.ty(changes.result.unwrap_or(old.result_type())));
+    *b.types() = old.types.clone();
+    b.set_layout(old.layout.clone()?);
+    let cfg = Cfg::new(old);
+    let mut copier = Copier {
+        old,
+        cfg: &cfg,
+        changes,
+        b,
+        values: Default::default(),
+        blocks: Default::default(),
+    };
+    copier.copy_body()?;
+
+    let mut new = copier.b.finish().ok()?;
+    new.attributes = old.attributes.clone();
+    for (value, copy) in copier.values {
+        if changes.unmarked != Some(value) && old.op(value) == new.op(copy) {
+            new.add_marks(copy, old.marks(value) & (Marks::NOUNDEF | Marks::VOLATILE));
+            if let Some(range) =
+                old.range(value).filter(|range| range.low.width() == new.ty(copy).width())
+            {
+                new.set_range(copy, range.clone());
+            }
+        }
+    }
+    Some(new)
+}
+
+struct Copier<'a> {
+    old: &'a Function,
+    cfg: &'a Cfg,
+    changes: Changes,
+    b: Builder,
+    values: FxHashMap<Value, Value>,
+    /// Blocks that follow one another with no choice between share one copy.
+    blocks: FxHashMap<Block, Block>,
+}
+
+impl<'a> Copier<'a> {
+    fn copy_body(&mut self) -> Option<()> {
+        let (old, order) = (self.old, self.cfg.reverse_postorder());
+        let live = self.live_values();
+        for &param in old.params().iter().filter(|param| live.contains(param)) {
+            self.values.insert(param, self.b.param(self.changes.ty(old.ty(param))));
+        }
+        for &block in order {
+            let copy = match self.continues(block) {
+                Some(before) => self.blocks[&before],
+                None if block == order[0] => self.b.current_block(),
+                None => self.b.block(),
+            };
+            self.blocks.insert(block, copy);
+        }
+        let mut phis = Vec::new();
+        for &block in order {
+            self.b.switch_to(self.blocks[&block]);
+            for inst in old.insts(block).filter(|inst| live.contains(inst)) {
+                let copy = match old.op(inst) {
+                    Op::Br if old.successors(block).all(|next| self.continues(next).is_some()) => {
+                        continue;
+                    }
+                    Op::Phi if self.inputs(inst).count() == 1 => {
+                        self.value(self.inputs(inst).next()?.0)?
+                    }
+                    Op::Phi => {
+                        phis.push(inst);
+                        self.b.flags(old.flags(inst)).phi(self.changes.ty(old.ty(inst))).ok()?
+                    }
+                    _ => self.inst(inst)?,
+                };
+                self.values.insert(inst, copy);
+            }
+        }
+        for phi in phis {
+            for (input, from) in self.inputs(phi) {
+                let input = self.value(input)?;
+                self.b.incoming(self.values[&phi], self.blocks[&from], input).ok()?;
+            }
+        }
+        Some(())
+    }
+
+    /// What the reachable instructions with effects need.
+    fn live_values(&self) -> FxHashSet<Value> {
+        let old = self.old;
+        let insts = self.cfg.reverse_postorder().iter().flat_map(|&block| old.insts(block));
+        let mut pending: Vec<_> = insts.filter(|&inst| !old.effects(inst).is_removable()).collect();
+        let mut live = FxHashSet::default();
+        while let Some(value) = pending.pop().map(|value| old.resolve(value)) {
+            match old.op(value) {
+                _ if !live.insert(value) => {}
+                Op::Phi => pending.extend(self.inputs(value).map(|(input, _)| input)),
+                _ => pending.extend(old.operands(value)),
+            }
+        }
+        live
+    }
+
+    fn edges(&self, block: Block) -> impl Iterator<Item = Block> + use<'a> {
+        let cfg = self.cfg;
+        cfg.predecessors(block).iter().copied().filter(|&from| cfg.is_reachable(from))
+    }
+
+    /// A phi's inputs on the edges that are left.
+    fn inputs(&self, phi: Value) -> impl Iterator<Item = (Value, Block)> + use<'a> {
+        let old = self.old;
+        let edges = old.block_of(phi).map(|block| self.edges(block)).into_iter().flatten();
+        edges.filter_map(move |from| old.incoming(phi).find(|&(_, block)| block == from))
+    }
+
+    /// The block that always leads to `block`, if nothing else does.
+    fn continues(&self, block: Block) -> Option<Block> {
+        let mut edges = self.edges(block);
+        edges
+            .next()
+            .filter(|&from| edges.next().is_none() && self.old.successors(from).count() == 1)
+    }
+
+    fn inst(&mut self, value: Value) -> Option<Value> {
+        let (old, ty) = (self.old, self.changes.ty(self.old.ty(value)));
+        let inst = Inst { ty, marks: Marks::empty(), ..old.inst(value) };
+        let operands = old.operands(value).iter().map(|&operand| self.value(operand));
+        let operands: Vec<_> = operands.collect::<Option<_>>()?;
+        let (b, first) = (&mut self.b, operands.first().copied());
+        let result = b.function().result_type();
+        let copy = match (inst.op, old.element_type(value)) {
+            (Op::Alloca, Some(element)) => {
+                if let Detail::Align(bits) = inst.detail {
+                    b.align(1 << bits);
+                }
+                b.alloca(element, first)
+            }
+            (_, Some(element)) => b.flags(inst.flags).gep(element, first?, &operands[1..]),
+            (Op::Ret, _) if first.map_or(Type::VOID, |x| b.function().ty(x)) != result => {
+                b.zero(result).and_then(|zero| b.ret(zero))
+            }
+            _ => b.inst(inst, &operands),
+        };
+        copy.ok()
+    }
+
+    fn value(&mut self, value: Value) -> Option<Value> {
+        let (old, value) = (self.old, self.old.resolve(value));
+        if let Some(block) = old.labelled_block(value) {
+            return Some(self.b.function().label(self.blocks[&block]));
+        }
+        let ty = self.changes.ty(old.ty(value));
+        let constant = match old.constant(value) {
+            None => return self.values.get(&value).copied(),
+            Some(&Constant::Symbol(name)) => {
+                return Some(self.b.symbol(str::from_utf8(old.text(name)).ok()?));
+            }
+            Some(&Constant::Cast(op, source)) => Constant::Cast(op, self.value(source)?),
+            Some(constant) => {
+                let lanes = constant.scalars()?.iter().take(ty.lanes().unwrap_or(1) as usize);
+                Constant::from_lanes(&lanes.map(|lane| converted(lane, ty)).collect::<Vec<_>>())
+            }
+        };
+        self.b.constant(ty, constant).ok()
+    }
+}
+
+fn converted(lane: &Scalar, ty: Type) -> Scalar {
+    match (lane, ty.float_format()) {
+        (Scalar::Int(int), _) => int.resize(ty.width(), true).into(),
+        (Scalar::Float(x), Some(format)) if x.format() != format => x.convert(format).0.into(),
+        _ => lane.clone(),
+    }
+}

@@ -1,0 +1,127 @@
+//! Shrinks functions, and bytes, for as long as they still show what was found.
+
+mod copy;
+mod edit;
+
+use castopt_ir::{Function, Marks, Type};
+
+pub use copy::renamed;
+use edit::Edit;
+
+/// The smallest function that can be reached from `function` through ones that are `interesting`.
+pub fn reduce(function: Function, mut interesting: impl FnMut(&Function) -> bool) -> Function {
+    let mut search = Search::new(function);
+    while let Some(candidate) = search.next() {
+        if interesting(&candidate) {
+            search = Search::new(candidate);
+        }
+    }
+    search.best
+}
+
+/// Reduces several functions side by side, for a `judge` that is dear to start. It gets many
+/// candidates at once, and says of each whether it is interesting.
+pub fn reduce_together<E>(
+    functions: Vec<Function>,
+    mut judge: impl FnMut(&[Function]) -> Result<Vec<bool>, E>,
+) -> Result<Vec<Function>, E> {
+    let share = (256 / functions.len().max(1)).max(12);
+    let mut searches: Vec<_> = functions.into_iter().map(Search::new).collect();
+    loop {
+        let offers = searches.iter_mut().enumerate().flat_map(|(owner, search)| {
+            search.take(share).map(move |candidate| (owner, candidate))
+        });
+        let (owners, candidates): (Vec<_>, Vec<_>) = offers.unzip();
+        if candidates.is_empty() {
+            return Ok(searches.into_iter().map(|search| search.best).collect());
+        }
+        let verdicts = judge(&candidates)?;
+        for ((owner, candidate), interesting) in owners.into_iter().zip(candidates).zip(verdicts) {
+            if interesting && Size::of(&candidate) < searches[owner].size {
+                searches[owner] = Search::new(candidate);
+            }
+        }
+    }
+}
+
+/// `bytes` without the lines, and then the words, that they can lose and stay `interesting`.
+pub fn reduce_bytes(bytes: &[u8], mut interesting: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
+    let mut best = bytes.to_vec();
+    for separator in [b'\n', b' '] {
+        let mut parts: Vec<_> = best.split_inclusive(|&byte| byte == separator).collect();
+        let mut run = parts.len();
+        while run > 0 {
+            for start in (0..parts.len()).rev().step_by((run / 4).max(1)) {
+                let (Some(head), Some(tail)) = (parts.get(..start), parts.get(start + run..))
+                else {
+                    continue;
+                };
+                let rest = [head, tail].concat();
+                if interesting(&rest.concat()) {
+                    parts = rest;
+                }
+            }
+            run = if run > 8 { run / 2 } else { run - 1 };
+        }
+        best = parts.concat();
+    }
+    best
+}
+
+/// The valid functions that are one edit away from `best`, and smaller.
+struct Search {
+    best: Function,
+    size: Size,
+    edits: std::vec::IntoIter<Edit>,
+}
+
+impl Search {
+    fn new(best: Function) -> Self {
+        Self { size: Size::of(&best), edits: Edit::all(&best).into_iter(), best }
+    }
+}
+
+impl Iterator for Search {
+    type Item = Function;
+
+    fn next(&mut self) -> Option<Function> {
+        let mut candidates = self.edits.by_ref().filter_map(|edit| edit.apply(&self.best));
+        candidates.find(|candidate| Size::of(candidate) < self.size)
+    }
+}
+
+/// How much there is to read in a function. Every step lowers it, so reduction ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Size {
+    insts: usize,
+    /// Flags, attributes, a layout, and operands that are more than a parameter used once.
+    details: usize,
+    types: u64,
+}
+
+impl Size {
+    pub fn of(function: &Function) -> Self {
+        let values = || function.all_insts().chain(function.params().iter().copied());
+        let details = values().map(|value| {
+            let marks = function.marks(value) & (Marks::NOUNDEF | Marks::RANGED | Marks::VOLATILE);
+            function.operands(value).len()
+                + function.flags(value).iter().count()
+                + marks.iter().count()
+        });
+        let has_layout =
+            function.layout.as_ref().is_none_or(|layout| !layout.spelling().is_empty());
+        let has_attributes = function.attributes != Default::default();
+        let details =
+            details.sum::<usize>() + usize::from(has_layout) + usize::from(has_attributes);
+        Self {
+            insts: function.all_insts().count(),
+            details: details.saturating_sub(function.params().len()),
+            types: values().map(|value| strangeness(function.ty(value))).sum(),
+        }
+    }
+}
+
+fn strangeness(ty: Type) -> u64 {
+    let is_usual = edit::USUAL_TYPES.contains(&ty.element());
+    u64::from(!is_usual) + 2 * u64::from(ty.is_vector())
+}
