@@ -14,6 +14,7 @@ mod csmith;
 mod filecheck;
 mod folds;
 mod inputs;
+mod interpret;
 mod limits;
 mod measure;
 mod missed;
@@ -72,6 +73,8 @@ enum Command {
     Limits,
     /// The speed of `castopt filecheck` beside FileCheck
     Filecheck,
+    /// The speed of `castopt run` beside lli's interpreter
+    Interpret,
 }
 
 /// What every command works with.
@@ -109,6 +112,7 @@ fn run(cli: &Cli) -> Result<()> {
         Some(Command::Size(args)) => size::run(bench, args),
         Some(Command::Scale(args)) => scale::run(bench, args),
         Some(Command::Limits) => limits::run(bench),
+        Some(Command::Interpret) => interpret::run(bench),
         Some(Command::Filecheck) => filecheck::run(bench),
     }?;
     let missed = bench.targets.missed();

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use castopt_ir::ParseError;
-use castopt_ir::text::{Output, Problem, Source};
+use castopt_ir::text::{Output, Problem, Source, Span};
+use castopt_ir::{Module, ParseError};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// A mistake in an input, already worded as `file:line:column: error: ...` with line and caret.
@@ -47,6 +47,16 @@ impl Input {
         };
         let source = read().with_context(|| format!("cannot read `{name}`"))?;
         Ok(Self { name, source })
+    }
+
+    /// The whole module, verified.
+    pub fn parse(&self) -> Result<Module> {
+        Module::from_source(self.source.clone()).map_err(|error| self.bad(&error))
+    }
+
+    /// The error to report for something that has gone wrong at a place in this text.
+    pub fn bad_at(&self, span: Span, cause: String) -> anyhow::Error {
+        BadInput(self.source.report(&self.name, span, cause)).into()
     }
 
     /// The error to report for a mistake in this text.

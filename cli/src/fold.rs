@@ -18,7 +18,7 @@ use crate::names::{PASS, RULE_OR_GROUP};
 use crate::remarks::{self, Remarks};
 use crate::stats::{Counts, Stats};
 use crate::terminal::{Palette, tell};
-use crate::{diff, driver};
+use crate::{diff, driver, verify};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,6 +50,12 @@ pub struct Args {
     /// Print a unified diff in place of the folded text
     #[arg(long, help_heading = "What to tell")]
     diff: bool,
+
+    /// Prove or refute each changed function, and sum up on standard error
+    #[arg(long, help_heading = "Verifying")]
+    verify: bool,
+    #[command(flatten)]
+    effort: verify::Effort,
 }
 
 #[derive(clap::Args)]
@@ -102,11 +108,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         [path] => job.fold_file(path).map(|()| 0)?,
         paths => job.fold_files(paths),
     };
+    let status = if job.is_undecided { verify::UNDECIDED.into() } else { ExitCode::SUCCESS };
     job.finish();
     if failures > 0 {
         bail!("{failures} of {} files could not be folded", args.files.len());
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(status)
 }
 
 impl Args {
@@ -133,6 +140,8 @@ struct Job<'a> {
     progress: Option<ProgressBar>,
     /// How many `optnone` functions have been left alone.
     skipped: usize,
+    /// Whether `--verify` has left some function unproved.
+    is_undecided: bool,
 }
 
 /// What there is to tell about one function.
@@ -144,7 +153,14 @@ enum Note {
 impl<'a> Job<'a> {
     fn new(args: &'a Args) -> Self {
         let options = args.choice.options(args.remarks.is_some());
-        Self { args, options, stats: args.stats.then(Mutex::default), progress: None, skipped: 0 }
+        Self {
+            args,
+            options,
+            stats: args.stats.then(Mutex::default),
+            progress: None,
+            skipped: 0,
+            is_undecided: false,
+        }
     }
 
     /// Folds one file after another, and counts those that fail.
@@ -184,6 +200,11 @@ impl<'a> Job<'a> {
                 self.fold_function(optimizer, function, cfg, remarks.as_ref())
             },
         )?;
+        if self.args.verify {
+            let check =
+                || verify::check_output(&input, &output, &self.args.effort, self.args.threads);
+            self.is_undecided |= !self.above_progress(check)?;
+        }
         let written = self.write(path, &input, &output);
         for note in notes {
             match note {

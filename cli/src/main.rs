@@ -15,11 +15,13 @@ mod fold;
 mod names;
 mod remarks;
 mod rules;
+mod run;
 mod stats;
 mod table;
 mod terminal;
 mod test;
 mod typos;
+mod verify;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -47,6 +49,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Explain(explain::Args),
+    Run(run::Args),
+    Verify(verify::Args),
     Rules(rules::Args),
     Table(table::Args),
     Filecheck(Box<filecheck::Args>),
@@ -71,6 +75,8 @@ fn run() -> anyhow::Result<ExitCode> {
     })?;
     match cli.command {
         Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Run(args)) => run::run(&args),
+        Some(Command::Verify(args)) => verify::run(&args),
         Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Table(args)) => table::run(&args),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),

@@ -1,5 +1,7 @@
 //! What is wrong with a text, and how to show it.
 
+use std::fmt::Display;
+
 use super::{Location, Source, Span};
 use crate::{Fault, LayoutError, Op, Type};
 
@@ -111,20 +113,26 @@ impl ParseError {
     }
 
     /// The error as `file:line:column: error: cause`, then the line and a caret.
-    pub fn report(&self, file: impl std::fmt::Display) -> String {
+    pub fn report(&self, file: impl Display) -> String {
         if matches!(self.problem, Problem::Bitcode | Problem::TooLong) {
             return format!("{file}: error: {}", self.problem);
         }
-        let (text, start) = (self.text.bytes(), self.span.start as usize);
-        let before = &text[start - (self.location.column as usize - 1).min(CONTEXT)..start];
+        self.text.report(file, self.span, &self.problem)
+    }
+}
+
+impl Source {
+    /// An error at `span` as `file:line:column: error: cause`, then the line and a caret.
+    pub fn report(&self, file: impl Display, span: Span, cause: impl Display) -> String {
+        let (text, start, location) = (self.bytes(), span.start as usize, self.locate(span.start));
+        let before = &text[start - (location.column as usize - 1).min(CONTEXT)..start];
         let after = &text[start..text.len().min(start + CONTEXT)];
         let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
-        let marked = printable(&after[..self.span.range().len().min(after.len())]);
+        let marked = printable(&after[..span.range().len().min(after.len())]);
         let (before, after) = (printable(before), printable(after));
         let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         let tail = "~".repeat(marked.chars().count().saturating_sub(1));
-        let Self { location, problem, .. } = self;
-        format!("{file}:{location}: error: {problem}\n{before}{after}\n{indent}^{tail}")
+        format!("{file}:{location}: error: {cause}\n{before}{after}\n{indent}^{tail}")
     }
 }
 
