@@ -52,6 +52,17 @@ impl Cx<'_> {
         self.numbers_within(value, DEPTH)
     }
 
+    /// The sign bit of a float, if it is always the same.
+    pub fn sign_bit(&mut self, value: Value) -> Option<bool> {
+        let bits =
+            self.matches(value, Op::BitCast).filter(|&[x]| self.width(x) == self.width(value));
+        if let Some(facts) = bits.and_then(|[x]| self.facts(x)) {
+            return (facts.min >= 0 || facts.max < 0).then_some(facts.max < 0);
+        }
+        let (x, negated) = self.matches(value, Op::FNeg).map_or((value, false), |[x]| (x, true));
+        (!self.numbers(x).may_have_sign()).then_some(negated)
+    }
+
     /// What a conversion, `fadd`, `fsub` or `fmul` may give before it rounds.
     pub fn unrounded(&mut self, value: Value) -> Numbers {
         self.derive_numbers(value, DEPTH).unwrap_or(Numbers::ANY)

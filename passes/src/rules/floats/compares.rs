@@ -36,18 +36,19 @@ pub fn fcmp_of_widened(cx: &mut Cx, fcmp: Value) -> Option<Value> {
     let x = exactly(cx, a, ty, DEPTH)?;
     match if a == b { Some(x) } else { exactly(cx, b, ty, DEPTH) } {
         Some(y) => Some(cx.build(Inst::compare(predicate, ty).with_flags(cx.flags(fcmp)), &[x, y])),
-        None => compare_converted(cx, predicate, x, Line::Floats(ty.float_format()?), b),
+        None => Test::new(cx, predicate, a, b)?.on(cx, x, Line::Floats(ty.float_format()?)),
     }
 }
 
 /// `fcmp(fptrunc x, C) -> fcmp x, C'`, where C' is the point at which the rounding tips over.
 pub fn fcmp_of_fptrunc(cx: &mut Cx, fcmp: Value) -> Option<Value> {
-    let (predicate, narrow, constant) = cx.comparison(fcmp)?;
-    let [x] = cx.matches(narrow, Op::FPTrunc)?;
-    let format = cx.ieee_format(cx.ty(narrow)).and(cx.ieee_format(cx.ty(x)))?;
+    let (predicate, a, b) = cx.comparison(fcmp)?;
+    let test = Test::new(cx, predicate, a, b)?.past_signs(cx);
+    let [x] = cx.matches(test.float, Op::FPTrunc)?;
+    let format = cx.ieee_format(cx.ty(a)).and(cx.ieee_format(cx.ty(x)))?;
     // A wider compare is dearer, and pays only if the cast goes.
-    require(cx.uses(narrow) == 1)?;
-    compare_converted(cx, predicate, x, Line::Floats(format), constant)
+    require(cx.uses(a) == 1 && cx.uses(test.float) == 1)?;
+    test.on(cx, x, Line::Floats(format))
 }
 
 /// `fcmp(sitofp x, C) -> icmp x, C'`, however it rounds; `fcmp(sitofp a, sitofp b) -> icmp a, b`
@@ -55,29 +56,66 @@ pub fn fcmp_of_fptrunc(cx: &mut Cx, fcmp: Value) -> Option<Value> {
 pub fn fcmp_of_integers(cx: &mut Cx, fcmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(fcmp)?;
     let ty = integer_type(cx, &[a, b])?;
-    if cx.as_float(b).is_some() {
-        let (x, signed) = cx.converted_integer(a).or_else(|| {
-            signedness(cx.numbers(a), ty)
-                .and_then(|signed| Some((as_integer(cx, a, ty, DEPTH)?, signed)))
+    if let Some(test) = Test::new(cx, predicate, a, b).map(|test| test.past_signs(cx)) {
+        let (x, signed) = cx.converted_integer(test.float).or_else(|| {
+            let signed = signedness(cx.numbers(test.float), ty)?;
+            Some((as_integer(cx, test.float, ty, DEPTH)?, signed))
         })?;
-        return compare_converted(cx, predicate, x, Line::integers(ty, signed)?, b);
+        return test.on(cx, x, Line::integers(ty, signed)?);
     }
     let predicate = predicate.to_int(signedness(cx.numbers(a).or(cx.numbers(b)), ty)?)?;
     let (x, y) = (as_integer(cx, a, ty, DEPTH)?, as_integer(cx, b, ty, DEPTH)?);
     Some(cx.compare(predicate, x, y))
 }
 
-/// `fcmp predicate (x converted to the constant's type), constant`, as a compare of x.
-fn compare_converted(
-    cx: &mut Cx,
+/// An `fcmp` of a float, or of its absolute value, with a constant number.
+#[derive(Clone, Copy)]
+struct Test {
     predicate: Predicate,
-    x: Value,
-    line: Line,
-    constant: Value,
-) -> Option<Value> {
-    let constant = cx.as_float(constant).filter(|constant| !constant.is_nan())?;
-    let question = Question { x, line, predicate, if_nan: Some(predicate.holds(None)) };
-    question.solve(cx, |x| converted(&x, line, constant).compare(constant).unwrap_or(Equal))
+    float: Value,
+    absolute: bool,
+    constant: Float,
+}
+
+impl Test {
+    fn new(cx: &Cx, predicate: Predicate, float: Value, constant: Value) -> Option<Self> {
+        let constant = cx.as_scalar(constant)?.float()?;
+        require(constant.is_ordinary() && !constant.is_nan())?;
+        Some(Self { predicate, float, absolute: false, constant })
+    }
+
+    /// The same test, of the operand of an `fneg` and then of an `fabs`.
+    fn past_signs(mut self, cx: &Cx) -> Self {
+        if let Some([float]) = cx.matches(self.float, Op::FNeg) {
+            (self.predicate, self.float, self.constant) =
+                (self.predicate.swapped(), float, -self.constant);
+        }
+        // The floats of one size are two runs, unless the size is at an end.
+        let is_run =
+            !self.predicate.is_equality() || self.constant.is_zero() || self.constant.is_infinite();
+        match cx.matches(self.float, Op::FAbs) {
+            Some([float]) if is_run => Self { float, absolute: true, ..self },
+            _ => self,
+        }
+    }
+
+    /// The same test of x, from which the float is converted.
+    fn on(self, cx: &mut Cx, x: Value, line: Line) -> Option<Value> {
+        let Self { predicate, constant, .. } = self;
+        let (convert, if_nan) = (|x| converted(&x, line, constant), Some(predicate.holds(None)));
+        if !self.absolute {
+            let question = Question { x, line, predicate, if_nan };
+            return question.solve(cx, |x| convert(x).compare(constant).unwrap_or(Equal));
+        }
+        let answer = |float: Float| predicate.holds(float.abs().compare(constant));
+        let near_zero = answer(Float::zero(constant.format()));
+        let predicate = if near_zero { Predicate::EQ } else { Predicate::NE };
+        Question { x, line, predicate, if_nan }.solve(cx, |x| match convert(x) {
+            float if answer(float) == near_zero => Equal,
+            float if float.is_negative() => Less,
+            _ => Greater,
+        })
+    }
 }
 
 /// A value of `line` in the format of `like`.
@@ -113,20 +151,18 @@ pub fn nan_test_of_cast(cx: &mut Cx, fcmp: Value) -> Option<Value> {
     Some(cx.compare(if if_number { Predicate::F_ORD } else { Predicate::F_UNO }, x, y))
 }
 
-/// `icmp(fptosi x, C) -> fcmp x, C'`, and likewise the unsigned and saturating conversions.
+/// `icmp(fptosi x, C) -> fcmp x, C'`, and likewise `fptoui`.
 pub fn icmp_of_fptoi(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, int, constant) = cx.comparison(icmp)?;
-    let op = cx.op(int);
-    require(matches!(op, Op::FPToUI | Op::FPToSI | Op::FPToUISat | Op::FPToSISat))?;
-    let (x, signed, width) = (cx.arg(int, 0), converts_signed(op), cx.width(int));
+    require(matches!(cx.op(int), Op::FPToUI | Op::FPToSI))?;
+    let (x, signed, width) = (cx.arg(int, 0), converts_signed(cx.op(int)), cx.width(int));
     // A float compare is dearer, and pays only if the conversion goes.
     require(cx.uses(int) == 1 && (predicate.is_equality() || predicate.is_signed() == signed))?;
-    let (line, constant) =
-        (Line::Floats(cx.ieee_format(cx.ty(x))?), cx.as_scalar(constant)?.int()?.clone());
+    let line = Line::Floats(cx.ieee_format(cx.ty(x))?);
+    let constant = cx.as_scalar(constant)?.int()?.clone();
     let (min, max) = Int::limits(width, signed);
-    let if_nan =
-        (!op.is_cast()).then(|| predicate.holds(Some(Int::zero(width).compare(&constant, signed))));
-    Question { x, line, predicate, if_nan }.solve(cx, |x| {
+    // Out of range is poison, so it may as well saturate.
+    Question { x, line, predicate, if_nan: None }.solve(cx, |x| {
         let limit = || if x.float().is_some_and(Float::is_negative) { &min } else { &max };
         let int = x.float().and_then(|x| x.to_int(width, signed));
         int.as_ref().map_or_else(limit, |(int, _)| int).compare(&constant, signed)

@@ -27,10 +27,11 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
     cx.ieee_format(ty)?;
     match op {
         Op::FNeg => cx.matches(x, Op::FNeg).map(|[y]| y),
-        Op::FAbs => (!cx.numbers(x).may_have_sign()).then_some(x),
+        Op::FAbs => (cx.sign_bit(x) == Some(false)).then_some(x),
         Op::CopySign => {
-            require(!cx.numbers(cx.arg(inst, 1)).may_have_sign())?;
-            Some(cx.build(Inst::new(Op::FAbs, ty), &[x]))
+            let negative = cx.sign_bit(cx.arg(inst, 1))?;
+            let size = cx.build(Inst::new(Op::FAbs, ty), &[x]);
+            Some(if negative { cx.build(Inst::new(Op::FNeg, ty), &[size]) } else { size })
         }
         _ if ROUNDINGS.contains(&op) => cx.numbers(x).is_whole().then_some(x),
         _ => cx.orders(inst).find_map(|[x, constant]| {

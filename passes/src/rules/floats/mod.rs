@@ -1,4 +1,4 @@
-//! Folds of floats. None touches a format that flushes denormals, `ppc_fp128`, or `strictfp` code.
+//! Folds of floats. None touches `strictfp` code or flushed formats, or lets `ppc_fp128` round.
 
 pub mod compares;
 pub mod identities;

@@ -62,7 +62,8 @@ pub(super) fn narrow_type(cx: &Cx, values: &[Value]) -> Option<Type> {
         sources.max_by_key(|ty| ty.width())
     }
     let narrow = widest(cx, &mut values.iter().copied(), DEPTH)?;
-    cx.ieee_format(cx.ty(values[0])).and(cx.ieee_format(narrow)).map(|_| narrow)
+    let wide = Some(cx.ty(values[0])).filter(|&wide| cx.is_plain_float(wide))?.float_format()?;
+    wide.contains(cx.ieee_format(narrow)?).then_some(narrow)
 }
 
 /// The same number as `value`, computed in the narrower `ty`.
