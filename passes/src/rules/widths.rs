@@ -26,10 +26,14 @@ pub fn ext_of_trunc(cx: &mut Cx, ext: Value) -> Option<Value> {
     Some(cx.binary(Op::And, x, low))
 }
 
-/// Whether `cast` is a `sext` that all its users can merge with, unless it turns into shifts.
+/// Whether `cast` is an extension that all its users can merge with, if it stays one.
 fn is_about_to_merge(cx: &Cx, cast: Value) -> bool {
-    let merges = |user| matches!(cx.op(user), Op::Trunc | Op::SExt | Op::SIToFP);
-    cx.op(cast) == Op::SExt && cx.users(cast).is_some_and(|mut users| users.all(merges))
+    let merges = |user| match cx.op(user) {
+        Op::Trunc | Op::SExt | Op::SIToFP => true,
+        Op::ZExt | Op::UIToFP => cx.op(cast) == Op::ZExt,
+        _ => false,
+    };
+    cx.extension(cast).is_some() && cx.users(cast).is_some_and(|mut users| users.all(merges))
 }
 
 /// `trunc(add(zext a, zext b)) -> add a, b`: in the cast's own width, or that of the casts before.
