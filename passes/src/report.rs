@@ -90,11 +90,9 @@ impl fmt::Display for Reason {
             Self::UnknownLayout => {
                 "unknown layout: the module has a target triple but no data layout"
             }
-            Self::DoubleRounding => "double rounding: two roundings may differ from one",
+            Self::DoubleRounding => "double rounding may differ from rounding once",
             Self::FloatEnvironment => "the function is strictfp or flushes denormals",
-            Self::OtherUsers => {
-                "the inner cast has other users, so the fold would add instructions"
-            }
+            Self::OtherUsers => "the inner cast has other users, so the fold would gain nothing",
             Self::Dearer => "the replacement would cost more to run",
         })
     }

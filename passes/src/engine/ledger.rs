@@ -144,7 +144,10 @@ impl Cx<'_> {
         if let Err(reason) = self.judge() {
             self.undo_counts();
             let is_pair = self.op(root).is_cast() && self.op(self.arg(root, 0)).is_cast();
-            return reason.filter(|_| is_pair).and_then(|reason| self.decline(root, reason));
+            let holds = |&reason: &Reason| {
+                is_pair && (reason != Reason::OtherUsers || self.uses(self.arg(root, 0)) > 1)
+            };
+            return reason.filter(holds).and_then(|reason| self.decline(root, reason));
         }
         self.commit();
         Some(if self.block_of(root).is_some() { root } else { replacement })
