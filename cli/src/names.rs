@@ -2,23 +2,20 @@
 
 use std::ffi::OsStr;
 
+use castopt_ir::text::{nearest, nearest_type};
 use castopt_ir::{FloatFormat, Type};
 use clap::builder::{PossibleValue, TypedValueParser};
 
 /// The message for a `word` that is none of `names`.
 pub fn unknown<'a>(kind: &str, word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    match nearest(word, names) {
+    suggest(kind, word, nearest(word, names))
+}
+
+fn suggest(kind: &str, word: &str, meant: Option<&str>) -> String {
+    match meant {
         Some(name) => format!("there is no {kind} `{word}`; did you mean `{name}`?"),
         None => format!("there is no {kind} `{word}`"),
     }
-}
-
-/// The name that `word` is most likely a typo of.
-pub fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_ascii_lowercase();
-    let distances = names.into_iter().map(|name| (strsim::osa_distance(&word, name), name));
-    let (distance, name) = distances.min_by_key(|&(distance, _)| distance)?;
-    (distance <= word.len().div_ceil(3) && distance < word.len()).then_some(name)
 }
 
 /// Accepts one of a list of names, which shell completions offer too.
@@ -80,34 +77,18 @@ pub fn cast_type(text: &str) -> Result<Type, String> {
 fn scalar_type(text: &str) -> Result<Type, String> {
     let width = text.strip_prefix('i').filter(|rest| rest.starts_with(|c: char| c.is_numeric()));
     let space = || text.strip_prefix("ptr")?.trim().strip_prefix("addrspace(")?.strip_suffix(')');
-    let floats = FloatFormat::ALL;
     if let Some(width) = width {
         number(width, "bits", 1, Type::MAX_WIDTH).map(Type::int)
     } else if let Some(space) = space() {
         number(space, "an address space", 0, Type::MAX_ADDRESS_SPACE).map(Type::ptr)
-    } else if let Some(format) = floats.into_iter().find(|format| format.name() == text) {
+    } else if let Some(format) = FloatFormat::ALL.into_iter().find(|format| format.name() == text) {
         Ok(Type::float(format))
     } else if text == "ptr" {
         Ok(Type::PTR)
-    } else if let Some((name, _)) = ALIASES.iter().find(|(_, others)| others.contains(&text)) {
-        Err(format!("there is no type `{text}`; did you mean `{name}`?"))
     } else {
-        let usual = ["i1", "i8", "i16", "i32", "i64", "i128", "ptr", "ptr addrspace(1)"];
-        let names = floats.map(FloatFormat::name).into_iter().chain(usual);
-        Err(unknown("integer, float or pointer type", text, names))
+        Err(suggest("integer, float or pointer type", text, nearest_type(text)))
     }
 }
-
-/// What other languages call LLVM's types, where spelling alone would suggest the wrong one.
-const ALIASES: [(&str, &[&str]); 7] = [
-    ("half", &["f16", "fp16"]),
-    ("bfloat", &["bf16"]),
-    ("float", &["f32", "fp32"]),
-    ("double", &["f64", "fp64"]),
-    ("fp128", &["f128"]),
-    ("i1", &["bool"]),
-    ("i32", &["int"]),
-];
 
 fn number(text: &str, what: &str, low: u32, high: u32) -> Result<u32, String> {
     let number = text.parse().ok().filter(|number| (low..=high).contains(number));

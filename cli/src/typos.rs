@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use castopt_ir::text::nearest;
 use clap::error::ErrorKind;
 use clap::{Command, Subcommand};
 
 use crate::failure::WrongCall;
-use crate::names::nearest;
 
 /// Refuses a mistyped subcommand, which clap would take for a file.
 pub fn check_subcommand<C: Subcommand>(arguments: &[OsString]) -> Result<(), WrongCall> {

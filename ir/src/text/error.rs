@@ -26,12 +26,12 @@ pub struct ParseError {
 #[expect(missing_docs, reason = "each message says what its variant means")]
 #[non_exhaustive]
 pub enum Problem {
-    #[error("expected {expected}, found {found}")]
-    Expected { expected: String, found: String },
+    #[error("expected {expected}, found {found}{}", suggestion(.nearest))]
+    Expected { expected: String, found: String, nearest: Option<&'static str> },
     #[error("this {0} is never closed")]
     Unclosed(&'static str),
     #[error("`{word}` is not an instruction{}", suggestion(.nearest))]
-    UnknownOpcode { word: String, nearest: Option<Op> },
+    UnknownOpcode { word: String, nearest: Option<&'static str> },
     #[error("`{op}` cannot have the flag `{flag}`")]
     WrongFlag { op: Op, flag: String },
     #[error("`{0}` is used but never defined")]
@@ -68,8 +68,8 @@ pub enum Problem {
     Verify { fault: Fault, about: Option<String> },
 }
 
-fn suggestion(nearest: &Option<Op>) -> String {
-    nearest.map_or(String::new(), |op| format!("; did you mean `{op}`?"))
+fn suggestion(nearest: &Option<&str>) -> String {
+    nearest.map_or(String::new(), |name| format!("; did you mean `{name}`?"))
 }
 
 /// A [`ParseError`] that has yet to be located, which takes a pass over the text.

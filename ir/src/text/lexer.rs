@@ -446,6 +446,12 @@ impl<'a> Lexer<'a> {
     /// The mistake that the next token is not `what`.
     #[cold]
     pub fn expected(&self, what: &str) -> Box<Mistake> {
+        self.mistyped(what, |_| None)
+    }
+
+    /// As [`Lexer::expected`], with the word that `meant` makes of the token.
+    #[cold]
+    pub fn mistyped(&self, what: &str, meant: fn(&str) -> Option<&'static str>) -> Box<Mistake> {
         let is_sigil = |byte| matches!(byte, b'%' | b'@' | b'$' | b'^' | b'#');
         let span = match self.text[self.pos..] {
             [b'/', b'*', ..] => return unclosed(self.pos, "comment"),
@@ -455,11 +461,14 @@ impl<'a> Lexer<'a> {
             }
             _ => self.token_span(),
         };
-        let found = match self.excerpt(span) {
+        let token = self.excerpt(span);
+        let is_word = token.starts_with(|c: char| c.is_ascii_alphabetic());
+        let nearest = meant(&token).filter(|&word| is_word && word != token);
+        let found = match token {
             token if token.is_empty() => "the end of the file".to_owned(),
             token => format!("`{token}`"),
         };
-        mistake(span, Problem::Expected { expected: what.to_owned(), found })
+        mistake(span, Problem::Expected { expected: what.to_owned(), found, nearest })
     }
 
     #[cold]

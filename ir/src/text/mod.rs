@@ -35,6 +35,7 @@ mod print;
 mod reader;
 mod source;
 mod source_map;
+mod typo;
 mod version;
 
 pub use clock::{Clock, Phase};
@@ -45,3 +46,4 @@ pub use print::{Namer, Output, Piece, module_text};
 pub use reader::Reader;
 pub use source::{Location, Source, Span};
 pub(crate) use source_map::SourceMap;
+pub use typo::{nearest, nearest_type};

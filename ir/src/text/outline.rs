@@ -284,12 +284,21 @@ impl<'a> Outline<'a> {
 impl Item {
     /// Checks that parsing the item has used it up.
     pub fn check_end(self, lexer: &Lexer) -> Parsed {
-        if lexer.pos == self.span.end as usize { Ok(()) } else { Err(lexer.expected(TOP_LEVEL)) }
+        if lexer.pos == self.span.end as usize {
+            Ok(())
+        } else {
+            Err(lexer.mistyped(TOP_LEVEL, nearest_item))
+        }
     }
 }
 
 /// What may start an item, for messages.
 pub(crate) const TOP_LEVEL: &str = "a function, global, type, attribute group or metadata node";
+
+/// The word that starts an item, for a typo of one.
+pub(crate) fn nearest_item(word: &str) -> Option<&'static str> {
+    super::nearest(word, ["define", "declare", "attributes", "target", "source_filename"])
+}
 
 /// The kind of item that starts here, if one does.
 #[inline]

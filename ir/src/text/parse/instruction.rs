@@ -101,11 +101,8 @@ impl Parser<'_, '_> {
         match self.lex.keyword().0 {
             Keyword::Unknown => {
                 let word = self.lex.excerpt(span);
-                let distance = |op: &Op| strsim::osa_distance(op.mnemonic(), &word);
                 let opcodes = Op::ALL.iter().copied().filter(|&op| is_written(op));
-                let nearest = opcodes
-                    .min_by_key(distance)
-                    .filter(|op| distance(op) <= word.len().div_ceil(3));
+                let nearest = crate::text::nearest(&word, opcodes.map(Op::mnemonic));
                 mistake(span, Problem::UnknownOpcode { word, nearest })
             }
             Keyword::Define | Keyword::Declare | Keyword::Attributes => self.lex.expected("`}`"),

@@ -6,7 +6,7 @@ use crate::function::{BlockData, Node};
 use crate::text::error::{Parsed, Problem, mistake};
 use crate::text::keyword::{Facts, Keyword};
 use crate::text::name::Name;
-use crate::text::outline::{Item, ItemKind, TOP_LEVEL};
+use crate::text::outline::{Item, ItemKind, TOP_LEVEL, nearest_item};
 use crate::text::source_map::Role;
 use crate::text::{SourceMap, Span};
 use crate::{Attributes, Inst, Op, Type};
@@ -212,7 +212,7 @@ impl Parser<'_, '_> {
             return lexer.string().map(drop);
         }
         if !matches!(first, b'!' | b'$' | b'^') && lexer.keyword().0 != Keyword::Preamble {
-            return Err(lexer.expected(TOP_LEVEL));
+            return Err(lexer.mistyped(TOP_LEVEL, nearest_item));
         }
         lexer.skip_token()?;
         lexer.expect(b'=')?;

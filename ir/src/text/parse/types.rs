@@ -6,6 +6,7 @@ use super::Parser;
 use crate::text::error::{Parsed, Problem, mistake};
 use crate::text::keyword::Keyword;
 use crate::text::name::unescape;
+use crate::text::nearest_type;
 use crate::{Compound, Kind, Type};
 
 impl Parser<'_, '_> {
@@ -30,7 +31,7 @@ impl Parser<'_, '_> {
     fn int_type(&mut self) -> Parsed<Type> {
         let (width, end) = self.lex.digits(self.lex.pos + 1);
         if end == self.lex.pos + 1 {
-            return Err(self.lex.expected("a type"));
+            return Err(self.lex.mistyped("a type", nearest_type));
         } else if width.wrapping_sub(1) >= Type::MAX_WIDTH.into() {
             return Err(mistake(self.lex.token_span(), Problem::Width));
         }
@@ -57,7 +58,7 @@ impl Parser<'_, '_> {
                 self.function.types.intern(Compound::Target { spelling: self.lex.word().into() })
             }
             Keyword::Target => return self.nested(Self::target_type),
-            _ => return Err(self.lex.expected("a type")),
+            _ => return Err(self.lex.mistyped("a type", nearest_type)),
         };
         self.lex.advance(len);
         Ok(ty)
