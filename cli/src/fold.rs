@@ -190,7 +190,8 @@ impl<'a> Job<'a> {
         let mut clock = Clock::new(self.args.stats);
         let input = Input::read(path)?;
         clock.lap(Phase::Read);
-        let remarks = self.args.remarks.map(|format| Remarks::new(&input.name, format));
+        let remarks =
+            self.args.remarks.map(|format| Remarks::new(&input.name, format, &self.options));
         let (output, notes) = driver::rewrite(
             &input,
             &self.options,

@@ -14,7 +14,9 @@ use crate::names;
 
 /// Interpret a function and print its result
 #[derive(clap::Args)]
-#[command(after_help = "Example: castopt run file.ll @scale -3 2.5 '<1, poison>'")]
+#[command(after_help = "Examples:
+  castopt run program.ll
+  castopt run file.ll @scale -3 2.5 '<1, poison>'")]
 pub struct Args {
     /// Stop after this many instructions
     #[arg(long, value_name = "N", default_value_t = Interpreter::DEFAULT_STEP_LIMIT)]

@@ -21,7 +21,8 @@ use crate::{Failure, check};
     args_override_self = true,
     mut_args = options::with_optional_value,
     after_help = "Flags take one dash or two, and are also read from FILECHECK_OPTS.\n\n\
-        Example:\n  opt -S -passes=instcombine test.ll | castopt filecheck test.ll"
+        Examples:\n  castopt filecheck test.ll --check-prefixes=CHECK,WIDE --input-file out.ll\n  \
+        opt -S -passes=instcombine test.ll | castopt filecheck test.ll"
 )]
 pub struct Invocation {
     /// The file that holds the CHECK lines

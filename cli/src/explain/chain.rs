@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use castopt_ir::{BuildError, Builder, DataLayout, Flags, Function, Inst, Op, Type};
+use castopt_ir::{DataLayout, Dialect, Flags, Function, Inst, Module, Op, ParseError, Type};
 
 use crate::names;
 
@@ -20,14 +21,23 @@ impl Chain {
         self.casts.last().map_or(self.source, |cast| cast.ty)
     }
 
-    /// A function that puts its parameter through the chain.
-    pub fn function(&self, layout: &DataLayout) -> Result<Function, BuildError> {
-        let mut builder = Builder::new("chain", self.result());
-        builder.set_layout(layout.clone());
-        let source = builder.param(self.source);
-        let result = self.casts.iter().try_fold(source, |x, &cast| builder.inst(cast, &[x]))?;
-        builder.ret(result)?;
-        builder.finish()
+    /// A function that puts a constant, or else its parameter `%x`, through the chain.
+    pub fn function(
+        &self,
+        constant: Option<&str>,
+        layout: &DataLayout,
+    ) -> Result<Function, ParseError> {
+        let param = if constant.is_some() { String::new() } else { format!("{} %x", self.source) };
+        let mut text = format!("define {} @chain({param}) {{\n", self.result());
+        let mut operand = format!("{} {}", self.source, constant.unwrap_or("%x"));
+        for (number, &cast) in (1..).zip(&self.casts) {
+            text += &format!("  %{number} = {} {operand} to {}\n", keywords(cast), cast.ty);
+            operand = format!("{} %{number}", cast.ty);
+        }
+        let mut function =
+            Module::parse(format!("{text}  ret {operand}\n}}"))?.functions()[0].clone();
+        (function.layout, function.dialect) = (Some(Arc::new(layout.clone())), Dialect::LATEST);
+        Ok(function)
     }
 
     /// Each two casts in a row, as a chain of their own.
@@ -103,12 +113,12 @@ fn take_type(words: &mut &[&str]) -> Result<Type, String> {
 impl fmt::Display for Chain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.source)?;
-        for cast in &self.casts {
-            write!(f, " {}", cast.op)?;
-            let mut flags = Flags::KEYWORDS.iter().filter(|&&(_, flag)| cast.flags.contains(flag));
-            flags.try_for_each(|(keyword, _)| write!(f, " {keyword}"))?;
-            write!(f, " {}", cast.ty)?;
-        }
-        Ok(())
+        self.casts.iter().try_for_each(|&cast| write!(f, " {} {}", keywords(cast), cast.ty))
     }
+}
+
+/// A cast's mnemonic and flags.
+fn keywords(cast: Inst) -> String {
+    let flags = Flags::KEYWORDS.into_iter().filter(|&(_, flag)| cast.flags.contains(flag));
+    flags.fold(cast.op.to_string(), |text, (keyword, _)| format!("{text} {keyword}"))
 }

@@ -5,7 +5,7 @@ mod chain;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use castopt_ir::{DataLayout, Function};
+use castopt_ir::{DataLayout, Function, Int, ParseError};
 use castopt_passes::{Optimizer, Options, Report};
 use castopt_verify::Verdict;
 
@@ -36,7 +36,8 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let chain: Chain = args.chain.join(" ").parse().map_err(WrongCall)?;
     let layout = args.datalayout.clone().unwrap_or_default();
-    let mut function = chain.function(&layout).map_err(|error| WrongCall(error.to_string()))?;
+    let mut function =
+        chain.function(None, &layout).map_err(|error| WrongCall(error.problem.to_string()))?;
     let out = &mut io::stdout().lock();
     write_body(out, &function)?;
     let mut optimizer = Optimizer::new(Options { remarks: true, ..Options::default() });
@@ -53,8 +54,8 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn write_body(out: &mut impl Write, function: &Function) -> io::Result<()> {
-    let namer = function.namer();
-    function.all_insts().try_for_each(|inst| writeln!(out, "  {}", namer.inst(inst)))
+    let text = function.to_string();
+    text.lines().filter(|line| line.starts_with(' ')).try_for_each(|line| writeln!(out, "{line}"))
 }
 
 fn write_outcome(out: &mut impl Write, function: &Function, report: &Report) -> io::Result<()> {
@@ -70,7 +71,7 @@ fn write_outcome(out: &mut impl Write, function: &Function, report: &Report) -> 
     for declined in &report.declined {
         let (inner, outer) = (function.operands(declined.inst)[0], declined.inst);
         let (inner, outer) = (function.op(inner), function.op(outer));
-        writeln!(out, "{outer}({inner} x) stays: {}", declined.reason)?;
+        writeln!(out, "{outer} of {inner} stays: {}", declined.reason)?;
     }
     Ok(())
 }
@@ -82,23 +83,49 @@ fn write_shortcuts(
     limit: usize,
     layout: &DataLayout,
 ) -> anyhow::Result<()> {
-    let (function, shortcuts) = (chain.function(layout)?, chain.shortcuts());
+    let shortcuts = chain.shortcuts();
     if shortcuts.is_empty() && limit > 1 {
         writeln!(out, "\nNo one cast goes from {} to {}.", chain.source, chain.result())?;
     }
     for shortcut in shortcuts.iter().filter(|shortcut| shortcut.casts.len() < limit) {
-        let name = if shortcut.casts.is_empty() { "x".into() } else { format!("`{shortcut}`") };
-        let options = castopt_verify::Options { samples: SAMPLES, ..Default::default() };
-        let question = format!("\nWhy not {name} in place of `{chain}`?");
-        match castopt_verify::check(&function, &shortcut.function(layout)?, &options) {
+        let fold =
+            shortcut.casts.first().map_or("%x".to_owned(), |cast| format!("one {}", cast.op));
+        write!(out, "\nFolding `{chain}` to {fold} ")?;
+        match compare([chain, shortcut], layout)? {
             Verdict::Refuted(example) => {
-                let (before, after) = (example.before.text, example.after.text);
-                let x = &example.arguments[0];
-                writeln!(out, "{question} It is wrong for x = {x}:")?;
-                writeln!(out, "  the chain {before}\n  the fold  {after}")?;
+                writeln!(out, "is wrong for %x = {}:", example.arguments[0])?;
+                writeln!(out, "  the chain {}", example.before.text)?;
+                writeln!(out, "  the fold  {}", example.after.text)?;
             }
-            verdict => writeln!(out, "{question} No input was found against it:\n  {verdict}")?,
+            Verdict::Tested { inputs, .. } => {
+                writeln!(out, "keeps the bits of all {inputs} inputs tried, which is no proof.")?
+            }
+            Verdict::Skipped(construct) => writeln!(out, "cannot be tried: {construct}.")?,
+            proved @ Verdict::Proved(_) => writeln!(out, "is right: {proved}.")?,
         }
     }
     Ok(())
+}
+
+/// Whether the second chain may replace the first. A counterexample is a small one, if possible.
+fn compare(chains: [&Chain; 2], layout: &DataLayout) -> Result<Verdict, ParseError> {
+    let check = |constant| {
+        let options = castopt_verify::Options { samples: SAMPLES, ..Default::default() };
+        let [before, after] = chains.map(|chain| chain.function(constant, layout));
+        Ok(castopt_verify::check(&before?, &after?, &options))
+    };
+    let source = chains[0].source;
+    let width = if source.is_int() && !source.is_vector() { source.width() } else { 0 };
+    let bits = (0..width.min(i128::BITS - 1)).map(|bit| 1 << bit);
+    let small: Vec<_> = bits
+        .flat_map(|power| [power, power + 1, -power])
+        .map(|x| Int::signed(width, x).to_string())
+        .collect();
+    for x in &small {
+        if let Verdict::Refuted(mut example) = check(Some(x))? {
+            example.arguments = vec![x.clone()];
+            return Ok(Verdict::Refuted(example));
+        }
+    }
+    check(None)
 }

@@ -1,14 +1,17 @@
 //! `--remarks`: a line for each fold, and for each cast pair that stays.
 
+mod shared_casts;
+
 use std::collections::HashSet;
 use std::fmt::Write;
 
 use castopt_ir::text::{Location, Namer};
 use castopt_ir::{Function, Value};
-use castopt_passes::{Declined, Fold, Report};
+use castopt_passes::{Declined, Fold, Options, Report};
 use clap::builder::styling::AnsiColor;
 use serde_json::json;
 
+use self::shared_casts::SharedCasts;
 use crate::terminal::Palette;
 
 /// The most characters of an instruction that a remark for people shows.
@@ -28,6 +31,8 @@ pub struct Remarks<'a> {
     file: &'a str,
     format: Format,
     palette: Palette,
+    /// Absent under a limit on rewrites, which leaves pairs for no reason of their own.
+    shared_casts: Option<SharedCasts>,
 }
 
 /// A line about the whole run. Among JSON remarks it is JSON too.
@@ -39,13 +44,18 @@ pub fn note(format: Option<Format>, message: &str) -> String {
 }
 
 impl<'a> Remarks<'a> {
-    pub fn new(file: &'a str, format: Format) -> Self {
-        Self { file, format, palette: Palette::for_stream(&std::io::stderr()) }
+    pub fn new(file: &'a str, format: Format, options: &Options) -> Self {
+        let shared_casts = options.max_rewrites.is_none().then(|| SharedCasts::new(options));
+        Self { file, format, palette: Palette::for_stream(&std::io::stderr()), shared_casts }
     }
 
     /// The lines, if any, about a function that had `old_values` values before it was folded.
     pub fn on(&self, function: &Function, old_values: usize, report: &Report) -> Option<String> {
-        if report.folds.is_empty() && report.declined.is_empty() {
+        let declined = match &self.shared_casts {
+            Some(shared_casts) => shared_casts.complete(function, &report.declined),
+            None => report.declined.clone(),
+        };
+        if report.folds.is_empty() && declined.is_empty() {
             return None;
         }
         let mut out = String::new();
@@ -54,7 +64,7 @@ impl<'a> Remarks<'a> {
         for fold in &report.folds {
             self.folded(&mut out, &mut story, fold);
         }
-        for declined in &report.declined {
+        for declined in &declined {
             self.declined(&mut out, &story, declined);
         }
         Some(out)

@@ -27,7 +27,11 @@ pub const UNDECIDED: u8 = 3;
 
 /// Prove or refute that rewritten functions may replace the originals
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if all are proved, 1 if any is refuted, and 3 otherwise.")]
+#[command(after_help = "Examples:
+  castopt verify before.ll after.ll
+  castopt verify --solver none src-and-tgt.ll
+
+Exits with 0 if all are proved, 1 if any is refuted, and 3 otherwise.")]
 pub struct Args {
     /// The original functions; or, alone, a file with `@src` and `@tgt`
     before: PathBuf,

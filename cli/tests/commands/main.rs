@@ -1,13 +1,34 @@
 //! The binary as people call it: its arguments, messages and exit statuses.
 
+mod explain;
+mod in_place;
+#[cfg(unix)]
+mod manual;
+mod reports;
 mod rules;
 mod table;
+mod usage;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
+
+const PAIR: &str = "\
+define i32 @f(i8 %x) {
+  %half = zext i8 %x to i16
+  %wide = sext i16 %half to i32
+  ret i32 %wide
+}
+";
+
+const FOLDED: &str = "\
+define i32 @f(i8 %x) {
+  %wide = zext i8 %x to i32
+  ret i32 %wide
+}
+";
 
 /// A path from the root of the workspace.
 fn workspace(path: &str) -> PathBuf {
@@ -26,6 +47,10 @@ impl Folder {
 
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     /// A call whose arguments are split as a shell would.
