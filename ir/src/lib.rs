@@ -18,6 +18,7 @@ mod predicate;
 mod room;
 pub mod text;
 mod type_error;
+mod type_relations;
 mod types;
 mod typing;
 mod verifier;
