@@ -24,7 +24,7 @@ use criterion::Criterion;
 
 use crate::kernels::Arrays;
 use crate::samples::{SIZES, Sample};
-use crate::timing::{measure, timed};
+use crate::timing::{measure, median, timed};
 
 /// How far two timings of the same code may differ.
 const NOISE: f64 = 1.03;
@@ -63,7 +63,8 @@ impl Bench {
 
     /// `Context::optimize` at `opt_level=speed`, with the context reused as the optimizer is.
     fn cranelift(&mut self, sample: &Sample) -> Result<Option<f64>> {
-        let lowered = sample.functions.iter().map(|function| self.jit.lower(function));
+        let lowered =
+            sample.functions.iter().map(|function| samples::lower(function, &mut self.jit));
         let lowered = lowered.collect::<Result<Vec<_>, _>>()?;
         let (mut context, isa) = (Context::new(), self.jit.isa());
         Ok(measure(&mut self.criterion, ("cranelift", &sample.name), sample.instructions(), || {
@@ -97,16 +98,18 @@ impl Bench {
         let mut folded = plain.clone();
         self.optimizer.run(&mut folded);
         let (mut jit, mut arrays) = (Jit::new(level)?, Arrays::new());
-        let mut time = |group, function| -> Result<_> {
-            let code = jit.compile(function)?;
-            let items = 100 * Arrays::LENGTH;
-            let run = || timed(|| (0..100).for_each(|_| arrays.run(&code)));
-            let seconds = measure(&mut self.criterion, (group, &name), items, run);
-            Ok(seconds.map(|seconds| seconds * 1e9 / items as f64))
-        };
-        if let (Some(plain), Some(folded)) = (time("run", plain)?, time("run-folded", &folded)?) {
-            let cells = format!("{name} | {plain:.2} | {folded:.2} | {:.2}", folded / plain);
-            self.row(cells, folded <= plain * NOISE);
+        let codes = [jit.compile(plain)?, jit.compile(&folded)?];
+        let (items, mut ratios) = (100 * Arrays::LENGTH, Vec::new());
+        // The two take turns, so that a busy machine slows both alike.
+        let seconds = measure(&mut self.criterion, ("run", &name), items, || {
+            let run = |code| timed(|| (0..100).for_each(|_| arrays.run(code)));
+            let [plain, folded] = codes.each_ref().map(run);
+            ratios.push(folded.div_duration_f64(plain));
+            folded
+        });
+        if let Some(seconds) = seconds {
+            let (nanoseconds, ratio) = (seconds * 1e9 / items as f64, median(ratios));
+            self.row(format!("{name} | {nanoseconds:.2} | {ratio:.2}"), ratio <= NOISE);
         }
         Ok(())
     }
@@ -123,14 +126,17 @@ impl Bench {
         Some([build?, fold?, lower?].map(|seconds| seconds * 1e9 / items as f64))
     }
 
-    /// Linear means that an instruction of a larger function costs at most twice as much.
+    /// Linear means that an instruction of a larger function costs at most twice as much. The
+    /// smallest kernel is a bare loop with no rounds, so it is no yardstick for the next.
     fn growth(&mut self) {
         let mut smaller = [f64::INFINITY; 3];
         for size in SIZES.into_iter().chain([100_000]) {
             let Some(costs @ [build, fold, lower]) = self.steps(size) else { continue };
             let linear = costs.iter().zip(smaller).all(|(cost, smaller)| *cost <= 2.0 * smaller);
             self.row(format!("{size} | {build:.0} | {fold:.0} | {lower:.0}"), linear);
-            smaller = costs;
+            if size > SIZES[0] {
+                smaller = costs;
+            }
         }
     }
 }
@@ -156,7 +162,7 @@ fn main() -> Result<ExitCode> {
         bench.against_peers(&samples::from_example(size))?;
     }
 
-    bench.table("Kernel | ns/element | With the pass | Ratio");
+    bench.table("Kernel | ns/element with the pass | Share of the time without it");
     for kernel in kernels::all()? {
         bench.run_kernel(&kernel, Level::None)?;
         bench.run_kernel(&kernel, Level::Speed)?;

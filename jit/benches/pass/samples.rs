@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use castopt_ir::{Constant, Function, Module, text};
-use castopt_jit::Jit;
+use castopt_ir::{Constant, Function, Module, Type, Value, text};
+use castopt_jit::cranelift::ir;
+use castopt_jit::{Jit, JitError};
 
 use crate::kernels;
 
@@ -59,7 +60,7 @@ pub fn corpus() -> Result<Vec<(Vec<u8>, Module)>> {
 }
 
 /// The functions nearest in size to `target` of those that the JIT can lower, the programs taking
-/// turns among equals. What they name is registered with `jit`, at no real address.
+/// turns among equals.
 pub fn from_corpus(corpus: &[(Vec<u8>, Module)], target: usize, jit: &mut Jit) -> Result<Sample> {
     let mut candidates = Vec::new();
     for (program, (_, module)) in corpus.iter().enumerate() {
@@ -72,10 +73,7 @@ pub fn from_corpus(corpus: &[(Vec<u8>, Module)], target: usize, jit: &mut Jit) -
 
     let mut modules: Vec<_> = corpus.iter().map(|(bytes, _)| (bytes.clone(), Vec::new())).collect();
     let mut functions = Vec::new();
-    let lowerable = candidates.into_iter().filter(|&(.., function)| {
-        register_symbols(function, jit);
-        jit.lower(function).is_ok()
-    });
+    let lowerable = candidates.into_iter().filter(|&(.., function)| lower(function, jit).is_ok());
     for (_, _, program, function) in lowerable.take(SET_SIZE / target) {
         modules[program].1.push(String::from_utf8(function.name().into())?);
         functions.push(function.clone());
@@ -85,13 +83,25 @@ pub fn from_corpus(corpus: &[(Vec<u8>, Module)], target: usize, jit: &mut Jit) -
     Ok(Sample { name: format!("corpus/{target}"), functions, modules })
 }
 
-fn register_symbols(function: &Function, jit: &mut Jit) {
-    for value in (0..function.value_count() as u32).map(castopt_ir::Value::from_u32) {
-        if let Some(&Constant::Symbol(name)) = function.constant(value) {
-            jit.register_address(
-                &String::from_utf8_lossy(function.text(name)),
-                std::ptr::dangling::<u8>(),
-            );
+/// The function in Cranelift's IR. It is never run, so every global, and every constant expression
+/// that points into one, stands for one dummy address.
+pub fn lower(function: &Function, jit: &mut Jit) -> Result<ir::Function, JitError> {
+    let mut function = function.clone();
+    let name = function.add_text(b"global");
+    jit.register_address("global", std::ptr::dangling::<u8>());
+    let global = function.add_constant(Type::PTR, Constant::Symbol(name));
+    for value in (0..global.as_u32()).map(Value::from_u32) {
+        let is_address = match function.constant(value) {
+            Some(&Constant::Symbol(name)) => !function.text(name).starts_with(b"llvm."),
+            Some(Constant::Carried(_)) => function.ty(value).is_ptr(),
+            _ => false,
+        };
+        if is_address {
+            function.replace(value, global);
         }
     }
+    for inst in function.all_insts().collect::<Vec<_>>() {
+        function.resolve_operands(inst);
+    }
+    jit.lower(&function)
 }

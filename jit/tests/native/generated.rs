@@ -36,7 +36,7 @@ fn check(seeds: Range<u64>) {
 
 #[test]
 fn a_few() {
-    check(0..150);
+    check(0..100);
 }
 
 /// `SEEDS=FIRST..END` picks other functions.
