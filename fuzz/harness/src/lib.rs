@@ -4,6 +4,7 @@
 //! libFuzzer targets beside this crate feed them bytes; the `castopt-fuzz` command and the tests
 //! feed them from a seed.
 
+mod copy;
 pub mod differential;
 mod finding;
 pub mod generate;
@@ -14,5 +15,6 @@ pub mod reduce;
 pub mod refine;
 mod tally;
 
+pub use copy::renamed;
 pub use finding::{Finding, Kind};
 pub use tally::{Fired, Tally};

@@ -1,9 +1,10 @@
 //! The `refine` property: what castopt makes of a function is valid, right, no larger, and final.
 
-use castopt_ir::{Function, Module, text};
+use castopt_ir::{Function, Module};
 use castopt_passes::{Optimizer, Options, RuleSet};
 use castopt_verify::{Coverage, Verdict};
 
+use crate::copy::text_of;
 use crate::finding::definitions;
 use crate::judge::{describe, judge};
 use crate::reduce::reduce;
@@ -75,7 +76,7 @@ impl Checker {
             run: format!(
                 "castopt{flags} %s -o %t && castopt verify %s %t && castopt{flags} %t | cmp - %t"
             ),
-            input: text::module_text(&[&reduced]).into(),
+            input: text_of(&[&reduced]).into(),
         }
     }
 
@@ -91,7 +92,7 @@ impl Checker {
         inputs: u32,
         record: &mut Record,
     ) -> Result<(), Failure> {
-        let mut module = parse(&text::module_text(&[function]), "the input does not parse")?;
+        let mut module = parse(&text_of(&[function]), "the input does not parse")?;
         let options =
             Options { rules: self.rules, max_rewrites: Some(MAX_REWRITES), ..Options::default() };
         let mut optimizer = Optimizer::new(options);

@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
-use castopt_ir::{Function, Scalar, text};
+use castopt_ir::{Function, Scalar};
 
+use crate::copy::text_of;
 use crate::finding::definitions;
 use crate::judge::{describe, refute};
 use crate::reduce::{Size, reduce_together};
@@ -120,7 +121,7 @@ impl Differential {
             }
         };
         let title = format!("{title}: {}", shape::shape(function));
-        Ok(Finding { kind, title, details, run, input: text::module_text(&[function]).into() })
+        Ok(Finding { kind, title, details, run, input: text_of(&[function]).into() })
     }
 
     fn ask_lli(

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
-use castopt_ir::{Function, Module, text};
+use castopt_ir::{Function, Module};
 use castopt_passes::Optimizer;
 
 use super::tool::{Exit, Tool};
-use crate::reduce::renamed;
+use crate::copy::{renamed, text_of};
 
 /// Has opt run InstCombine once, as `opt -O2` does each time.
 pub(super) const INSTCOMBINE: &str = "-passes=instcombine<no-verify-fixpoint>";
@@ -85,7 +85,7 @@ pub(super) fn run(
     functions: &[&Function],
     validate: Validate,
 ) -> Result<Result<[Module; 3], Trouble>> {
-    let text = text::module_text(functions);
+    let text = text_of(functions);
     let (input, mut ours) = (Module::parse(&text)?, Module::parse(&text)?);
     let mut optimizer = Optimizer::default();
     for function in ours.functions_mut() {

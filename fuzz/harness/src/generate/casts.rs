@@ -28,7 +28,7 @@ pub(super) fn cast_of<'a, 'data>(
 
 /// An opcode that converts between the types, if there is one.
 fn conversion(g: &mut Generator, from: Type, to: Type) -> Option<Op> {
-    if from.is_float() && to.is_int() && g.dice.one_in(8) {
+    if from.is_float() && to.is_int() && from.same_shape(to) && g.dice.one_in(8) {
         return Some(g.dice.pick(&[Op::FPToSISat, Op::FPToUISat]));
     }
     let index_bits = from.address_space().map(|space| g.style.layout.pointer(space).index_bits);

@@ -98,7 +98,12 @@ pub(super) fn observe(g: &mut Generator, value: Value) -> Option<Value> {
     call(g, "use", Effects::UNKNOWN, Type::VOID, &[value])
 }
 
-/// A call of an outside function, which is named for its role and its argument's type.
+/// The name of an outside function, which tells its role and its arguments' types.
+pub(super) fn callee_name(role: &str, types: &[Type]) -> String {
+    let word = |ty: &Type| ty.to_string().replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    types.iter().fold(role.to_owned(), |name, ty| name + "." + &word(ty))
+}
+
 fn call(
     g: &mut Generator,
     role: &str,
@@ -106,11 +111,7 @@ fn call(
     ty: Type,
     args: &[Value],
 ) -> Option<Value> {
-    let mut name = role.to_owned();
-    for &arg in args {
-        name.push('.');
-        name.extend(g.ty(arg).to_string().chars().filter(char::is_ascii_alphanumeric));
-    }
+    let name = callee_name(role, &args.iter().map(|&arg| g.ty(arg)).collect::<Vec<_>>());
     let operands = [&[g.b.symbol(&name)], args].concat();
     g.b.inst(Inst { detail: Detail::Effects(effects), ..Inst::new(Op::Call, ty) }, &operands).ok()
 }

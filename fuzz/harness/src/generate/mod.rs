@@ -3,6 +3,8 @@
 //! A function grows backwards from its result. Asked for a value of some type, the generator picks
 //! a *recipe*, which asks for its operands in turn. So every instruction is used, and graphs are as
 //! deep as the rules look. Branches, loops and trips through memory are recipes like any other.
+//!
+//! One function in four is instead a test from `testdata/` with a few changes.
 
 mod casts;
 mod constants;
@@ -13,13 +15,16 @@ mod idioms;
 mod integers;
 mod lanes;
 mod memory;
+mod mutants;
 mod style;
 
 use arbitrary::Unstructured;
-use castopt_ir::{Builder, Denormals, Flags, Function, Inst, Kind, Marks, Op, Range, Type, Value};
+use castopt_ir::{
+    Builder, Denormals, Dialect, Flags, Function, Inst, Kind, Marks, Op, Range, Type, Value,
+};
 
 use dice::Dice;
-use style::{Style, Theme};
+use style::{EXACT_FLAGS, Style, Theme};
 
 /// What may be generated.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +45,12 @@ impl Default for Config {
 /// The function that a fuzzer's bytes stand for. Any bytes give a valid function, named `f`.
 pub fn function(bytes: &mut Unstructured, config: Config) -> Function {
     let mut dice = Dice(bytes);
+    if !config.native
+        && dice.one_in(4)
+        && let Some(mutant) = mutants::mutant(&mut dice)
+    {
+        return mutant;
+    }
     let style = Style::new(&mut dice, config);
     let result = style.any(&mut dice, style.shape);
     let mut builder = Builder::new("f", result);
@@ -131,6 +142,9 @@ impl Generator<'_, '_> {
         if self.style.theme == Theme::Floats && !self.config.native && self.dice.one_in(12) {
             function.attributes.denormals =
                 Denormals { flushes_float: true, flushes_others: self.dice.one_in(2) };
+        }
+        if !self.config.native && self.dice.one_in(4) {
+            function.dialect = Dialect::OLDEST;
         }
         function
     }
@@ -271,7 +285,7 @@ impl Generator<'_, '_> {
     fn flags(&mut self, inst: Inst) -> Flags {
         let mut allowed = inst.op.allowed_flags() - Flags::FAST;
         if inst.ty.is_float() || inst.op == Op::FCmp {
-            allowed |= inst.op.allowed_flags() & (Flags::NNAN | Flags::NINF | Flags::NSZ);
+            allowed |= inst.op.allowed_flags() & EXACT_FLAGS;
         }
         if allowed.bits().count_ones() > 1 && self.dice.one_in(2 * self.style.flag_odds) {
             return allowed;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use castopt_ir::{DataLayout, FloatFormat, Type};
+use castopt_ir::{DataLayout, Flags, FloatFormat, Type};
 
 use super::Config;
 use super::dice::Dice;
@@ -19,6 +19,10 @@ static LAYOUTS: LazyLock<[Arc<DataLayout>; 6]> = LazyLock::new(|| {
     ]
     .map(|spelling| Arc::new(spelling.parse().expect("the layout is valid")))
 });
+
+/// The flags other than those that let an optimizer compute a different number.
+pub(super) const EXACT_FLAGS: Flags =
+    Flags::all().difference(Flags::FAST).union(Flags::NNAN).union(Flags::NINF).union(Flags::NSZ);
 
 const NATIVE_WIDTHS: [u32; 4] = [8, 16, 32, 64];
 const ODD_WIDTHS: [u32; 16] = [7, 9, 11, 12, 17, 24, 25, 31, 33, 48, 53, 63, 65, 80, 128, 129];
@@ -59,10 +63,9 @@ impl Style {
         let themes = [(8, Integers), (2, Booleans), (5, Floats), (2, Pointers), (3, Mixed)];
         let theme = dice.weighted(themes.into_iter());
         let is_exotic = !config.native && dice.one_in(2);
-        let layout = if is_exotic { dice.pick(&[1, 2, 2, 3, 4, 5]) } else { 0 };
         Self {
             theme,
-            layout: LAYOUTS[layout].clone(),
+            layout: if is_exotic { any_layout(dice) } else { LAYOUTS[0].clone() },
             widths: widths(dice, config, theme),
             formats: formats(dice, config),
             address_spaces: if config.native { 1 } else { dice.pick(&[1, 2, 3]) },
@@ -102,6 +105,10 @@ impl Style {
         let kinds = [Self::int, Self::float, Self::pointer];
         dice.weighted(weights.into_iter().zip(kinds))(self, dice, shape)
     }
+}
+
+pub(super) fn any_layout(dice: &mut Dice) -> Arc<DataLayout> {
+    LAYOUTS[dice.pick(&[1, 2, 2, 3, 4, 5])].clone()
 }
 
 fn widths(dice: &mut Dice, config: Config, theme: Theme) -> [u32; 3] {

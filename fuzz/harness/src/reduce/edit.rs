@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use castopt_ir::{Block, Flags, Function, Inst, Op, Scalar, Type, Value};
+use castopt_ir::{Block, Dialect, Flags, Function, Inst, Op, Scalar, Type, Value};
 
-use super::copy::{Changes, copy};
+use crate::copy::{Changes, copy};
 
 /// The types that others are changed to.
 pub(super) const USUAL_TYPES: [Type; 7] =
@@ -14,6 +14,8 @@ pub(super) const USUAL_TYPES: [Type; 7] =
 pub(super) enum Edit {
     DropLayout,
     DropAttributes,
+    /// Lets the text pass for that of an older LLVM.
+    DropDialect,
     /// Returns the value as soon as it is computed.
     Return(Value),
     /// Ends a block with a jump to this one of its successors.
@@ -59,7 +61,7 @@ impl Edit {
         edits.extend(
             typed().filter(|&value| !function.marks(value).is_empty()).map(Self::DropMarks),
         );
-        edits.push(Self::DropAttributes);
+        edits.extend([Self::DropAttributes, Self::DropDialect]);
         let mut seen = Vec::from(USUAL_TYPES);
         for from in typed().map(|value| function.ty(value).element()) {
             if !seen.contains(&from) && !from.is_bool() {
@@ -78,6 +80,7 @@ impl Edit {
         match self {
             Self::DropLayout => f.layout = Some(Arc::default()),
             Self::DropAttributes => f.attributes = Default::default(),
+            Self::DropDialect => f.dialect = Dialect::OLDEST,
             Self::Return(value) => {
                 changes.result = Some(f.ty(value));
                 let block = f.block_of(value)?;
@@ -109,7 +112,7 @@ impl Edit {
             }
             Self::DropFlags(inst, flags) => f.set_flags(inst, f.flags(inst) - flags),
             Self::DropMarks(value) => changes.unmarked = Some(value),
-            Self::Scalarize => changes.scalarize = true,
+            Self::Scalarize => changes.shape = Some(Type::I1),
             Self::Retype(from, to) => changes.retype = Some((from, to)),
         }
         copy(&f, "f", changes)

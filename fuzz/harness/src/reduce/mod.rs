@@ -1,11 +1,9 @@
 //! Shrinks functions, and bytes, for as long as they still show what was found.
 
-mod copy;
 mod edit;
 
-use castopt_ir::{Function, Marks, Type};
+use castopt_ir::{Dialect, Function, Marks, Type};
 
-pub use copy::renamed;
 use edit::Edit;
 
 /// The smallest function that can be reached from `function` through ones that are `interesting`.
@@ -111,8 +109,11 @@ impl Size {
         let has_layout =
             function.layout.as_ref().is_none_or(|layout| !layout.spelling().is_empty());
         let has_attributes = function.attributes != Default::default();
-        let details =
-            details.sum::<usize>() + usize::from(has_layout) + usize::from(has_attributes);
+        let is_latest = function.dialect == Dialect::LATEST;
+        let details = details.sum::<usize>()
+            + usize::from(has_layout)
+            + usize::from(has_attributes)
+            + usize::from(is_latest);
         Self {
             insts: function.all_insts().count(),
             details: details.saturating_sub(function.params().len()),

@@ -1,29 +1,40 @@
-//! Builds an edited function afresh, without what the edit has left unreachable or unused.
+//! Copies of functions: built afresh, without what an edit has left unreachable or unused; or as text.
 
 use castopt_ir::{Block, Builder, Cfg, Constant, Detail, Function, Inst, Marks, Op, Scalar};
-use castopt_ir::{Type, Value};
+use castopt_ir::{Dialect, Type, Value, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a copy changes on the way.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Changes {
+pub(crate) struct Changes {
     /// The type to return. A `ret` of another type returns zero.
     pub result: Option<Type>,
     /// A value that loses its range, `noundef` or `volatile`.
     pub unmarked: Option<Value>,
-    /// Whether each vector becomes its first lane.
-    pub scalarize: bool,
+    /// A scalar or vector whose shape all numbers take.
+    pub shape: Option<Type>,
     /// An element type, and the one that takes its place.
     pub retype: Option<(Type, Type)>,
 }
 
 impl Changes {
     fn ty(self, ty: Type) -> Type {
-        let ty = if self.scalarize { ty.element() } else { ty };
+        let ty = self
+            .shape
+            .filter(|_| ty.is_int() || ty.is_float() || ty.is_ptr())
+            .map_or(ty, |shape| shape.with_element(ty.element()));
         self.retype
             .filter(|&(from, _)| ty.element() == from)
             .map_or(ty, |(_, to)| ty.with_element(to))
     }
+}
+
+/// A module of `functions`. Folds use newer flags only in text that shows its LLVM to have them,
+/// so a declaration shows it for functions of the latest dialect.
+pub(crate) fn text_of(functions: &[&Function]) -> String {
+    let is_latest = functions.iter().any(|function| function.dialect == Dialect::LATEST);
+    text::module_text(functions)
+        + if is_latest { "declare void @llvm22(ptr captures(none))\n" } else { "" }
 }
 
 /// A tidy copy of `function` under another name; `None` if it has what the builder cannot build.
@@ -32,7 +43,7 @@ pub fn renamed(function: &Function, name: &str) -> Option<Function> {
 }
 
 /// The copy, if it is valid.
-pub(super) fn copy(old: &Function, name: &str, changes: Changes) -> Option<Function> {
+pub(crate) fn copy(old: &Function, name: &str, changes: Changes) -> Option<Function> {
     let mut b = Builder::new(name, changes.ty(changes.result.unwrap_or(old.result_type())));
     *b.types() = old.types.clone();
     b.set_layout(old.layout.clone()?);
@@ -48,7 +59,8 @@ pub(super) fn copy(old: &Function, name: &str, changes: Changes) -> Option<Funct
     copier.copy_body()?;
 
     let mut new = copier.b.finish().ok()?;
-    new.attributes = old.attributes.clone();
+    new.dialect = old.dialect;
+    new.attributes.denormals = old.attributes.denormals;
     for (value, copy) in copier.values {
         if changes.unmarked != Some(value) && old.op(value) == new.op(copy) {
             new.add_marks(copy, old.marks(value) & (Marks::NOUNDEF | Marks::VOLATILE));
