@@ -1,8 +1,11 @@
 //! Copies of functions: built afresh, without what an edit has left unreachable or unused; or as text.
 
 use castopt_ir::{Block, Builder, Cfg, Constant, Detail, Function, Inst, Marks, Op, Scalar};
-use castopt_ir::{Dialect, Type, Value, text};
+use castopt_ir::{Compound, Dialect, Type, TypePool, Value, text};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How deep types are spelt out; a struct may point to itself.
+const NAMED_DEPTH: u32 = 5;
 
 /// What a copy changes on the way.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,7 +21,8 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    fn ty(self, ty: Type) -> Type {
+    fn ty(self, types: &mut TypePool, ty: Type) -> Type {
+        let ty = nameless(types, ty, NAMED_DEPTH);
         let ty = self
             .shape
             .filter(|_| ty.is_int() || ty.is_float() || ty.is_ptr())
@@ -27,6 +31,25 @@ impl Changes {
             .filter(|&(from, _)| ty.element() == from)
             .map_or(ty, |(_, to)| ty.with_element(to))
     }
+}
+
+/// `ty` with each named struct spelt out, so that a function needs nothing of its old module.
+fn nameless(types: &mut TypePool, ty: Type, depth: u32) -> Type {
+    let entry = ty.pointee().map(|id| types.entry(id)).or_else(|| types.get(ty)).cloned();
+    let mut inner = |ty| if depth == 0 { Type::I8 } else { nameless(types, ty, depth - 1) };
+    let compound = match entry {
+        Some(Compound::Pointee(pointee)) => {
+            let pointee = inner(pointee);
+            return ty.with_element(types.typed_ptr(pointee, ty.address_space().unwrap_or(0)));
+        }
+        Some(Compound::Named { .. }) => return Type::I8,
+        Some(Compound::Array { len, element }) => Compound::Array { len, element: inner(element) },
+        Some(Compound::Struct { fields, packed }) => {
+            Compound::Struct { fields: fields.into_iter().map(inner).collect(), packed }
+        }
+        _ => return ty,
+    };
+    types.intern(compound)
 }
 
 /// A module of `functions`. Folds use newer flags only in text that shows its LLVM to have them,
@@ -44,8 +67,10 @@ pub fn renamed(function: &Function, name: &str) -> Option<Function> {
 
 /// The copy, if it is valid.
 pub(crate) fn copy(old: &Function, name: &str, changes: Changes) -> Option<Function> {
-    let mut b = Builder::new(name, changes.ty(changes.result.unwrap_or(old.result_type())));
-    *b.types() = old.types.clone();
+    let mut types = old.types.clone();
+    let mut b =
+        Builder::new(name, changes.ty(&mut types, changes.result.unwrap_or(old.result_type())));
+    *b.types() = types;
     b.set_layout(old.layout.clone()?);
     let cfg = Cfg::new(old);
     let mut copier = Copier {
@@ -89,7 +114,8 @@ impl<'a> Copier<'a> {
         let (old, order) = (self.old, self.cfg.reverse_postorder());
         let live = self.live_values();
         for &param in old.params().iter().filter(|param| live.contains(param)) {
-            self.values.insert(param, self.b.param(self.changes.ty(old.ty(param))));
+            let ty = self.ty(param);
+            self.values.insert(param, self.b.param(ty));
         }
         for &block in order {
             let copy = match self.continues(block) {
@@ -112,7 +138,8 @@ impl<'a> Copier<'a> {
                     }
                     Op::Phi => {
                         phis.push(inst);
-                        self.b.flags(old.flags(inst)).phi(self.changes.ty(old.ty(inst))).ok()?
+                        let ty = self.ty(inst);
+                        self.b.flags(old.flags(inst)).phi(ty).ok()?
                     }
                     _ => self.inst(inst)?,
                 };
@@ -164,14 +191,19 @@ impl<'a> Copier<'a> {
             .filter(|&from| edges.next().is_none() && self.old.successors(from).count() == 1)
     }
 
+    fn ty(&mut self, value: Value) -> Type {
+        self.changes.ty(self.b.types(), self.old.ty(value))
+    }
+
     fn inst(&mut self, value: Value) -> Option<Value> {
-        let (old, ty) = (self.old, self.changes.ty(self.old.ty(value)));
+        let (old, ty) = (self.old, self.ty(value));
         let inst = Inst { ty, marks: Marks::empty(), ..old.inst(value) };
         let operands = old.operands(value).iter().map(|&operand| self.value(operand));
         let operands: Vec<_> = operands.collect::<Option<_>>()?;
         let (b, first) = (&mut self.b, operands.first().copied());
+        let element = old.element_type(value).map(|ty| nameless(b.types(), ty, NAMED_DEPTH));
         let result = b.function().result_type();
-        let copy = match (inst.op, old.element_type(value)) {
+        let copy = match (inst.op, element) {
             (Op::Alloca, Some(element)) => {
                 if let Detail::Align(bits) = inst.detail {
                     b.align(1 << bits);
@@ -192,7 +224,7 @@ impl<'a> Copier<'a> {
         if let Some(block) = old.labelled_block(value) {
             return Some(self.b.function().label(self.blocks[&block]));
         }
-        let ty = self.changes.ty(old.ty(value));
+        let ty = self.ty(value);
         let constant = match old.constant(value) {
             None => return self.values.get(&value).copied(),
             Some(&Constant::Symbol(name)) => {
