@@ -161,12 +161,14 @@ struct Web {
     from: Type,
     to: Type,
     nodes: Nodes,
+    /// The last leaf that needed a new cast.
+    last_leaf: Option<Value>,
 }
 
 impl Web {
     #[inline]
     fn new(op: Op, from: Type, to: Type) -> Self {
-        Self { op, from, to, nodes: Nodes::new() }
+        Self { op, from, to, nodes: Nodes::new(), last_leaf: None }
     }
 
     fn keeps_lanes(&self) -> bool {
@@ -244,7 +246,8 @@ impl Web {
         let mark = self.nodes.len();
         let is_small = mark < NODES && *fuel > 0 && cx.operands(value).len() <= OPERANDS;
         if mark > 0 && !(is_small && self.can_move(cx, value)) {
-            return 1;
+            // Edges that bring one value may share its cast.
+            return i32::from(self.last_leaf.replace(value) != Some(value));
         }
         *fuel -= 1;
         self.nodes.push(Node { old: value, new: None });

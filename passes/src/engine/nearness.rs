@@ -82,7 +82,10 @@ impl Cx<'_> {
         if reach > 1 {
             self.info_mut(inst).near = self.nearness_after(inst, reach - 1);
         }
-        reach > 0 || all_constant || self.info(inst).near.feeds_a_cast()
+        // An address is too far from a cast in its index for any user but a compare.
+        let compares_addresses =
+            op == Op::ICmp && self.operands(inst).iter().any(|&x| self.op(x) == Op::GetElementPtr);
+        reach > 0 || all_constant || compares_addresses || self.info(inst).near.feeds_a_cast()
     }
 
     fn nearness_of_cast(&self, cast: Value) -> Nearness {

@@ -1,6 +1,7 @@
 //! Loads and stores that change type to absorb a cast.
 
-use castopt_ir::{Detail, FloatFormat, Inst, Marks, Op, Type, Value};
+use castopt_ir::{Compound, Detail, FloatFormat, Inst, Marks, Op, Type, Value};
+use smallvec::SmallVec;
 
 use crate::engine::{Cx, require};
 use crate::web;
@@ -32,6 +33,63 @@ pub fn trunc_of_load(cx: &mut Cx, trunc: Value) -> Option<Value> {
         cx.defer()?;
     }
     cx.at(load, |cx| cx.retyped_load(load, cx.ty(trunc), skipped as u64 / 8))
+}
+
+/// A private byte that holds only extended booleans becomes an `alloca i1`, with its accesses.
+pub fn alloca_of_booleans(cx: &mut Cx, alloca: Value) -> Option<Value> {
+    const ACCESSES: usize = 96;
+    let is_byte = |ty| {
+        ty == Type::I8 || cx.types.get(ty) == Some(&Compound::Array { len: 1, element: Type::I8 })
+    };
+    require(is_byte(cx.element_type(alloca)?) && cx.operands(alloca).is_empty())?;
+    require(cx.past_users(alloca).nth(ACCESSES).is_none() && !cx.slot(alloca)?.escapes)?;
+    let mut users: SmallVec<[Value; ACCESSES]> =
+        cx.past_users(alloca).filter(|&user| cx.block_of(user).is_some()).collect();
+    users.retain(|user| !matches!(cx.op(*user), Op::LifetimeStart | Op::LifetimeEnd));
+    users.sort_unstable();
+    users.dedup();
+    for &user in &users {
+        let is_access = matches!(cx.op(user), Op::Load | Op::Store);
+        require(
+            is_access
+                && cx.access(user) == (alloca, Type::I8)
+                && cx.can_retype_access(user, Type::I8),
+        )?;
+        let stored = cx.matches(user, Op::Store);
+        require(stored.is_none_or(|[byte]| cx.at(user, |cx| cx.fits(byte, 1, false))))?;
+    }
+    let ty = cx.pointer_type(Type::I1, cx.ty(alloca));
+    let slot = cx.build_over(
+        Type::I1,
+        Inst { detail: cx.inst(alloca).detail, ..Inst::new(Op::Alloca, ty) },
+        &[],
+    );
+    for user in users {
+        cx.at(user, |cx| access_boolean(cx, user, slot))?;
+    }
+    Some(cx.cast(Op::BitCast, slot, cx.ty(alloca)))
+}
+
+/// Replaces a load or store of a byte by one of the `i1` in `slot`.
+fn access_boolean(cx: &mut Cx, access: Value, slot: Value) -> Option<()> {
+    let detail = Detail::Align(cx.alignment(access)?);
+    let new = match cx.matches(access, Op::Store) {
+        Some([byte]) => {
+            let bit = cx.resize(byte, 1, false);
+            cx.build_exactly(Inst { detail, ..Inst::new(Op::Store, Type::VOID) }, &[bit, slot])
+        }
+        None => {
+            let bit = cx.build_exactly(Inst { detail, ..Inst::new(Op::Load, Type::I1) }, &[slot]);
+            let is_trunc = |&user: &Value| {
+                cx.matches(user, Op::Trunc) == Some([access]) && cx.ty(user) == Type::I1
+            };
+            let trunc = cx.users(access)?.find(is_trunc);
+            trunc.into_iter().for_each(|trunc| cx.also_replace(trunc, bit));
+            cx.cast(Op::ZExt, bit, Type::I8)
+        }
+    };
+    cx.also_replace(access, new);
+    Some(())
 }
 
 impl Cx<'_> {
@@ -101,11 +159,15 @@ impl Cx<'_> {
         self.build_over(Type::I8, Inst::new(Op::GetElementPtr, self.ty(base)), &[base, bytes])
     }
 
-    /// `pointer` as LLVM 14 needs it to reach a `pointee`; an opaque pointer is fit as it is.
+    /// `pointer` as LLVM 14 needs it to reach a `pointee`.
     fn pointer_to(&mut self, pointee: Type, pointer: Value) -> Value {
-        let ty = self.ty(pointer);
-        let Some(space) = ty.pointee().and(ty.address_space()) else { return pointer };
-        let typed = self.function.types.typed_ptr(pointee, space);
-        self.cast(Op::BitCast, pointer, ty.with_element(typed))
+        let ty = self.pointer_type(pointee, self.ty(pointer));
+        self.cast(Op::BitCast, pointer, ty)
+    }
+
+    /// The pointer type `ty` with another pointee; an opaque one is fit as it is.
+    fn pointer_type(&mut self, pointee: Type, ty: Type) -> Type {
+        let space = ty.pointee().and(ty.address_space());
+        space.map_or(ty, |space| ty.with_element(self.function.types.typed_ptr(pointee, space)))
     }
 }

@@ -107,7 +107,7 @@ pub fn icmp_of_float_class(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let [x] = cx.matches(bits, Op::BitCast)?;
     let (ty, sign) = (cx.ty(x), sign_bit(cx, cx.ty(x), cx.ty(bits))?);
     let format = ty.float_format().filter(|&format| format != FloatFormat::X86Fp80)?;
-    require(cx.is_plain_float(ty))?;
+    require(cx.is_plain_float(ty) && cx.uses(bits) == 1)?;
     let (constant, infinity) = (cx.as_int(right)?, Float::infinity(format).bits());
     let is_equality = predicate.is_equality();
     // What the test answers for a NaN, and the bound that it sets.

@@ -146,6 +146,9 @@ fn simplify_icmp(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Optio
     if a == b {
         return Some(cx.new_bool(cx.ty(a), predicate.holds(Some(Ordering::Equal))));
     }
+    if predicate.is_equality() && cx.has(a, Flags::EXACT) && cx.as_int(b) == Some(0) {
+        return Some(cx.compare_int(predicate, cx.arg(a, 0), 0));
+    }
     require(cx.ty(a).is_bool())?;
     let (predicate, x, constant) =
         if cx.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };

@@ -15,15 +15,47 @@ const DEPTH: u32 = 5;
 /// `trunc(lshr(bitcast v), 32) -> extractelement v, 1`: takes bits from where they come from.
 pub fn piece_of_bits(cx: &mut Cx, inst: Value) -> Option<Value> {
     let x = cx.arg(inst, 0);
-    require(
-        pieces::is_traced(cx.op(x)) && cx.info(x).near.follows_a_cast()
-            || cx.ty(x).is_vector()
-            || cx.op(x) == Op::ExtractElement,
-    )?;
+    let is_near = cx.info(x).near.follows_a_cast() || cx.op(x) == Op::ExtractElement;
+    require(pieces::is_traced(cx.op(x)) && is_near)?;
     let mut trace = Trace::new(cx, cx.ty(inst))?;
     let piece = trace.piece(cx, inst, 0);
     require(piece != Piece::Of(inst, 0) && piece != Piece::Of(x, 0))?;
     trace.build(cx, piece, cx.ty(inst))
+}
+
+/// `or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v`.
+pub fn or_of_pieces(cx: &mut Cx, or: Value) -> Option<Value> {
+    let (ty, near) = (cx.ty(or), cx.info(or).near);
+    let step = u32::from(near.narrow);
+    require(near.casts >= 2 && !ty.is_vector() && step > 0 && ty.width().is_multiple_of(step))?;
+    require(ty.width() / step <= LANES)?;
+    let mut trace = Trace::new(cx, Type::int(step))?;
+    let first @ Piece::Of(source, start) = trace.piece(cx, or, 0) else { return None };
+    let mut offsets = (step..ty.width()).step_by(step as usize);
+    require(
+        source != or && offsets.all(|at| trace.piece(cx, or, at) == Piece::Of(source, start + at)),
+    )?;
+    Trace::new(cx, ty)?.build(cx, first, ty)
+}
+
+/// `shufflevector (bitcast v), poison, <0, 2> -> trunc v`, which may cancel the cast that made `v`.
+pub fn shuffle_of_low_parts(cx: &mut Cx, shuffle: Value) -> Option<Value> {
+    let ([parts, _, mask], ty) = (cx.args(shuffle), cx.ty(shuffle));
+    let [x] = cx
+        .matches(parts, Op::BitCast)
+        .filter(|&[x]| cx.ty(x).is_int() && cx.ty(x).same_shape(ty))?;
+    require(ty.is_int() && cx.width(x) > ty.width() && cx.width(x).is_multiple_of(ty.width()))?;
+    let (step, mask) = (cx.width(x) / ty.width(), cx.constant(mask)?.scalars()?);
+    let low = Trace::new(cx, ty)?.rank(0, step);
+    require(selects_lanes(mask, (0..ty.lanes()?).map(|lane| lane * step + low)))?;
+    Some(cx.cast(Op::Trunc, x, ty))
+}
+
+/// Whether a shuffle's mask is these indices, but for its poison lanes.
+fn selects_lanes(mask: &[Scalar], indices: impl ExactSizeIterator<Item = u32>) -> bool {
+    let is =
+        |(lane, index): (&Scalar, u32)| lane.int().is_none_or(|int| int.to_u32() == Some(index));
+    mask.len() == indices.len() && mask.iter().zip(indices).all(is)
 }
 
 /// `bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>`, by insertions or by one shuffle.
@@ -132,11 +164,25 @@ pub fn bitcast_of_low_insertion(cx: &mut Cx, cast: Value) -> Option<Value> {
     Some(cx.binary(Op::Or, high, low))
 }
 
-/// `bitcast <1 x T> v to T -> extractelement v, 0`.
+/// `bitcast <1 x T> v to T -> extractelement v, 0`, and `insertelement` the other way.
 pub fn bitcast_of_one_lane(cx: &mut Cx, cast: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(cast, 0), cx.ty(cast));
-    require(!ty.is_vector() && cx.ty(x) == ty.vector(1))?;
-    Some(cx.extract(x, 0))
+    require(
+        cx.ty(x) == ty.vector(1) && !ty.is_vector()
+            || ty == cx.ty(x).vector(1) && !cx.ty(x).is_vector(),
+    )?;
+    // The cast may yet merge with one that follows it.
+    cx.defer()?;
+    let empty = cx.new_constant(ty, Constant::POISON);
+    Some(if ty.is_vector() { cx.insert(empty, x, 0) } else { cx.extract(x, 0) })
+}
+
+/// `bitcast(extractelement (bitcast v), i) -> extractelement (bitcast v), i`, in the new type.
+pub fn bitcast_of_extractelement(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let ([vector, index], ty) = (cx.matches(cx.arg(cast, 0), Op::ExtractElement)?, cx.ty(cast));
+    require(!ty.is_vector() && (ty.is_ptr() || ty.width() > 0))?;
+    let lanes = cx.cast(Op::BitCast, vector, cx.ty(vector).with_element(ty));
+    Some(cx.build(Inst::new(Op::ExtractElement, ty), &[lanes, index]))
 }
 
 /// `bitcast(shufflevector (bitcast x), reversed) -> bswap x`, or `bitreverse` for lanes of `i1`.
@@ -149,10 +195,7 @@ pub fn bitcast_of_reversal(cx: &mut Cx, cast: Value) -> Option<Value> {
         1 => Op::BitReverse,
         _ => return None,
     };
-    let (mask, lanes) = (cx.constant(mask)?.scalars()?, cx.ty(vector).lanes()?);
-    let is =
-        |(lane, index): (&Scalar, u32)| lane.int().is_none_or(|int| int.to_u32() == Some(index));
-    require(mask.len() == lanes as usize && mask.iter().zip((0..lanes).rev()).all(is))?;
+    require(selects_lanes(cx.constant(mask)?.scalars()?, (0..cx.ty(vector).lanes()?).rev()))?;
     let x = cx.cast(Op::BitCast, vector, ty);
     Some(cx.build(Inst::new(op, ty), &[x]))
 }

@@ -92,6 +92,30 @@ rules! {
         "repeated-cast" (CASTS) => reuse::repeated_cast,
             "cast x -> an equal cast that dominates it";
     }
+    "lanes" {
+        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) => lanes::piece_of_bits,
+            "trunc(lshr(bitcast v), 32) -> extractelement v, 1: takes bits from where they come from";
+        "or-of-pieces" ([Or]) => lanes::or_of_pieces,
+            "or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v";
+        "shuffle-of-low-parts" ([ShuffleVector]) => lanes::shuffle_of_low_parts,
+            "shufflevector (bitcast v), poison, <0, 2> -> trunc v, merged";
+        "bitcast-of-pieces" ([BitCast]) => lanes::bitcast_of_pieces,
+            "bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>, by insertions or one shuffle";
+        "insertelements-of-parts" ([InsertElement]) => lanes::insertelements_of_parts,
+            "<trunc x, trunc(lshr x, 32)> -> bitcast x";
+        "bitcast-of-low-insertion" ([BitCast]) => lanes::bitcast_of_low_insertion,
+            "bitcast(insertelement (bitcast x), y, 0) -> or (and x, mask), (zext y)";
+        "bitcast-of-one-lane" ([BitCast]) => lanes::bitcast_of_one_lane,
+            "bitcast <1 x T> v to T -> extractelement v, 0";
+        "bitcast-of-extractelement" ([BitCast]) => lanes::bitcast_of_extractelement,
+            "bitcast(extractelement (bitcast v), i) -> extractelement (bitcast v), i";
+        "bitcast-of-reversal" ([BitCast]) => lanes::bitcast_of_reversal,
+            "bitcast(shufflevector (bitcast x), reversed) -> bswap x, or bitreverse x";
+        "unread-lane" ([InsertElement, ShuffleVector]) => lanes::unread_lane,
+            "insertelement (insertelement v, (cast x), i), y, i -> insertelement v, y, i: drops casts whose lanes nothing reads";
+        "lane-of-operation" ([ExtractElement], CASTS) => lanes::lane_of_operation,
+            "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
+    }
     "widths" {
         "ext-of-trunc" ([ZExt, SExt]) => widths::ext_of_trunc,
             "zext(trunc nuw x) -> x; zext(trunc x) -> and x, mask; likewise sext";
@@ -214,27 +238,15 @@ rules! {
         "icmp-of-packed-lanes" ([ICmp]) => bitcasts::icmp_of_packed_lanes,
             "icmp eq (bitcast (zext v)), 0 -> icmp eq (bitcast v), 0; tests a splat by one lane";
     }
-    "lanes" {
-        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) => lanes::piece_of_bits,
-            "trunc(lshr(bitcast v), 32) -> extractelement v, 1: takes bits from where they come from";
-        "bitcast-of-pieces" ([BitCast]) => lanes::bitcast_of_pieces,
-            "bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>, by insertions or one shuffle";
-        "insertelements-of-parts" ([InsertElement]) => lanes::insertelements_of_parts,
-            "<trunc x, trunc(lshr x, 32)> -> bitcast x";
-        "bitcast-of-low-insertion" ([BitCast]) => lanes::bitcast_of_low_insertion,
-            "bitcast(insertelement (bitcast x), y, 0) -> or (and x, mask), (zext y)";
-        "bitcast-of-one-lane" ([BitCast]) => lanes::bitcast_of_one_lane,
-            "bitcast <1 x T> v to T -> extractelement v, 0";
-        "bitcast-of-reversal" ([BitCast]) => lanes::bitcast_of_reversal,
-            "bitcast(shufflevector (bitcast x), reversed) -> bswap x, or bitreverse x";
-        "unread-lane" ([InsertElement, ShuffleVector]) => lanes::unread_lane,
-            "insertelement (insertelement v, (cast x), i), y, i -> insertelement v, y, i: drops casts whose lanes nothing reads";
-        "lane-of-operation" ([ExtractElement], CASTS) => lanes::lane_of_operation,
-            "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
-    }
     "pointers" {
         "icmp-of-ptrtoint" ([ICmp]) => pointers::icmp_of_ptrtoint,
             "icmp (ptrtoint p), (ptrtoint q) -> icmp p, q; likewise against zero";
+        "ext-of-ptrtoint" ([ZExt, SExt]) => pointers::ext_of_ptrtoint,
+            "zext(ptrtoint p) -> ptrtoint p, masked if need be";
+        "inttoptr-of-resize" ([IntToPtr]) => pointers::inttoptr_of_resize,
+            "inttoptr(trunc x) -> inttoptr x, masked if need be";
+        "ptrtoint-of-inttoptr" ([PtrToInt]) => pointers::ptrtoint_of_inttoptr,
+            "ptrtoint(inttoptr x) -> and x, mask, if the pointer is narrower than both";
         "icmp-of-inttoptr" ([ICmp]) => pointers::icmp_of_inttoptr,
             "icmp (inttoptr x), (inttoptr y) -> icmp x, y; likewise against null";
         "icmp-of-pointer-bitcast" ([ICmp]) => pointers::icmp_of_pointer_bitcast,
@@ -259,6 +271,8 @@ rules! {
             "bitcast(load p) -> load p, in the new type";
         "store-of-bitcast" ([Store]) => accesses::store_of_bitcast,
             "store (bitcast x), p -> store x, p";
+        "alloca-of-booleans" ([Alloca]) => accesses::alloca_of_booleans,
+            "store (zext b), slot; trunc(load slot) -> store b, slot; load slot, for a private byte of booleans";
         "trunc-of-load" ([Trunc]) => accesses::trunc_of_load,
             "trunc(lshr(load p), 8 * n) -> load (p + n), if nothing else uses the load";
     }

@@ -61,7 +61,8 @@ pub fn extractvalue_of_insertvalue(cx: &mut Cx, extract: Value) -> Option<Value>
             continue;
         }
         let inside = wanted.get(written.len()..)?;
-        require(cx.info(extract).near.feeds_a_cast() || cx.info(member).near.follows_a_cast())?;
+        let near = cx.info(extract).near;
+        require(near.feeds_a_cast() || near.follows_a_cast())?;
         if inside.is_empty() {
             return Some(member).filter(|&member| cx.ty(member) == cx.ty(extract));
         }

@@ -80,7 +80,8 @@ pub fn icmp_of_geps(cx: &mut Cx, icmp: Value) -> Option<Value> {
     };
     let sides = [(predicate, p, q), (predicate.swapped(), q, p)];
     sides.into_iter().find_map(|(predicate, p, q)| {
-        let (base, i, element) = step(cx, p).filter(|&(_, i, _)| cx.extension(i).is_some())?;
+        let (base, i, element) = step(cx, p)?;
+        require(cx.extension(i).is_some() || cx.op(base).is_cast())?;
         require(!predicate.is_signed() && cx.data_layout()?.size(element, &cx.types)? > 0)?;
         require(cx.width(i) <= cx.integral_pointer(cx.ty(p))?.index_bits)?;
         let j = match cx.same(base, q) {
@@ -144,7 +145,8 @@ impl Offset {
         let ty: Type = Some(cx.ty(start)).filter(|ty| ty.width() <= 128)?;
         let wrapped = |value: i128| sign_extend(value as u128 & mask(ty.width()), ty.width());
         let constant = cx.new_signed(ty, self.constant);
-        let mut sum = cx.binary(Op::Add, start, constant);
+        // The constant comes last, where it does not keep a term from cancelling `start`.
+        let mut sum = start;
         for &(index, factor) in &self.terms {
             let (index, size) =
                 (cx.resize(index, ty.width(), true), wrapped(factor).unsigned_abs());
@@ -154,6 +156,6 @@ impl Offset {
             };
             sum = cx.binary(if wrapped(factor) < 0 { Op::Sub } else { Op::Add }, sum, bytes);
         }
-        Some(sum)
+        Some(cx.binary(Op::Add, sum, constant))
     }
 }

@@ -1,9 +1,10 @@
 //! Pointers that are cast only to be compared, measured or dereferenced.
 
-use castopt_ir::{Constant, Flags, Op, Predicate, Scalar, Type, Value};
+use castopt_ir::{Constant, Flags, Int, Op, Predicate, Scalar, Type, Value};
 
 use super::pairs;
 use crate::Reason;
+use crate::analysis::mask;
 use crate::engine::{Cx, require};
 
 /// How many instructions a pointer is followed through to its last users.
@@ -16,12 +17,56 @@ pub fn icmp_of_ptrtoint(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (ty, pointer) = (cx.ty(p), cx.integral_pointer(cx.ty(p))?);
     require(cx.width(a) >= pointer.index_bits)?;
     require(op == Op::PtrToAddr || pointer.bits == pointer.index_bits)?;
-    let predicate = unsigned_if(cx.width(a) > pointer.index_bits, predicate)?;
-    let q = match cx.address_of(b) {
-        Some((_, q)) if cx.ty(q).matches(ty) => cx.cast(Op::BitCast, q, ty),
-        _ => cx.as_int(b).filter(|&b| b == 0).map(|_| cx.new_constant(ty, Scalar::zero(ty)))?,
+    let (predicate, q) = match cx.address_of(b) {
+        Some((_, q)) if cx.ty(q).matches(ty) => (predicate, cx.cast(Op::BitCast, q, ty)),
+        _ => (against_zero(predicate, cx.int(b)?)?, cx.new_constant(ty, Scalar::zero(ty))),
     };
-    Some(cx.compare(predicate, p, q))
+    Some(cx.compare(unsigned_if(cx.width(a) > pointer.index_bits, predicate)?, p, q))
+}
+
+/// The predicate that tests against zero what `predicate` tests against `constant`.
+fn against_zero(predicate: Predicate, constant: &Int) -> Option<Predicate> {
+    match predicate {
+        _ if constant.is_zero() => Some(predicate),
+        Predicate::ULT if constant.is_one() => Some(Predicate::EQ),
+        Predicate::SGT if constant.is_all_ones() => Some(Predicate::SGE),
+        _ => None,
+    }
+}
+
+/// `zext(ptrtoint p) -> ptrtoint p`, masked if the first integer was narrower than the pointer.
+pub fn ext_of_ptrtoint(cx: &mut Cx, ext: Value) -> Option<Value> {
+    let (int, signed) = cx.extension(ext)?;
+    let [p] = cx.matches(int, Op::PtrToInt)?;
+    let (bits, width) = (cx.integral_pointer(cx.ty(p))?.bits, cx.width(int));
+    require(!signed || width > bits)?;
+    let wide = cx.cast(Op::PtrToInt, p, cx.ty(ext));
+    if width < bits { low_bits(cx, wide, width) } else { Some(wide) }
+}
+
+/// `inttoptr(trunc x) -> inttoptr x`, masked if the pointer is wider than the `trunc`; or `sext`.
+pub fn inttoptr_of_resize(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let int = Some(cx.arg(cast, 0)).filter(|&int| matches!(cx.op(int), Op::Trunc | Op::SExt))?;
+    let (x, bits) = (cx.arg(int, 0), cx.integral_pointer(cx.ty(cast))?.bits);
+    let x = match cx.width(x).min(cx.width(int)) {
+        kept if kept >= bits => x,
+        kept if cx.op(int) == Op::Trunc => low_bits(cx, x, kept)?,
+        _ => return None,
+    };
+    Some(cx.cast(Op::IntToPtr, x, cx.ty(cast)))
+}
+
+/// `ptrtoint(inttoptr x) -> and x, mask`, resized, when the pointer is narrower than both.
+pub fn ptrtoint_of_inttoptr(cx: &mut Cx, cast: Value) -> Option<Value> {
+    let p = cx.arg(cast, 0);
+    let ([x], pointer) = (cx.matches(p, Op::IntToPtr)?, cx.integral_pointer(cx.ty(p))?);
+    require(pointer.bits < cx.width(x).min(cx.width(cast)))?;
+    let low = low_bits(cx, x, pointer.bits)?;
+    Some(cx.resize(low, cx.width(cast), false))
+}
+
+fn low_bits(cx: &mut Cx, x: Value, count: u32) -> Option<Value> {
+    (cx.width(x) <= 128).then(|| cx.binary_int(Op::And, x, mask(count)))
 }
 
 /// `icmp (inttoptr x), (inttoptr y) -> icmp x, y`, in no more bits than an address has.
