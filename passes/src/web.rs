@@ -325,21 +325,13 @@ impl Web {
     /// Moves the users of a node, other than `root`, to its counterpart.
     fn hand_over_users(&self, cx: &mut Cx, node: usize, root: Value) -> Option<()> {
         let (old, new) = (self.nodes[node].old, self.nodes[node].new?);
-        let mut users: SmallVec<[Value; 32]> = cx.users(old).into_iter().flatten().collect();
-        users.sort_unstable();
-        users.dedup();
-        let goes_back = self.is_reversible() && matches!(cx.op(old), Op::Phi | Op::Load);
-        for user in users.into_iter().filter(|&user| user != root) {
-            if self.is_twin(cx, user, old) {
+        for user in cx.distinct_users(old) {
+            if user != root && self.is_twin(cx, user, old) {
                 cx.also_replace(user, new);
-            } else if goes_back
-                && cx.matches(user, Op::Store) == Some([old])
-                && let Some(store) = cx.at(user, |cx| cx.retyped_store(user, new))
-            {
-                cx.also_replace(user, store);
             }
         }
-        if goes_back {
+        if self.is_reversible() && matches!(cx.op(old), Op::Phi | Op::Load) {
+            cx.retype_stores(old, new, root);
             let back = cx.at(old, |cx| cx.cast(Op::BitCast, new, cx.ty(old)));
             cx.also_replace(old, back);
         } else {

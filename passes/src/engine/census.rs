@@ -2,6 +2,7 @@
 
 use castopt_ir::{Effects, Op, Value};
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use super::{Cx, Info};
 use crate::rules::DEAD_INSTRUCTION;
@@ -111,6 +112,14 @@ impl Cx<'_> {
         const FEW: usize = 32;
         let all_few = self.past_users(value).nth(FEW).is_none();
         all_few.then(|| self.past_users(value).filter(|&user| self.block_of(user).is_some()))
+    }
+
+    /// Each of [`Cx::users`] once; none if there are too many.
+    pub fn distinct_users(&self, value: Value) -> SmallVec<[Value; 32]> {
+        let mut users: SmallVec<_> = self.users(value).into_iter().flatten().collect();
+        users.sort_unstable();
+        users.dedup();
+        users
     }
 
     /// Whether `inst` has always run when `later` is reached. Both are in blocks.

@@ -86,6 +86,7 @@ impl Cx<'_> {
         let listed =
             self.data_layout().and_then(|layout| layout.native_widths().iter().max().copied());
         let cheap = if int.is_vector() { 32 } else { listed.unwrap_or(64).clamp(32, 64) };
-        (int.width() + u32::from(unsigned)).max(cheap)
+        // All that are cheap rank alike, so that one lane is no dearer than its vector.
+        Some(int.width() + u32::from(unsigned)).filter(|&bits| bits > cheap).unwrap_or(32)
     }
 }

@@ -12,9 +12,11 @@ pub fn bitcast_of_load(cx: &mut Cx, cast: Value) -> Option<Value> {
     web::push_cast(cx, cast)
 }
 
-/// `store (bitcast x), p -> store x, p`.
+/// `store (bitcast x), p -> store x, p`, along with the other stores of that cast.
 pub fn store_of_bitcast(cx: &mut Cx, store: Value) -> Option<Value> {
-    let [x] = cx.matches(cx.arg(store, 0), Op::BitCast)?;
+    let bits = cx.arg(store, 0);
+    let [x] = cx.matches(bits, Op::BitCast)?;
+    cx.retype_stores(bits, x, store);
     cx.retyped_store(store, x)
 }
 
@@ -140,8 +142,20 @@ impl Cx<'_> {
         Some(self.build_exactly(Inst { detail, ..Inst::new(Op::Load, ty) }, &[pointer]))
     }
 
+    /// Proposes that the stores of `old`, other than `root`, store the same bits as `new`.
+    pub fn retype_stores(&mut self, old: Value, new: Value, root: Value) {
+        for user in self.distinct_users(old) {
+            if user != root
+                && self.matches(user, Op::Store) == Some([old])
+                && let Some(store) = self.at(user, |cx| cx.retyped_store(user, new))
+            {
+                self.also_replace(user, store);
+            }
+        }
+    }
+
     /// A store of `value` in place of `store`, whose own value has the same bits.
-    pub fn retyped_store(&mut self, store: Value, value: Value) -> Option<Value> {
+    fn retyped_store(&mut self, store: Value, value: Value) -> Option<Value> {
         require(self.can_retype_access(store, self.ty(value)))?;
         let detail = Detail::Align(self.alignment(store)?);
         let pointer = self.pointer_to(self.ty(value), self.arg(store, 1));
