@@ -94,6 +94,12 @@ impl Cx<'_> {
         self.flags(inst).contains(flags)
     }
 
+    /// Whether `value` has `nsz` and several users. They all see the sign that it picks for a zero,
+    /// so no rule may look past it on behalf of one.
+    pub fn shares_a_sign(&self, value: Value) -> bool {
+        self.has(value, Flags::NSZ) && self.uses(value) > 1
+    }
+
     /// The layout, if it is known.
     pub fn data_layout(&self) -> Option<&DataLayout> {
         self.layout.as_deref()

@@ -32,7 +32,13 @@ fn split(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
         }
     };
     let (if_true, if_false) = (arm(true)?, arm(false)?);
-    Some(choose(cx, condition, if_true, if_false))
+    let chosen = choose(cx, condition, if_true, if_false);
+    // Lanes that came from one read of a value, which may be undef, would come from two.
+    let arms = [if_true, if_false];
+    let rereads =
+        arms.iter().all(|&arm| !cx.is_constant(arm)) && arms.iter().any(|&arm| cx.is_new(arm));
+    require(!(rereads && cx.ty(condition).is_vector() && cx.op(chosen) == Op::Select))?;
+    Some(chosen)
 }
 
 /// A `select`, or the extension that it would be hiding.

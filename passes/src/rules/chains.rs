@@ -10,7 +10,7 @@ use crate::engine::{Cx, require};
 pub fn cast_chain(cx: &mut Cx, root: Value) -> Option<Value> {
     require(cx.op(cx.arg(root, 0)).is_cast())?;
     let casts = std::iter::successors(Some(root), |&cast| {
-        Some(cx.arg(cast, 0)).filter(|&x| cx.op(x).is_cast())
+        Some(cx.arg(cast, 0)).filter(|&x| cx.op(x).is_cast() && !cx.shares_a_sign(x))
     });
     let mut casts: SmallVec<[Value; WINDOW]> =
         casts.take_while(|&cast| is_numeric(cx, cast)).take(WINDOW).collect();

@@ -109,7 +109,7 @@ impl Pair {
     /// The pair `outer(inner)` and its source, if `inner` is a cast.
     #[inline]
     fn of(cx: &Cx, outer: Inst, inner: Value) -> Option<(Self, Value)> {
-        let first = Some(cx.op(inner)).filter(|op| op.is_cast())?;
+        let first = Some(cx.op(inner)).filter(|op| op.is_cast() && !cx.shares_a_sign(inner))?;
         let x = cx.arg(inner, 0);
         Some((
             Self {

@@ -73,7 +73,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
         Op::Const => map_lanes(cx, value, ty, |x| {
             x.convert_exactly(format).filter(|x| !x.is_nan()).map(Into::into)
         }),
-        Op::FPExt => {
+        Op::FPExt if !cx.shares_a_sign(value) => {
             let x = cx.arg(value, 0);
             require(format.contains(cx.ieee_format(cx.ty(x))?))?;
             convert(cx, x, ty)
