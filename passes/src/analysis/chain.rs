@@ -22,6 +22,8 @@ pub struct Link {
     result: Numbers,
     /// Whether the operand may differ from the result of the cast before.
     wraps: bool,
+    /// What the cast before gives.
+    given: Numbers,
 }
 
 /// Consecutive casts, first to last.
@@ -32,8 +34,8 @@ pub struct Chain {
 impl Link {
     fn new(cx: &Cx, cast: Value) -> Self {
         let (inst, from) = (cx.inst(cast), cx.ty(cx.arg(cast, 0)));
-        let mut link =
-            Self { cast, inst, from, operand: Numbers::ANY, result: Numbers::ANY, wraps: false };
+        let [given, operand, result] = [Numbers::ANY; 3];
+        let mut link = Self { cast, inst, from, operand, result, wraps: false, given };
         if let Some(signed) = link.reading() {
             link.operand = Numbers::of_width(from.width(), signed);
             link.wraps = true;
@@ -74,6 +76,7 @@ impl Link {
     /// Learns from what the cast is given, and says what it gives.
     fn forward(&mut self, given: Numbers) -> Numbers {
         let width = self.from.width();
+        self.given = given;
         self.wraps = self.wraps
             && !given.is_within_a_turn_of(self.operand, width)
             && !self.reading().is_some_and(|signed| given.fits(width, signed));
@@ -122,6 +125,17 @@ impl Link {
             ..Numbers::FINITE
         });
         self.operand.and(finite).is_exact_in(format)
+            || last.is_some_and(|last| self.rounds_only_up_to_its_limit(format, last))
+    }
+
+    /// Whether the operand is a short negative number read as unsigned: if that is inexact in
+    /// `format`, it starts with so many ones that `last` too rounds it up to the power of two.
+    fn rounds_only_up_to_its_limit(&self, format: FloatFormat, last: FloatFormat) -> bool {
+        let width = self.from.width();
+        self.inst.op == Op::UIToFP
+            && self.given.fits(width, true)
+            && self.given.precision as u32 + last.precision() <= format.precision()
+            && width <= format.max_exponent()
     }
 }
 
@@ -138,11 +152,9 @@ impl Chain {
         links[0].wraps = false;
         links.iter_mut().fold(source, |given, link| link.forward(given));
         let mut wanted = Numbers::ANY;
-        for index in (0..links.len()).rev() {
-            let operands = links[index].backward(wanted);
-            let given = index.checked_sub(1).map_or(source, |before| links[before].result);
-            let link = &mut links[index];
-            link.wraps = link.wraps && !given.is_within_a_turn_of(operands, link.from.width());
+        for link in links.iter_mut().rev() {
+            let operands = link.backward(wanted);
+            link.wraps = link.wraps && !link.given.is_within_a_turn_of(operands, link.from.width());
             wanted = if link.wraps { Numbers::ANY } else { operands };
         }
         links.iter_mut().fold(source, |given, link| link.forward(given));

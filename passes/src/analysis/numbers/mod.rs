@@ -237,10 +237,12 @@ impl Numbers {
 
     /// The numbers whose rounding to `format` may be in this set; only integers, if `whole`.
     pub fn before_rounding(self, format: FloatFormat, whole: bool) -> Self {
-        // Rounding never carries a number past a value of the format.
+        // Rounding never carries a number past a value of the format, nor back from past a tie.
+        let precision = format.precision() as i32;
         let outward = |bound: i128| match bound {
             FAR => FAR,
-            _ => round_up(bound + 1, format.precision() as i32) - i128::from(whole),
+            _ => (round_up(bound + 1, precision) - i128::from(whole))
+                .min(round_up(bound + 1, precision + 1)),
         };
         let magnitude = if self.infinite { VAST } else { Self::of_format(format).magnitude };
         // Beyond the largest value, the next one is infinity.

@@ -30,6 +30,9 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
         Op::FAbs => (cx.sign_bit(x) == Some(false)).then_some(x),
         Op::CopySign => {
             let negative = cx.sign_bit(cx.arg(inst, 1))?;
+            if cx.sign_bit(x) == Some(negative) {
+                return Some(x);
+            }
             let size = cx.build(Inst::new(Op::FAbs, ty), &[x]);
             Some(if negative { cx.build(Inst::new(Op::FNeg, ty), &[size]) } else { size })
         }
