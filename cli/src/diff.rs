@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use clap::builder::styling::{AnsiColor, Style};
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
+use imara_diff::sources::byte_lines;
+use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
 use crate::terminal::Palette;
 
@@ -15,13 +16,12 @@ const CONTEXT: u32 = 3;
 pub fn write(
     out: &mut impl Write,
     name: &str,
-    [before, after]: [&[u8]; 2],
+    texts: [&[u8]; 2],
     palette: Palette,
 ) -> io::Result<()> {
-    let lines = InternedInput::new(before, after);
-    // The histogram algorithm is quadratic on a long function with many equal lines.
-    let changes: Vec<_> = Diff::compute(Algorithm::Myers, &lines).hunks().collect();
-    let mut printer = Printer { out, lines: &lines, palette };
+    let [before, after] = texts.map(|text| byte_lines(text).collect::<Vec<_>>());
+    let changes = changes(&before, &after);
+    let mut printer = Printer { out, before: &before, after: &after, palette };
     if !changes.is_empty() {
         // A tab ends a name that has spaces in it.
         let end = if name.contains(' ') { "\t" } else { "" };
@@ -33,16 +33,44 @@ pub fn write(
     hunks.try_for_each(|changes| printer.hunk(changes))
 }
 
+/// Compares function with function, which is several times quicker than text with text.
+fn changes(before: &[&[u8]], after: &[&[u8]]) -> Vec<Hunk> {
+    let starts = |lines: &[&[u8]]| {
+        let numbered = (0..).zip(lines).filter(|(_, line)| line.starts_with(b"define "));
+        numbered.map(|(index, _)| index).collect::<Vec<u32>>()
+    };
+    let starts = [(0, 0)].into_iter().chain(starts(before).into_iter().zip(starts(after)));
+    let cuts: Vec<_> = starts.chain([(before.len() as u32, after.len() as u32)]).collect();
+    let mut changes = Vec::new();
+    for &[(old_start, new_start), (old_end, new_end)] in cuts.array_windows() {
+        let old = &before[old_start as usize..old_end as usize];
+        let new = &after[new_start as usize..new_end as usize];
+        if old != new {
+            let mut input = InternedInput::default();
+            input.reserve(old.len() as u32, new.len() as u32);
+            input.update_before(old.iter().copied());
+            input.update_after(new.iter().copied());
+            // The histogram algorithm is quadratic on a long function with many equal lines.
+            changes.extend(Diff::compute(Algorithm::Myers, &input).hunks().map(|hunk| Hunk {
+                before: old_start + hunk.before.start..old_start + hunk.before.end,
+                after: new_start + hunk.after.start..new_start + hunk.after.end,
+            }));
+        }
+    }
+    changes
+}
+
 struct Printer<'a, W> {
     out: &'a mut W,
-    lines: &'a InternedInput<&'a [u8]>,
+    before: &'a [&'a [u8]],
+    after: &'a [&'a [u8]],
     palette: Palette,
 }
 
 impl<W: Write> Printer<'_, W> {
     /// Writes changes that are close enough to share their context.
     fn hunk(&mut self, changes: &[Hunk]) -> io::Result<()> {
-        let InternedInput { before, after, .. } = self.lines;
+        let Self { before, after, .. } = *self;
         let (first, last) = (&changes[0], &changes[changes.len() - 1]);
         let above = first.before.start.min(CONTEXT);
         let below = (before.len() as u32 - last.before.end).min(CONTEXT);
@@ -65,20 +93,21 @@ impl<W: Write> Printer<'_, W> {
         &mut self,
         style: Style,
         sign: &str,
-        side: &[Token],
+        side: &[&[u8]],
         range: Range<u32>,
     ) -> io::Result<()> {
-        let lines = &self.lines.interner;
-        range.into_iter().try_for_each(|index| self.line(style, sign, lines[side[index as usize]]))
+        range.into_iter().try_for_each(|index| self.line(style, sign, side[index as usize]))
     }
 
     fn line(&mut self, style: Style, sign: &str, line: &[u8]) -> io::Result<()> {
         let style = self.palette.of(style);
         let text = line.strip_suffix(b"\n");
-        write!(self.out, "{style}{sign}")?;
+        let end: &[u8] = if text.is_some() { b"\n" } else { b"\n\\ No newline at end of file\n" };
+        style.write_to(self.out)?;
+        self.out.write_all(sign.as_bytes())?;
         self.out.write_all(text.unwrap_or(line))?;
-        let note = if text.is_some() { "" } else { "\\ No newline at end of file\n" };
-        write!(self.out, "{style:#}\n{note}")
+        style.write_reset_to(self.out)?;
+        self.out.write_all(end)
     }
 }
 
