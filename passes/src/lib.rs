@@ -25,5 +25,5 @@ pub use rules::RULES;
 
 /// The README's Rust blocks, as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Readme;
