@@ -102,6 +102,12 @@ fn replace(path: &Path, output: &Output) -> Result<()> {
         .prefix(".castopt")
         .make_in(folder, |path| File::create_new(path))?;
     if let Some(old) = old {
+        // Only root may give a file away; for anyone else the new one is their own.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+        }
         new.as_file().set_permissions(old.permissions())?;
     }
     output.write_to(new.as_file())?;
