@@ -3,7 +3,7 @@
 use castopt_ir::{Cfg, Function, Op, Value};
 
 use crate::engine::{Cx, State};
-use crate::rule::Action;
+use crate::rule::{Action, Rewrite};
 use crate::{Report, Rule, RuleSet};
 
 /// How an [`Optimizer`] works.
@@ -40,12 +40,14 @@ pub struct Options {
 /// assert_eq!(function.operands(ret), [x]);
 /// ```
 pub struct Optimizer {
-    /// The rules to try on each opcode.
-    dispatch: [RuleSet; Op::ALL.len()],
+    dispatch: Dispatch,
     steps: RuleSet,
     state: State,
     cfg: Cfg,
 }
+
+/// The rules to try on each opcode.
+type Dispatch = [Vec<(&'static Rule, Rewrite)>; Op::ALL.len()];
 
 /// Any function may have this many sweeps; two or three are usual.
 const SWEEPS: usize = 16;
@@ -61,12 +63,15 @@ impl Default for Optimizer {
 impl Optimizer {
     /// An optimizer with these options.
     pub fn new(options: Options) -> Self {
-        let mut dispatch = [RuleSet::NONE; _];
+        let (mut dispatch, mut steps): (Dispatch, _) = ([const { Vec::new() }; _], RuleSet::NONE);
         for rule in options.rules.iter() {
-            rule.roots().for_each(|op| dispatch[op as usize].insert(rule));
+            match rule.action {
+                Action::Rewrite(_, rewrite) => {
+                    rule.roots().for_each(|op| dispatch[op as usize].push((rule, rewrite)))
+                }
+                Action::Step(_) => steps.insert(rule),
+            }
         }
-        let steps =
-            options.rules.iter().filter(|rule| matches!(rule.action, Action::Step(_))).collect();
         Self { dispatch, steps, state: State::new(options), cfg: Cfg::default() }
     }
 
@@ -108,14 +113,17 @@ impl Optimizer {
     }
 }
 
-/// Visits each reachable instruction in reverse postorder, so operands are folded before users.
-fn sweep(cx: &mut Cx, dispatch: &[RuleSet]) {
+/// Visits the instructions near casts in reverse postorder, so operands are folded before users.
+fn sweep(cx: &mut Cx, dispatch: &Dispatch) {
     cx.state.report.declined.clear();
     for index in 0..cx.cfg.reverse_postorder().len() {
         let mut next = cx.first_inst(cx.cfg.reverse_postorder()[index]);
         while let Some(inst) = next {
             // A removed instruction keeps its link to the next, so the walk survives any rewrite.
             next = cx.next_inst(inst);
+            if !cx.info(inst).near.is_due {
+                continue;
+            }
             visit(cx, dispatch, inst);
             while let Some(new) = cx.state.unvisited.pop() {
                 visit(cx, dispatch, new);
@@ -124,9 +132,9 @@ fn sweep(cx: &mut Cx, dispatch: &[RuleSet]) {
     }
 }
 
-#[inline]
-fn visit(cx: &mut Cx, dispatch: &[RuleSet], inst: Value) {
-    if cx.block_of(inst).is_some() && cx.is_near_a_cast(inst) {
-        dispatch[cx.op(inst) as usize].iter().any(|rule: &Rule| cx.try_rule(rule, inst));
+fn visit(cx: &mut Cx, dispatch: &Dispatch, inst: Value) {
+    if cx.block_of(inst).is_some() {
+        cx.update_nearness(inst);
+        cx.try_rules(&dispatch[cx.op(inst) as usize], inst);
     }
 }

@@ -20,10 +20,12 @@ pub struct Rule {
 #[derive(Debug)]
 pub(crate) enum Action {
     /// Proposes a replacement for an instruction that has one of these opcodes.
-    Rewrite(Roots, fn(&mut Cx, Value) -> Option<Value>),
+    Rewrite(Roots, Rewrite),
     /// Works on the whole function before each sweep.
     Step(fn(&mut Cx)),
 }
+
+pub(crate) type Rewrite = fn(&mut Cx, Value) -> Option<Value>;
 
 /// Lists of opcodes, so that a row of the table can name a whole class of them.
 pub(crate) type Roots = &'static [&'static [Op]];

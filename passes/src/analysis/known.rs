@@ -2,7 +2,7 @@
 //!
 //! Cached facts never rest on a cast's flags, since reusing a cast may drop them.
 
-use castopt_ir::{Constant, Flags, Format, Op, Predicate, Range, Scalar, Value};
+use castopt_ir::{Constant, Flags, Format, Int, Op, Predicate, Range, Scalar, Value};
 use rustc_hash::FxHashMap;
 
 use super::facts::{Facts, mask, sign_extend};
@@ -132,6 +132,9 @@ impl Cx<'_> {
 
     fn constant_facts(&self, constant: Value) -> Facts {
         let width = self.width(constant);
+        if let Some(bits) = self.int(constant).and_then(Int::to_u128) {
+            return Facts::constant(width, bits);
+        }
         let lanes = self.constant(constant).and_then(Constant::scalars).unwrap_or_default();
         let lanes = lanes.iter().filter(|lane| !matches!(lane, Scalar::Poison)).map(|lane| {
             lane.int()

@@ -9,8 +9,10 @@ use smallvec::SmallVec;
 use super::sign_extend;
 use crate::engine::{Cx, require};
 
-/// How many writes and edges the search for one load passes before it gives up.
-const STEPS: u32 = 96;
+/// How many writes and edges the search passes for a load of a private stack slot.
+const STEPS: u32 = 32;
+/// And for any other load, which the next call or store is likely to stop anyway.
+const SHARED_STEPS: u32 = 12;
 /// How many `getelementptr`s and casts a pointer is followed through.
 const POINTER_DEPTH: usize = 6;
 
@@ -125,7 +127,8 @@ impl Cx<'_> {
             return store;
         }
 
-        let mut read = Read { load, object, is_private: slot.is_some(), steps: STEPS };
+        let steps = if slot.is_some() { STEPS } else { SHARED_STEPS };
+        let mut read = Read { load, object, is_private: slot.is_some(), steps };
         let mut block = self.block_of(load).expect("the load is in a block");
         let mut before = self.info(load).position;
         loop {

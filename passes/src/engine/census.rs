@@ -1,6 +1,6 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Effects, Op, Value};
+use castopt_ir::{Cost, Effects, Op, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -73,26 +73,51 @@ impl Cx<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_live(&mut self, inst: Value) {
-        self.function.resolve_operands(inst);
-        let is_cast = self.op(inst).is_cast();
-        self.has_had_casts |= is_cast;
-        self.info_mut(inst).live = true;
-        let feeds = self.info(inst).near.passed_to_operands(is_cast);
-        let (info, census) = (&mut self.state.info, &mut self.state.census);
+        if self.is_changed() {
+            self.function.resolve_operands(inst);
+        }
+        let op = self.op(inst);
+        self.has_had_casts |= op.is_cast();
+        let (info, census) = (&mut self.state.info[..], &mut self.state.census);
+        let feeds = info[inst.index()].near.passed_to_operands(op.is_cast());
+        let (mut is_due, mut all_constant) = (op.is_cast(), true);
         for &operand in self.function.operands(inst) {
+            if !is_counted(self.function.op(operand)) {
+                continue;
+            }
+            all_constant = false;
             let used = &mut info[operand.index()];
-            if used.uses == 0 && used.position != 0 && !used.live {
+            if used.position != 0 && used.uses == 0 && !used.live {
                 census.revived.push(operand);
             }
+            // A cast on a back edge is visited too late to call on its phi.
+            is_due |= used.position != 0 && self.function.op(operand).is_cast();
             used.uses += 1;
             used.near.feed(feeds);
             census.add_user(used, inst);
         }
+        let own = &mut info[inst.index()];
+        own.live = true;
+        own.near.is_due |= is_due || all_constant && op.cost() < Cost::Call && op != Op::Alloca;
     }
 
-    /// How many operands of live instructions are `value`.
+    /// Whether uses of `value` are counted and listed.
+    #[inline]
+    pub(super) fn is_counted(&self, value: Value) -> bool {
+        is_counted(self.op(value))
+    }
+
+    /// Has the sweep visit the users of `value`.
+    pub(super) fn call_on_users(&mut self, value: Value) {
+        let (info, census) = (&mut self.state.info, &self.state.census);
+        for user in census.ring(info[value.index()].users) {
+            info[user.index()].near.is_due = true;
+        }
+    }
+
+    /// How many operands of live instructions are `value`, which is an instruction or a parameter.
     #[inline]
     pub fn uses(&self, value: Value) -> u32 {
         self.info(value).uses
@@ -101,10 +126,7 @@ impl Cx<'_> {
     /// Each instruction that has used `value` since the census, once for each use. Some may have
     /// been removed since; they are left in so that `take` bounds the work.
     pub fn past_users(&self, value: Value) -> impl Iterator<Item = Value> {
-        let (rings, last) = (&self.state.census.rings, self.info(value).users);
-        let next = move |&entry: &u32| (entry != last).then(|| rings[entry as usize - 1].1);
-        let first = (last != 0).then(|| rings[last as usize - 1].1);
-        std::iter::successors(first, next).map(|entry| rings[entry as usize - 1].0)
+        self.state.census.ring(self.info(value).users)
     }
 
     /// The instructions that use `value`, if there are few enough to look at them all.
@@ -134,7 +156,12 @@ impl Cx<'_> {
 
     /// Enters a new or edited instruction among the users of its operands.
     pub(super) fn enlist(&mut self, inst: Value) {
-        for &operand in self.function.operands(inst) {
+        for &operand in self
+            .function
+            .operands(inst)
+            .iter()
+            .filter(|&&operand| is_counted(self.function.op(operand)))
+        {
             self.state.census.add_user(&mut self.state.info[operand.index()], inst);
         }
     }
@@ -150,7 +177,24 @@ impl Cx<'_> {
     }
 }
 
+/// Constants and labels never die, so nothing needs their uses.
+#[inline]
+fn is_counted(op: Op) -> bool {
+    !matches!(op, Op::Const | Op::Label)
+}
+
 impl Census {
+    /// The users in the ring whose newest entry is `last`.
+    #[inline]
+    fn ring(&self, last: u32) -> impl Iterator<Item = Value> {
+        let mut entry = last;
+        std::iter::from_fn(move || {
+            let next = self.rings.get((entry as usize).wrapping_sub(1))?.1;
+            entry = if next == last { 0 } else { next };
+            Some(self.rings[next as usize - 1].0)
+        })
+    }
+
     #[inline]
     fn add_user(&mut self, used: &mut Info, user: Value) {
         let entry = self.rings.len() as u32 + 1;

@@ -41,6 +41,7 @@ struct Placement {
 pub struct Savepoint {
     function: Checkpoint,
     replacements: usize,
+    suspects: usize,
 }
 
 impl Proposal {
@@ -60,11 +61,19 @@ impl Cx<'_> {
         self.savepoint()
     }
 
+    /// Whether the present rule has built or asked for anything.
+    #[inline]
+    pub(super) fn has_proposed(&self) -> bool {
+        self.value_count() > self.state.proposal.first_new
+            || !self.state.proposal.replacements.is_empty()
+    }
+
     #[inline]
     pub fn savepoint(&self) -> Savepoint {
         Savepoint {
             function: self.function.checkpoint(),
             replacements: self.state.proposal.replacements.len(),
+            suspects: self.state.proposal.suspects.len(),
         }
     }
 
@@ -73,6 +82,7 @@ impl Cx<'_> {
     pub fn roll_back(&mut self, savepoint: Savepoint) {
         let first = savepoint.function.first_new();
         self.state.proposal.replacements.truncate(savepoint.replacements);
+        self.state.proposal.suspects.truncate(savepoint.suspects);
         if self.value_count() > first {
             self.function.roll_back(savepoint.function);
             self.state.info.truncate(first);
@@ -172,7 +182,7 @@ impl Cx<'_> {
 
     /// No replacement may itself be replaced, so aliases cannot form a cycle.
     fn can_replace(&self, old: Value, new: Value) -> bool {
-        debug_assert_eq!(self.ty(old), self.ty(new), "{} changes a type", self.rule.name);
+        debug_assert_eq!(self.ty(old), self.ty(new), "a rewrite changes a type");
         self.after_replacement(new) == new && old != new && self.can_write(new)
     }
 
@@ -244,6 +254,9 @@ impl Cx<'_> {
         self.state.proposal.measure.casts += sign * i32::from(self.op(inst).is_cast());
         for index in 0..self.operands(inst).len() {
             let operand = self.after_replacement(self.operands(inst)[index]);
+            if !self.is_counted(operand) {
+                continue;
+            }
             self.adjust(operand, sign.into());
             if self.uses(operand) == 0 && self.effects(operand).is_removable() {
                 self.kill(operand);
@@ -335,6 +348,7 @@ impl Cx<'_> {
                 if new.index() >= proposal.first_new && self.op(new).is_inst() {
                     self.function.inherit(new, old);
                 }
+                self.call_on_users(old);
                 self.merge_users(old, new);
             } else if self.op(new) == self.op(old) {
                 // Editing in place keeps the attachments, such as `!tbaa` and `!prof`.

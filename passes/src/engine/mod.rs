@@ -26,7 +26,7 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 
 use crate::analysis::Analyses;
-use crate::rule::Action;
+use crate::rule::{Action, Rewrite};
 use crate::{Declined, Fold, Options, RULES, Reason, Report, Rule};
 
 pub use matcher::require;
@@ -166,19 +166,21 @@ impl<'a> Cx<'a> {
         self.state.scratch = scratch;
     }
 
-    /// Offers `root` to a rule, and says whether it was rewritten.
+    /// Offers `root` to each rule in turn, until one rewrites it.
     #[inline]
-    pub fn try_rule(&mut self, rule: &'static Rule, root: Value) -> bool {
-        let Action::Rewrite(_, rewrite) = rule.action else { return false };
-        (self.rule, self.anchor) = (rule, root);
+    pub fn try_rules(&mut self, rules: &[(&'static Rule, Rewrite)], root: Value) {
         let start = self.open_proposal();
-        let proposed = rewrite(self, root).filter(|_| self.may_rewrite());
-        let settled = proposed.and_then(|replacement| self.settle(root, replacement));
-        match settled {
-            Some(after) => self.record(root, Some(after)),
-            None => self.roll_back(start),
+        self.anchor = root;
+        for &(rule, rewrite) in rules {
+            let proposed = rewrite(self, root).filter(|_| self.may_rewrite());
+            if let Some(after) = proposed.and_then(|replacement| self.settle(root, replacement)) {
+                self.rule = rule;
+                return self.record(root, Some(after));
+            }
+            if self.has_proposed() {
+                self.roll_back(start);
+            }
         }
-        settled.is_some()
     }
 
     /// Runs a rule that works on the whole function.

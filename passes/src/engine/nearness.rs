@@ -1,6 +1,6 @@
 //! How near a value is to a cast. Rules are tried only where a cast is within reach.
 
-use castopt_ir::{Cost, Format, Op, Value};
+use castopt_ir::{Cost, Op, Value};
 
 use super::Cx;
 
@@ -14,6 +14,8 @@ const REACH_BOOLEAN: u8 = 5;
 /// The casts around a value. These are hints for where to look, never facts.
 #[derive(Clone, Copy, Default)]
 pub struct Nearness {
+    /// Whether the sweep is to visit the instruction.
+    pub is_due: bool,
     /// How much reach is left of the nearest cast that the value is computed from.
     after: u8,
     /// How much reach is left of the nearest cast that the value feeds.
@@ -37,6 +39,7 @@ impl Nearness {
     #[inline]
     pub(super) fn feed(&mut self, reach: u8) {
         self.before = self.before.max(reach);
+        self.is_due |= reach > 0;
     }
 
     /// Whether the value is computed from a cast, or is memory that holds one.
@@ -51,6 +54,12 @@ impl Nearness {
         self.before > 0
     }
 
+    /// Whether one of the value's own users is a cast.
+    #[inline]
+    pub fn is_cast_by_a_user(self) -> bool {
+        self.before == REACH_BEFORE
+    }
+
     #[inline]
     pub fn merge(&mut self, other: Self) {
         self.casts = self.casts.saturating_add(other.casts);
@@ -60,32 +69,29 @@ impl Nearness {
 }
 
 impl Cx<'_> {
-    /// Brings an instruction's operands and nearness up to date, and says if it is worth a rule.
+    /// Brings an instruction's operands and nearness up to date, and passes the word to its users.
     #[inline]
-    pub fn is_near_a_cast(&mut self, inst: Value) -> bool {
+    pub fn update_nearness(&mut self, inst: Value) {
         self.function.resolve_operands(inst);
-        let op = self.op(inst);
-        if op.is_cast() {
-            self.info_mut(inst).near = self.nearness_of_cast(inst);
-            return true;
+        let near = match self.op(inst) {
+            op if op.is_cast() => self.nearness_of_cast(inst),
+            Op::Store => return self.note_stored_cast(inst),
+            op if matches!(op.cost(), Cost::Memory | Cost::Call) || op == Op::Alloca => return,
+            // A cast in an index reaches the address's own users, and no further.
+            Op::GetElementPtr if self.info(self.arg(inst, 0)).near.after <= 1 => {
+                let near = self.nearness_after(inst);
+                Nearness { after: near.after.min(1), ..near }
+            }
+            _ => self.nearness_after(inst),
+        };
+        self.set_nearness(inst, near);
+    }
+
+    fn set_nearness(&mut self, value: Value, near: Nearness) {
+        let old = std::mem::replace(&mut self.info_mut(value).near, near);
+        if near.follows_a_cast() && !old.follows_a_cast() {
+            self.call_on_users(value);
         }
-        if op == Op::Store {
-            self.note_stored_cast(inst);
-        }
-        let (mut reach, mut all_constant) = (0, true);
-        for &operand in self.operands(inst) {
-            let op = self.op(operand);
-            reach =
-                reach.max(if op.is_cast() { REACH_AFTER } else { self.info(operand).near.after });
-            all_constant &= !op.is_inst() && op != Op::Param;
-        }
-        if reach > 1 {
-            self.info_mut(inst).near = self.nearness_after(inst, reach - 1);
-        }
-        // An address is too far from a cast in its index for any user but a compare.
-        let compares_addresses =
-            op == Op::ICmp && self.operands(inst).iter().any(|&x| self.op(x) == Op::GetElementPtr);
-        reach > 0 || all_constant || compares_addresses || self.info(inst).near.feeds_a_cast()
     }
 
     fn nearness_of_cast(&self, cast: Value) -> Nearness {
@@ -107,29 +113,24 @@ impl Cx<'_> {
         Nearness { after: REACH_AFTER, casts: 1, narrow, wide, boolean, ..self.info(cast).near }
     }
 
-    fn nearness_after(&self, inst: Value, after: u8) -> Nearness {
-        let (op, element) = (self.op(inst), self.ty(inst).element());
-        let mut near = Nearness { before: self.info(inst).near.before, ..Nearness::default() };
-        let indexed =
-            op == Op::GetElementPtr && !self.info(self.arg(inst, 0)).near.follows_a_cast();
-        if indexed
-            || matches!(op.cost(), Cost::Memory | Cost::Call)
-            || op.format() == Format::Alloca
-        {
-            return near;
-        }
-        near.after = after;
-        let booleans = self.operands(inst).iter().map(|&operand| self.info(operand).near.boolean);
-        near.boolean = booleans.max().unwrap_or(0).saturating_sub(1);
-        for &operand in
-            self.operands(inst).iter().filter(|&&operand| self.ty(operand).element() == element)
-        {
-            // An operand on a back edge has not been visited yet.
-            near.merge(if self.op(operand).is_cast() {
-                self.nearness_of_cast(operand)
-            } else {
-                self.info(operand).near
-            });
+    fn nearness_after(&self, inst: Value) -> Nearness {
+        let Nearness { before, is_due, .. } = self.info(inst).near;
+        let (mut near, element) =
+            (Nearness { before, is_due, ..Nearness::default() }, self.ty(inst).element());
+        for &operand in self.operands(inst) {
+            let theirs = match self.info(operand).near {
+                // A cast on a back edge has not been visited yet.
+                theirs if !theirs.follows_a_cast() && self.op(operand).is_cast() => {
+                    self.nearness_of_cast(operand)
+                }
+                theirs if theirs.after > 1 => theirs,
+                _ => continue,
+            };
+            near.after = near.after.max(theirs.after - 1);
+            near.boolean = near.boolean.max(theirs.boolean.saturating_sub(1));
+            if self.ty(operand).element() == element {
+                near.merge(theirs);
+            }
         }
         near
     }
@@ -140,7 +141,10 @@ impl Cx<'_> {
         if self.op(value).is_cast() {
             let object = self.object(pointer);
             if self.op(object) == Op::Alloca {
-                self.info_mut(object).near.after = REACH_BEFORE;
+                self.set_nearness(
+                    object,
+                    Nearness { after: REACH_BEFORE, ..self.info(object).near },
+                );
             }
         }
     }

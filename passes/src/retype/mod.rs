@@ -5,6 +5,7 @@
 //! stops with a cast, whichever leaves fewer casts.
 
 mod operations;
+mod survey;
 mod users;
 
 use std::ops::Add;
@@ -12,6 +13,7 @@ use std::ops::Add;
 use castopt_ir::{Op, Type, Value};
 use smallvec::SmallVec;
 
+use self::survey::Survey;
 use crate::analysis::{Facts, mask};
 use crate::engine::{Cx, require};
 
@@ -22,29 +24,33 @@ const FUEL: u32 = 64;
 pub fn in_width(cx: &mut Cx, root: Value, width: u32) -> Option<Value> {
     require((1..=128).contains(&width))?;
     // First move only what the root alone uses; then take other users along.
-    for takes_shared in [false, true] {
-        let start = cx.savepoint();
-        let mut graph = Graph {
-            cx,
-            width,
-            root,
-            takes_shared,
-            met_shared: false,
-            fuel: FUEL,
-            done: SmallVec::new(),
-        };
-        let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0);
-        if rebuilt.is_some() && takes_shared {
-            graph.take_other_users();
-        }
-        let met_shared = graph.met_shared;
-        if let Some(rebuilt) = rebuilt.filter(|rebuilt| cx.would_gain(root, rebuilt.value)) {
-            return Some(rebuilt.value);
-        }
-        cx.roll_back(start);
-        require(met_shared)?;
+    let mut survey = Survey::new(cx, root, width, Some(&[]));
+    let (is_promising, has_shared) = (survey.is_promising(), survey.passed_shared());
+    drop(survey);
+    let alone = if is_promising { try_moving(cx, root, width, &[]) } else { None };
+    if alone.is_some() || !has_shared {
+        return alone;
     }
-    None
+    let mut survey = Survey::new(cx, root, width, None);
+    let shared =
+        survey.is_promising().then(|| survey.closed()).filter(|shared| !shared.is_empty())?;
+    drop(survey);
+    require(Survey::new(cx, root, width, Some(&shared)).is_promising())?;
+    try_moving(cx, root, width, &shared)
+}
+
+fn try_moving(cx: &mut Cx, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
+    let start = cx.savepoint();
+    let mut graph = Graph { cx, width, root, shared, fuel: FUEL, done: SmallVec::new() };
+    let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0);
+    if rebuilt.is_some() && !shared.is_empty() {
+        graph.take_other_users();
+    }
+    let gain = rebuilt.map(|rebuilt| rebuilt.value).filter(|&value| cx.would_gain(root, value));
+    if gain.is_none() {
+        cx.roll_back(start);
+    }
+    gain
 }
 
 /// What is asked of a value in the new width: these bits of it, extended as signed or not.
@@ -117,9 +123,8 @@ struct Graph<'a, 'f> {
     cx: &'a mut Cx<'f>,
     width: u32,
     root: Value,
-    /// Whether to rebuild instructions that have other users, in the hope that those follow.
-    takes_shared: bool,
-    met_shared: bool,
+    /// The instructions to rebuild though they have other users, which are to follow them.
+    shared: &'a [Value],
     fuel: u32,
     done: SmallVec<[Done; 16]>,
 }
@@ -135,16 +140,17 @@ impl Graph<'_, '_> {
 
     /// The wanted bits of `old`, for a user that dies with the root if `user_dies`.
     fn evaluate(&mut self, old: Value, want: Want, user_dies: bool) -> Built {
-        let dies = user_dies && (self.cx.uses(old) == 1 || self.takes_shared);
+        let dies = user_dies && (self.cx.uses(old) == 1 || self.shared.contains(&old));
         if let Some(found) = self.find(old, want) {
             return Built::free(found);
         }
-        if !self.cx.is_constant(old) {
-            let facts = self.facts(old, want);
-            if want.bits & !(facts.zeros | facts.ones) == 0 {
-                let constant = self.cx.new_int(self.ty(old), facts.ones);
-                return Built::free(constant).plus(self.saving(old, dies));
-            }
+        if !operations::can_rebuild(self.cx.op(old)) {
+            return self.stop_at(old, want, dies);
+        }
+        let facts = self.facts(old, want);
+        if want.bits & !(facts.zeros | facts.ones) == 0 {
+            let constant = self.cx.new_int(self.ty(old), facts.ones);
+            return Built::free(constant).plus(self.saving(old, dies));
         }
         let stop = if self.cx.width(old) == self.width { Cost::default() } else { Cost::CAST };
         let rebuilt = self.attempt(stop, |graph| graph.rebuild(old, want, dies));
@@ -201,7 +207,7 @@ impl Graph<'_, '_> {
     fn rebuild(&mut self, old: Value, want: Want, dies: bool) -> Option<Built> {
         let op = self.cx.op(old);
         require(operations::can_rebuild(op) && self.cx.width(old) <= 128 && self.fuel > 0)?;
-        self.met_shared |= !dies && !op.is_cast();
+
         require(dies || op.is_cast())?;
         self.fuel -= 1;
         let outer = self.cx.move_anchor(old);
@@ -273,6 +279,11 @@ impl Graph<'_, '_> {
 
     fn with_constant(&mut self, op: Op, x: Built, constant: u128) -> Built {
         let value = self.cx.binary_int(op, x.value, constant);
-        self.made_of(value, &[x])
+        // The builder may merge the operation with the one that it made for `x`.
+        let is_merged = self.cx.is_new(x.value)
+            && self.cx.op(value) == self.cx.op(x.value)
+            && self.cx.op(value) == op
+            && self.cx.arg(value, 0) != x.value;
+        if is_merged { Built { value, ..x } } else { self.made_of(value, &[x]) }
     }
 }

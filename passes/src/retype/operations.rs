@@ -7,6 +7,7 @@ use super::{Built, Cost, Done, Graph, Want};
 use crate::analysis::{Facts, mask, no_wrap, smear};
 use crate::engine::require;
 
+#[inline]
 pub(super) fn can_rebuild(op: Op) -> bool {
     use Op::*;
     matches!(

@@ -207,7 +207,7 @@ rules! {
     "memory" {
         "load-of-store" ([Load]) => reuse::load_of_store,
             "store x, p; load p -> x";
-        "cast-of-punned-load" (CASTS) => reuse::cast_of_punned_load,
+        "cast-of-punned-load" ([BitCast]) => reuse::cast_of_punned_load,
             "store x, p; cast(load p) -> cast(bitcast x), merged";
         "unread-store" ([Store]) => reuse::unread_store,
             "removes the store of a cast to a stack slot that nothing reads";

@@ -1,0 +1,138 @@
+//! A quick look at a graph's shape, which rules out most attempts before anything is built.
+
+use castopt_ir::{Op, Value};
+use smallvec::SmallVec;
+
+use super::FUEL;
+use super::operations::can_rebuild;
+use crate::engine::Cx;
+
+/// Instructions with several users, all of which will follow them to the new width.
+pub type Shared = SmallVec<[Value; 16]>;
+
+pub struct Survey<'a, 'f> {
+    cx: &'a Cx<'f>,
+    root: Value,
+    width: u32,
+    /// The shared instructions to look into; `None` for any that might qualify.
+    taken: Option<&'a [Value]>,
+    /// Each shared instruction met, and how many of its uses are not yet accounted for.
+    met: SmallVec<[(Value, i32); 16]>,
+    passed_shared: bool,
+    fuel: u32,
+}
+
+impl<'a, 'f> Survey<'a, 'f> {
+    pub fn new(cx: &'a Cx<'f>, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
+        Self { cx, root, width, taken, met: SmallVec::new(), passed_shared: false, fuel: FUEL }
+    }
+
+    /// Whether casts could go, if every instruction met can run in the new width.
+    pub fn is_promising(&mut self) -> bool {
+        let (cx, root) = (self.cx, self.root);
+        let casts_back =
+            cx.width(root) != self.width && !matches!(cx.op(root), Op::ICmp | Op::Switch);
+        self.inside(root) + i32::from(casts_back) < 0
+    }
+
+    /// Whether the survey stopped at a shared instruction.
+    pub fn passed_shared(&self) -> bool {
+        self.passed_shared
+    }
+
+    /// The shared instructions that have no user outside the graph but casts and compares.
+    pub fn closed(&self) -> Shared {
+        self.met.iter().filter(|&&(_, outside)| outside <= 0).map(|&(value, _)| value).collect()
+    }
+
+    /// The fewest casts that rebuilding `inst` can add.
+    fn inside(&mut self, inst: Value) -> i32 {
+        let cx = self.cx;
+        let moved = match cx.op(inst) {
+            Op::Select => &cx.operands(inst)[1..],
+            Op::Switch | Op::ExtractElement => &cx.operands(inst)[..1],
+            Op::InsertElement | Op::ShuffleVector => &cx.operands(inst)[..2],
+            Op::UCmp | Op::SCmp => &[],
+            _ => cx.operands(inst),
+        };
+        let mut total = 0;
+        for &operand in moved {
+            if total > 2 || self.fuel == 0 {
+                return 1;
+            }
+            total += self.operand(cx.resolve(operand));
+        }
+        // Even where one cast takes the place of another, a mask may hide the first.
+        match cx.op(inst) {
+            op if op.is_cast() && inst != self.root => total.min(0) - 1,
+            op => total - i32::from(op.is_cast()),
+        }
+    }
+
+    fn operand(&mut self, value: Value) -> i32 {
+        let (cx, op) = (self.cx, self.cx.op(value));
+        if matches!(op, Op::Const | Op::Label) || value == self.root {
+            return 0;
+        }
+        self.fuel -= 1;
+        if !can_rebuild(op) && !matches!(op, Op::BSwap | Op::BitReverse) {
+            return self.stop(value);
+        }
+        if cx.uses(value) > 1 {
+            if let Some((_, outside)) = self.met.iter_mut().find(|met| met.0 == value) {
+                *outside -= 1;
+                return 0;
+            }
+            match self.uses_to_account_for(value) {
+                Some(uses) => self.met.push((value, uses - 1)),
+                None if op.is_cast() => {}
+                None => return self.stop(value),
+            }
+        }
+        match self.inside(value) {
+            casts if casts <= 0 => casts,
+            _ => self.stop(value),
+        }
+    }
+
+    /// One cast, unless there may be one already.
+    fn stop(&self, value: Value) -> i32 {
+        let cx = self.cx;
+        let is_cast_here =
+            |user| user != self.root && cx.op(user).is_cast() && cx.width(user) == self.width;
+        let may_be_cast = cx.uses(value) > 1 && cx.info(value).near.is_cast_by_a_user();
+        let merges = matches!(cx.op(value), Op::PtrToInt) && cx.width(value) > self.width;
+        i32::from(
+            !(cx.width(value) == self.width
+                || merges
+                || may_be_cast && cx.past_users(value).take(12).any(is_cast_here)),
+        )
+    }
+
+    /// How many uses of a shared instruction must be inside the graph; `None` if it is not taken.
+    fn uses_to_account_for(&mut self, value: Value) -> Option<i32> {
+        let cx = self.cx;
+        if let Some(taken) = self.taken {
+            self.passed_shared = true;
+            return taken.contains(&value).then_some(0);
+        }
+        // Adding a constant costs what an extension does, so it may be done in both widths.
+        if cx.width(value) < self.width
+            && cx.op(value) == Op::Add
+            && cx.is_constant(cx.arg(value, 1))
+        {
+            return Some(0);
+        }
+        let is_edge = |user| match cx.op(user) {
+            Op::ICmp => cx
+                .args::<2>(user)
+                .iter()
+                .any(|&side| side != value && (cx.is_constant(side) || cx.op(side).is_cast())),
+            op => matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::UIToFP | Op::SIToFP),
+        };
+        cx.users(value)?.try_fold(0, |uses, user| match is_edge(user) && !cx.op(value).is_cast() {
+            true => Some(uses),
+            false => (can_rebuild(cx.op(user)) || user == self.root).then_some(uses + 1),
+        })
+    }
+}
