@@ -105,6 +105,11 @@ impl Trace {
                 }
             }
             Op::ShuffleVector => return self.look_into_shuffle(cx, value, offset),
+            Op::Trunc | Op::ZExt | Op::SExt if ty.is_vector() => {
+                let (lane, inside) = (offset / ty.width(), offset % ty.width());
+                require(inside + self.bits <= ty.width().min(cx.width(x)))?;
+                (x, lane * cx.width(x) + inside)
+            }
             _ if ty.is_vector() => return None,
             Op::Trunc | Op::ZExt | Op::SExt if end <= inner => (x, offset),
             Op::ZExt if offset >= inner => return Some(Piece::Zero),

@@ -19,7 +19,7 @@ pub fn push_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
     let first = cx.arg(cast, 0);
     let mut web = Web::new(cx.op(cast), cx.ty(first), cx.ty(cast));
     require(web.can_move(cx, first) && cx.users(first).is_some())?;
-    require(web.casts_added(cx, first, &mut { 2 * NODES }) < 0)?;
+    require(web.casts_added(cx, first, true, &mut { 2 * NODES }) < 0)?;
     web.rebuild(cx, |cx, web, leaf| Some(cx.cast(web.op, leaf, web.retyped(cx.ty(leaf)))))?;
     for index in 0..web.nodes.len() {
         web.hand_over_users(cx, index, cast)?;
@@ -195,7 +195,9 @@ impl Web {
             Op::Phi => true,
             Op::Select => self.keeps_lanes() || !cx.ty(cx.arg(value, 0)).is_vector(),
             Op::InsertElement | Op::ShuffleVector => self.keeps_lanes(),
-            Op::Load => self.op == Op::BitCast && self.can_retype_load(cx, value),
+            Op::Load => {
+                self.op == Op::BitCast && cx.can_retype_access(value, self.retyped(cx.ty(value)))
+            }
             op => is_logic(op) && self.op == Op::BitCast && self.from.is_int() && self.to.is_int(),
         };
         commutes && [self.from, self.to].into_iter().all(|ty| self.may_move_type(cx, ty))
@@ -212,13 +214,6 @@ impl Web {
         }
     }
 
-    /// A load is never repeated, so its other users need a way back to the old type.
-    fn can_retype_load(&self, cx: &Cx, load: Value) -> bool {
-        let all_twins = || self.nodes.is_empty() && self.twins(cx, load) == cx.uses(load) as i32;
-        cx.can_retype_access(load, self.retyped(cx.ty(load)))
-            && (self.is_reversible() || all_twins())
-    }
-
     fn is_twin(&self, cx: &Cx, user: Value, node: Value) -> bool {
         cx.op(user) == self.op
             && cx.ty(user) == self.retyped(cx.ty(node))
@@ -232,7 +227,7 @@ impl Web {
     }
 
     /// Estimates the casts that having `value` in the new type adds, and takes in what helps.
-    fn casts_added(&mut self, cx: &Cx, value: Value, fuel: &mut usize) -> i32 {
+    fn casts_added(&mut self, cx: &Cx, value: Value, user_dies: bool, fuel: &mut usize) -> i32 {
         if let Some(constant) = cx.constant(value) {
             return constant.scalars().is_none().into();
         }
@@ -245,14 +240,22 @@ impl Web {
         }
         let mark = self.nodes.len();
         let is_small = mark < NODES && *fuel > 0 && cx.operands(value).len() <= OPERANDS;
-        if mark > 0 && !(is_small && self.can_move(cx, value)) {
+        let twins =
+            (mark == 0 || is_small && self.can_move(cx, value)).then(|| self.twins(cx, value));
+        let dies = user_dies
+            && twins.is_some_and(|twins| cx.uses(value) as i32 == twins + i32::from(mark > 0));
+        // A load is never repeated, so any other users need a way back to the old type.
+        let Some(twins) =
+            twins.filter(|_| dies || self.is_reversible() || cx.op(value) != Op::Load)
+        else {
             // Edges that bring one value may share its cast.
             return i32::from(self.last_leaf.replace(value) != Some(value));
-        }
+        };
         *fuel -= 1;
         self.nodes.push(Node { old: value, new: None });
-        let inputs = moved_operands(cx, value).map(|(_, input)| self.casts_added(cx, input, fuel));
-        let added = inputs.sum::<i32>() - self.twins(cx, value);
+        let inputs =
+            moved_operands(cx, value).map(|(_, input)| self.casts_added(cx, input, dies, fuel));
+        let added = inputs.sum::<i32>() - twins;
         if added > 0 {
             self.nodes.truncate(mark);
         }

@@ -1,6 +1,6 @@
 //! Loads and stores that change type to absorb a cast.
 
-use castopt_ir::{Compound, Detail, FloatFormat, Inst, Marks, Op, Type, Value};
+use castopt_ir::{Compound, Detail, Flags, FloatFormat, Inst, Marks, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::engine::{Cx, require};
@@ -136,7 +136,7 @@ impl Cx<'_> {
             let index_bits =
                 self.data_layout()?.pointer(self.ty(pointer).address_space()?).index_bits;
             let offset = self.new_int(Type::int(index_bits), offset.into());
-            pointer = self.offset_pointer(pointer, offset);
+            pointer = self.offset_pointer(pointer, offset, Flags::INBOUNDS);
         }
         let pointer = self.pointer_to(ty, pointer);
         Some(self.build_exactly(Inst { detail, ..Inst::new(Op::Load, ty) }, &[pointer]))
@@ -168,9 +168,13 @@ impl Cx<'_> {
     }
 
     /// `getelementptr i8, pointer, bytes`.
-    pub fn offset_pointer(&mut self, pointer: Value, bytes: Value) -> Value {
+    pub fn offset_pointer(&mut self, pointer: Value, bytes: Value, flags: Flags) -> Value {
         let base = self.pointer_to(Type::I8, pointer);
-        self.build_over(Type::I8, Inst::new(Op::GetElementPtr, self.ty(base)), &[base, bytes])
+        self.build_over(
+            Type::I8,
+            Inst::new(Op::GetElementPtr, self.ty(base)).with_flags(flags),
+            &[base, bytes],
+        )
     }
 
     /// `pointer` as LLVM 14 needs it to reach a `pointee`.

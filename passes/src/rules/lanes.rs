@@ -51,6 +51,16 @@ pub fn shuffle_of_low_parts(cx: &mut Cx, shuffle: Value) -> Option<Value> {
     Some(cx.cast(Op::Trunc, x, ty))
 }
 
+/// `shufflevector v, w, <0, 1> -> v`: a shuffle that moves nothing, between casts.
+pub fn identity_shuffle(cx: &mut Cx, shuffle: Value) -> Option<Value> {
+    let ([a, b, mask], ty) = (cx.args(shuffle), cx.ty(shuffle));
+    let (mask, lanes) = (cx.constant(mask)?.scalars()?, ty.lanes()?);
+    require(cx.ty(a) == ty && !ty.is_scalable())?;
+    [(a, 0), (b, lanes)]
+        .into_iter()
+        .find_map(|(x, first)| selects_lanes(mask, first..first + lanes).then_some(x))
+}
+
 /// Whether a shuffle's mask is these indices, but for its poison lanes.
 fn selects_lanes(mask: &[Scalar], indices: impl ExactSizeIterator<Item = u32>) -> bool {
     let is =
@@ -215,11 +225,11 @@ pub fn unread_lane(cx: &mut Cx, inst: Value) -> Option<Value> {
 
 /// A vector that has the `read` lanes of `vector`, without the casts that feed only its others.
 fn keep_lanes(cx: &mut Cx, vector: Value, read: u128, depth: u32) -> Value {
+    if read == 0 && !cx.is_constant(vector) {
+        return cx.new_constant(cx.ty(vector), Constant::POISON);
+    }
     if depth == 0 || !cx.info(vector).near.follows_a_cast() {
         return vector;
-    }
-    if read == 0 {
-        return cx.new_constant(cx.ty(vector), Constant::POISON);
     }
     let insertion = cx.matches(vector, Op::InsertElement).and_then(|[rest, lane, index]| {
         Some((rest, lane, cx.int(index)?.to_u32().filter(|&index| index < LANES)?))

@@ -97,6 +97,8 @@ rules! {
             "trunc(lshr(bitcast v), 32) -> extractelement v, 1: takes bits from where they come from";
         "or-of-pieces" ([Or]) => lanes::or_of_pieces,
             "or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v";
+        "identity-shuffle" ([ShuffleVector]) => lanes::identity_shuffle,
+            "shufflevector v, w, <0, 1> -> v";
         "shuffle-of-low-parts" ([ShuffleVector]) => lanes::shuffle_of_low_parts,
             "shufflevector (bitcast v), poison, <0, 2> -> trunc v, merged";
         "bitcast-of-pieces" ([BitCast]) => lanes::bitcast_of_pieces,

@@ -115,7 +115,7 @@ pub fn inttoptr_for_address(cx: &mut Cx, cast: Value) -> Option<Value> {
     }
     let (p, bytes) = cx.orders(sum).find_map(|[x, n]| Some((cx.whole_address_of(x)?, n)))?;
     require(cx.ty(p).matches(ty))?;
-    let moved = cx.offset_pointer(p, bytes);
+    let moved = cx.offset_pointer(p, bytes, Flags::NONE);
     Some(cx.cast(Op::BitCast, moved, ty))
 }
 
