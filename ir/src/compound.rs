@@ -41,6 +41,7 @@ impl TypePool {
     }
 
     /// The entry with this id.
+    #[inline]
     pub fn entry(&self, id: CompoundId) -> &Compound {
         match &self.shared {
             Some(shared) if (id.0 as usize) < shared.own.len() => &shared.own[id.0 as usize],
@@ -49,11 +50,14 @@ impl TypePool {
     }
 
     /// What a compound type is, looking through the name of a struct that has a body.
-    pub fn get(&self, ty: Type) -> Option<&Compound> {
-        let Kind::Compound(id) = ty.kind() else { return None };
-        match self.entry(id) {
-            Compound::Named { body: Some(body), .. } => self.get(*body),
-            compound => Some(compound),
+    #[inline]
+    pub fn get(&self, mut ty: Type) -> Option<&Compound> {
+        loop {
+            let Kind::Compound(id) = ty.kind() else { return None };
+            match self.entry(id) {
+                Compound::Named { body: Some(body), .. } => ty = *body,
+                compound => return Some(compound),
+            }
         }
     }
 

@@ -152,7 +152,11 @@ impl Typing<'_> {
     #[inline(always)]
     fn alike(&self, count: usize, class: Class) -> Typed {
         self.count(count)?;
-        (1..count).try_fold(self.is(0, class)?, |ty, index| self.exactly(index, ty))
+        let ty = self.is(0, class)?;
+        for index in 1..count {
+            self.exactly(index, ty)?;
+        }
+        Ok(ty)
     }
 
     /// The instruction's own type, which must be of a class.
@@ -171,11 +175,10 @@ impl Typing<'_> {
 
     /// An operand that must be one integer constant. `None` stands for a constant expression,
     /// which LLVM's parser may fold to one.
+    #[inline(always)]
     fn literal(&self, index: usize) -> Typed<Option<u64>> {
         match self.function.constant(self.operands[index]) {
-            Some(Constant::Splat(Scalar::Int(int))) => {
-                Ok(Some(int.to_u128().and_then(|n| n.try_into().ok()).unwrap_or(u64::MAX)))
-            }
+            Some(Constant::Splat(Scalar::Int(int))) => Ok(Some(int.to_u64().unwrap_or(u64::MAX))),
             Some(Constant::Cast(..) | Constant::Carried(_)) => Ok(None),
             _ => Err(self.wrong_operand(index, Expected::Class("an integer constant"))),
         }
@@ -278,14 +281,13 @@ impl Typing<'_> {
 
     /// The part of `ty` that an index of a `getelementptr` picks, if that is known.
     fn step_into(&self, ty: Type, index: usize) -> Typed<Option<Type>> {
-        let types = &self.function.types;
-        let part = match types.get(ty) {
+        let part = match self.function.types.get(ty) {
             _ if ty.is_vector() => Some(ty.element()),
             Some(Compound::Array { element, .. }) => Some(*element),
-            Some(Compound::Struct { .. }) => {
+            Some(Compound::Struct { fields, .. }) => {
                 self.exactly(index, self.ty(index).with_element(Type::I32))?;
                 let Some(field) = self.literal(index)? else { return Ok(None) };
-                types.member(ty, field)
+                usize::try_from(field).ok().and_then(|field| fields.get(field).copied())
             }
             _ => None,
         };
@@ -302,8 +304,13 @@ impl Typing<'_> {
         };
         self.count_is(count > labels)?;
         self.is(0, POINTER)?;
-        (1..count - labels).try_for_each(|index| self.is(index, VALUE).map(drop))?;
-        (count - labels..count).try_for_each(|index| self.exactly(index, Type::LABEL).map(drop))
+        for index in 1..count - labels {
+            self.is(index, VALUE)?;
+        }
+        for index in count - labels..count {
+            self.exactly(index, Type::LABEL)?;
+        }
+        Ok(())
     }
 
     #[inline]
