@@ -137,7 +137,10 @@ fn operation(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option<Value> {
     }
     if op == Op::Const {
         return map_lanes(cx, value, ty, |x| {
-            x.to_int(128, true)
+            // Most fit a word, which needs no allocation.
+            [64, 128]
+                .into_iter()
+                .find_map(|bits| x.to_int(bits, true))
                 .filter(|&(_, exact)| exact)
                 .map(|(int, _)| int.resize(width, true).into())
         });
