@@ -231,6 +231,7 @@ impl<'a> Copier<'a> {
                 return Some(self.b.symbol(str::from_utf8(old.text(name)).ok()?));
             }
             Some(&Constant::Cast(op, source)) => Constant::Cast(op, self.value(source)?),
+            Some(Constant::Zero) => Constant::Zero,
             Some(constant) => {
                 let lanes = constant.scalars()?.iter().take(ty.lanes().unwrap_or(1) as usize);
                 Constant::from_lanes(&lanes.map(|lane| converted(lane, ty)).collect::<Vec<_>>())

@@ -33,3 +33,10 @@ fn native_functions_have_only_native_scalars() {
         }
     }
 }
+
+#[test]
+fn every_function_can_be_copied() {
+    for function in functions(Config::default()) {
+        assert!(castopt_fuzz::renamed(&function, "g").is_some(), "{function}");
+    }
+}

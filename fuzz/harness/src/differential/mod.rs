@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
-use castopt_ir::{Function, Scalar};
+use castopt_ir::{Constant, Function, Scalar, Value};
 
 use crate::copy::text_of;
 use crate::finding::definitions;
@@ -103,8 +103,12 @@ impl Differential {
             }
             Err(Trouble::OptAborts(message)) => (Kind::OptFault, "opt aborts", message, opt),
             Ok(Results { input, ours, theirs }) => {
+                let name = format!("@{}", String::from_utf8_lossy(input.name()));
                 let gives = |who, result: &Function| {
-                    format!("{who} gives:\n{}", definitions(&result.to_string()))
+                    format!(
+                        "{who} gives:\n{}",
+                        definitions(&result.to_string().replacen(&name, "@f", 1))
+                    )
                 };
                 if let Some(example) = refute(&input, &theirs, self.inputs) {
                     let (kind, title, remark) = self.ask_lli(function, &example.lanes)?;
@@ -172,8 +176,22 @@ impl Sign {
     }
 }
 
+/// A cast that has only moved into a constant expression still counts.
 fn casts(function: &Function) -> usize {
-    function.all_insts().filter(|&inst| function.op(inst).is_cast()).count()
+    let insts = function.all_insts().filter(|&inst| function.op(inst).is_cast());
+    insts.count()
+        + function
+            .all_insts()
+            .flat_map(|inst| function.operands(inst))
+            .map(|&x| constant_casts(function, x))
+            .sum::<usize>()
+}
+
+fn constant_casts(function: &Function, value: Value) -> usize {
+    match function.constant(value) {
+        Some(&Constant::Cast(_, inner)) => 1 + constant_casts(function, inner),
+        _ => 0,
+    }
 }
 
 impl fmt::Display for Differential {
