@@ -40,8 +40,16 @@ fn a_slip_in_a_call_gets_the_nearest_name() {
 
 #[test]
 fn a_slip_in_a_file_gets_the_nearest_name() {
-    for (right, wrong) in [("zext", "zxet"), ("i16", "il6"), ("i8", "u8"), ("define", "defnie")] {
-        let run = Folder::with(&[("a.ll", &PAIR.replacen(right, wrong, 1))]).castopt("a.ll");
+    let text = PAIR.replace("zext", "zext nneg");
+    for (right, wrong) in [
+        ("nneg", "nnge"),
+        ("i32", "int"),
+        ("zext", "zxet"),
+        ("i16", "il6"),
+        ("i8", "u8"),
+        ("define", "defnie"),
+    ] {
+        let run = Folder::with(&[("a.ll", &text.replacen(right, wrong, 1))]).castopt("a.ll");
         run.assert_fails(1, &format!("did you mean `{right}`?"));
     }
 }

@@ -446,12 +446,16 @@ impl<'a> Lexer<'a> {
     /// The mistake that the next token is not `what`.
     #[cold]
     pub fn expected(&self, what: &str) -> Box<Mistake> {
-        self.mistyped(what, |_| None)
+        self.mistyped(what, &|_| None)
     }
 
     /// As [`Lexer::expected`], with the word that `meant` makes of the token.
     #[cold]
-    pub fn mistyped(&self, what: &str, meant: fn(&str) -> Option<&'static str>) -> Box<Mistake> {
+    pub fn mistyped(
+        &self,
+        what: &str,
+        meant: &dyn Fn(&str) -> Option<&'static str>,
+    ) -> Box<Mistake> {
         let is_sigil = |byte| matches!(byte, b'%' | b'@' | b'$' | b'^' | b'#');
         let span = match self.text[self.pos..] {
             [b'/', b'*', ..] => return unclosed(self.pos, "comment"),

@@ -287,7 +287,7 @@ impl Item {
         if lexer.pos == self.span.end as usize {
             Ok(())
         } else {
-            Err(lexer.mistyped(TOP_LEVEL, nearest_item))
+            Err(lexer.mistyped(TOP_LEVEL, &nearest_item))
         }
     }
 }

@@ -212,7 +212,7 @@ impl Parser<'_, '_> {
             return lexer.string().map(drop);
         }
         if !matches!(first, b'!' | b'$' | b'^') && lexer.keyword().0 != Keyword::Preamble {
-            return Err(lexer.mistyped(TOP_LEVEL, nearest_item));
+            return Err(lexer.mistyped(TOP_LEVEL, &nearest_item));
         }
         lexer.skip_token()?;
         lexer.expect(b'=')?;

@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 
 use super::Parser;
-use crate::text::error::{Parsed, Problem, mistake};
+use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::keyword::Keyword;
+use crate::text::lexer::{Lexer, is_name_byte};
 use crate::text::name::unescape;
-use crate::text::nearest_type;
-use crate::{Compound, Kind, Type};
+use crate::text::{nearest, nearest_type};
+use crate::{Compound, Flags, Kind, Type};
 
 impl Parser<'_, '_> {
     /// Parses a type.
@@ -31,7 +32,7 @@ impl Parser<'_, '_> {
     fn int_type(&mut self) -> Parsed<Type> {
         let (width, end) = self.lex.digits(self.lex.pos + 1);
         if end == self.lex.pos + 1 {
-            return Err(self.lex.mistyped("a type", nearest_type));
+            return Err(self.not_a_type());
         } else if width.wrapping_sub(1) >= Type::MAX_WIDTH.into() {
             return Err(mistake(self.lex.token_span(), Problem::Width));
         }
@@ -58,10 +59,25 @@ impl Parser<'_, '_> {
                 self.function.types.intern(Compound::Target { spelling: self.lex.word().into() })
             }
             Keyword::Target => return self.nested(Self::target_type),
-            _ => return Err(self.lex.mistyped("a type", nearest_type)),
+            _ => return Err(self.not_a_type()),
         };
         self.lex.advance(len);
         Ok(ty)
+    }
+
+    /// The mistake that no type is next. A mistyped one may just have been taken for an attribute.
+    #[cold]
+    fn not_a_type(&self) -> Box<Mistake> {
+        let passed = &self.lex.text[..self.lex.end];
+        let start = passed.iter().rposition(|&byte| !is_name_byte(byte)).map_or(0, |gap| gap + 1);
+        let last = Lexer::new(self.lex.text, start);
+        let is_last = self.lex.word().is_empty()
+            && passed[..start].last().is_some_and(u8::is_ascii_whitespace)
+            && last.keyword().0 == Keyword::Unknown
+            && str::from_utf8(last.word()).ok().and_then(nearest_type).is_some();
+        let flag = |word: &str| nearest(word, Flags::KEYWORDS.map(|(keyword, _)| keyword));
+        let lexer = if is_last { &last } else { &self.lex };
+        lexer.mistyped("a type", &|word| nearest_type(word).or_else(|| flag(word)))
     }
 
     fn named_type(&mut self) -> Parsed<Type> {
