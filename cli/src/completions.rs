@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use clap_complete::Shell;
 
-/// Print the script that completes castopt's arguments in a shell
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   source <(castopt completions bash)

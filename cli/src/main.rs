@@ -38,7 +38,8 @@ use clap::{CommandFactory, Parser, Subcommand};
   castopt --in-place build/*.ll
   castopt explain i32 sitofp float fptosi i32
 
-Exit status: 0 success, 1 bad input or a failed check, 2 a wrong call, 3 verify could not decide")]
+Exit status: 0 success, 1 bad input or a failed check, 2 a wrong call,
+3 verify could not decide")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -46,15 +47,25 @@ struct Cli {
     fold: fold::Args,
 }
 
+// Most of a short run is start-up, so only the subcommand that is called gets its arguments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Show what a chain of casts folds to, or why it does not
     Explain(explain::Args),
+    /// Interpret a function and print its result
     Run(run::Args),
+    /// Prove or refute that rewritten functions may replace the originals
     Verify(verify::Args),
+    /// List the rules and what each rewrites
     Rules(rules::Args),
+    /// Print the table of cast pairs that one cast replaces
     Table(table::Args),
+    /// Match standard input against CHECK lines, as FileCheck does
     Filecheck(Box<filecheck::Args>),
+    /// Run the RUN lines of .ir and .ll files
     Test(test::Args),
+    /// Print the script that completes castopt's arguments in a shell
     Completions(completions::Args),
 }
 
@@ -71,7 +82,7 @@ fn run() -> anyhow::Result<ExitCode> {
     }
     typos::check_subcommand::<Command>(&arguments)?;
     let cli = Cli::try_parse_from(&arguments).or_else(|error| {
-        typos::check_dashes(&error, &arguments, &Cli::command()).map(|()| error.exit())
+        typos::check_dashes(&error, &arguments, Cli::command()).map(|()| error.exit())
     })?;
     match cli.command {
         Some(Command::Explain(args)) => explain::run(&args),

@@ -8,7 +8,6 @@ use clap::builder::styling::Style;
 
 use crate::names;
 
-/// List the rules and what each rewrites
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  castopt rules\n  castopt rules pairs ext-of-trunc")]
 pub struct Args {

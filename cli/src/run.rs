@@ -12,7 +12,6 @@ use crate::failure::WrongCall;
 use crate::files::Input;
 use crate::names;
 
-/// Interpret a function and print its result
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   castopt run program.ll

@@ -8,18 +8,18 @@ use castopt_passes::{PairCase, is_eliminable_cast_pair};
 
 use crate::names;
 
-/// Print the table of cast pairs that one cast replaces
-///
-/// With types, each row is a source type, the first cast, the middle type, the second cast, the
-/// final type and the cast that replaces both, separated by tabs. `-` means that none does, and
-/// `bitcast` to the same type that no cast is needed. Without types, it draws the matrix of opcodes.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "\
+A row is a source type, the first cast, the middle type, the second cast, the
+final type and the cast that replaces both, separated by tabs. `-` means that
+none does, and `bitcast` to the same type that no cast is needed.
+
+Examples:
   castopt table
   castopt table i8 i32 float '<2 x i16>'
   castopt table --datalayout e-p:32:32 ptr i32 i64")]
 pub struct Args {
-    /// Integer, float, pointer or vector types, as LLVM spells them
+    /// Integer, float, pointer or vector types, as LLVM spells them; with none, the matrix of opcodes
     #[arg(value_name = "TYPE", value_parser = names::cast_type)]
     types: Vec<Type>,
     /// The data layout; without one, no round trip between pointers and integers folds

@@ -11,7 +11,6 @@ use clap::builder::styling::AnsiColor;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-/// Run the RUN lines of .ir and .ll files
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  castopt test testdata\n  castopt test --bless new-rule.ir")]
 pub struct Args {

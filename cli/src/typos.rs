@@ -30,11 +30,11 @@ pub fn check_subcommand<C: Subcommand>(arguments: &[OsString]) -> Result<(), Wro
 pub fn check_dashes(
     error: &clap::Error,
     arguments: &[OsString],
-    top: &Command,
+    mut top: Command,
 ) -> Result<(), WrongCall> {
-    let command = arguments.get(1).and_then(|first| top.find_subcommand(first)).unwrap_or(top);
-    let flags =
-        || command.get_arguments().filter_map(|arg| arg.get_long()).chain(["help", "version"]);
+    top.build();
+    let command = arguments.get(1).and_then(|first| top.find_subcommand(first)).unwrap_or(&top);
+    let flags = || command.get_arguments().filter_map(|arg| arg.get_long());
     let mut words = arguments.iter().filter_map(|word| word.to_str()?.strip_prefix('-'));
     let slip = words.find_map(|word| {
         let word = word.split('=').next().filter(|word| !word.starts_with('-'))?;

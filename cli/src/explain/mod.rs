@@ -15,7 +15,6 @@ use crate::failure::WrongCall;
 /// Enough edge cases and random inputs to meet a double rounding, in a few milliseconds.
 const SAMPLES: u32 = 20_000;
 
-/// Show what a chain of casts folds to, or an input for which the tempting fold is wrong
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   castopt explain i8 zext i16 sext i32

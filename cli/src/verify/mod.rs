@@ -25,7 +25,6 @@ use pair::Pair;
 /// The exit status when nothing is refuted and not all is proved.
 pub const UNDECIDED: u8 = 3;
 
-/// Prove or refute that rewritten functions may replace the originals
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   castopt verify before.ll after.ll

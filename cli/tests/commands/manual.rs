@@ -58,6 +58,7 @@ fn the_manual_names_every_subcommand_and_flag() {
 fn help_texts() -> Vec<(String, String)> {
     let help = castopt("--help").output();
     let rows = help.lines().skip_while(|&line| line != "Commands:").skip(1);
+    let rows = rows.filter(|row| !row.starts_with("   "));
     let names = rows.map_while(|row| row.split_whitespace().next()).filter(|&name| name != "help");
     let text = |name: &str| (name.to_owned(), castopt(&format!("{name} --help")).output());
     names.chain([""]).map(text).collect()
