@@ -4,6 +4,7 @@ use castopt_ir::{Cfg, Function, Op, Value};
 
 use crate::engine::{Cx, State};
 use crate::rule::{Action, Rewrite};
+use crate::rules::{DEAD_INSTRUCTION, REPEATED_CAST};
 use crate::{Report, Rule, RuleSet};
 
 /// How an [`Optimizer`] works.
@@ -72,6 +73,8 @@ impl Optimizer {
                 Action::Step(_) => steps.insert(rule),
             }
         }
+        // This one follows the census, which the others precede.
+        steps.remove(DEAD_INSTRUCTION);
         Self { dispatch, steps, state: State::new(options), cfg: Cfg::default() }
     }
 
@@ -96,26 +99,32 @@ impl Optimizer {
             return &state.report;
         }
         let mut cx = Cx::new(function, cfg, state);
+        let mut is_settled = false;
         for _ in 0..SWEEPS.max(VISITS / cx.value_count().max(1)) {
-            cx.take_census();
             steps.iter().for_each(|step| cx.run_step(step));
-            let before = cx.state.report.rewrites();
-            if cx.has_had_casts() {
-                sweep(&mut cx, dispatch);
+            cx.take_census();
+            if cx.state.options.rules.contains(DEAD_INSTRUCTION) {
+                cx.run_step(DEAD_INSTRUCTION);
             }
-            if !cx.end_sweep() && cx.state.report.rewrites() == before {
-                return &state.report;
+            is_settled = !cx.has_had_casts() || !sweep(&mut cx, dispatch);
+            if is_settled {
+                break;
             }
         }
-        // Out of sweeps: a census leaves every operand naming its replacement.
-        cx.take_census();
+        if !is_settled {
+            // A census leaves every operand naming its replacement.
+            cx.take_census();
+        }
+        state.report.prune_declined(function);
         &state.report
     }
 }
 
 /// Visits the instructions near casts in reverse postorder, so operands are folded before users.
-fn sweep(cx: &mut Cx, dispatch: &Dispatch) {
-    cx.state.report.declined.clear();
+/// Says whether there is cause for another sweep.
+fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
+    cx.start_sweep();
+
     for index in 0..cx.cfg.reverse_postorder().len() {
         let mut next = cx.first_inst(cx.cfg.reverse_postorder()[index]);
         while let Some(inst) = next {
@@ -130,11 +139,20 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) {
             }
         }
     }
+    cx.end_sweep()
 }
 
 fn visit(cx: &mut Cx, dispatch: &Dispatch, inst: Value) {
-    if cx.block_of(inst).is_some() {
-        cx.update_nearness(inst);
-        cx.try_rules(&dispatch[cx.op(inst) as usize], inst);
+    if cx.block_of(inst).is_none() {
+        return;
+    }
+    cx.update_nearness(inst);
+    let rules = &dispatch[cx.op(inst) as usize][..];
+    if cx.is_stirred(inst) {
+        cx.try_rules(rules, inst);
+    } else if cx.op(inst).is_cast() {
+        // A cast's twin may be anywhere, so it is looked for even where nothing has changed.
+        let reuse = rules.iter().position(|&(rule, _)| std::ptr::eq(rule, REPEATED_CAST));
+        cx.try_rules(reuse.map_or(&[], |index| &rules[index..=index]), inst);
     }
 }

@@ -115,6 +115,18 @@ impl Cx<'_> {
         }
     }
 
+    /// Whether two plain loads of one address, one of which precedes the other, see one value.
+    pub fn read_the_same(&mut self, a: Value, b: Value) -> bool {
+        let (first, second) = if self.precedes(a, b) { (a, b) } else { (b, a) };
+        self.precedes(first, second) && {
+            let write = self.last_write(second);
+            match self.labelled_block(write).zip(self.block_of(first)) {
+                Some((since, block)) => self.cfg.dominates(since, block),
+                None => self.precedes(write, first),
+            }
+        }
+    }
+
     /// The point since which what a plain load reads is unchanged: a write that may be to it, or
     /// the label of a block. It dominates the load.
     pub fn last_write(&mut self, load: Value) -> Value {
@@ -217,10 +229,9 @@ impl Cx<'_> {
 
     /// Whether two pointers are sure to be equal, provenance and all.
     pub fn is_same_address(&mut self, a: Value, b: Value) -> bool {
-        let same_offset = || self.offset(a).is_some_and(|offset| Some(offset) == self.offset(b));
-        a == b
-            || self.same(self.object(a), self.object(b)) && same_offset()
-            || self.number(a) == self.number(b)
+        self.are_equal(a, b)
+            || self.same(self.object(a), self.object(b))
+                && self.offset(a).is_some_and(|offset| Some(offset) == self.offset(b))
     }
 
     /// The bytes from its [`Cx::object`] to a pointer, if they are constant and too few to wrap.

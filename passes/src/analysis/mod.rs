@@ -3,11 +3,11 @@
 
 mod bounds;
 mod chain;
+mod equality;
 mod facts;
 mod floats;
 mod known;
 mod memory;
-mod numbering;
 mod numbers;
 mod transfer;
 
@@ -24,14 +24,14 @@ pub use numbers::Numbers;
 #[derive(Default)]
 pub struct Analyses {
     known: known::Known,
-    numbering: numbering::Numbering,
+    casts: equality::SeenCasts,
     pub memory: memory::Memory,
 }
 
 impl Analyses {
     pub fn reset(&mut self, function: &Function) {
         self.known.reset();
-        self.numbering.reset();
+        self.casts.reset(function.value_count());
         self.memory.reset(function);
     }
 }

@@ -5,16 +5,22 @@ use castopt_ir::{Constant, Flags, Inst, Int, Op, Predicate, Type, Value, eval};
 use super::Cx;
 use crate::rules::{identities, pairs};
 
+/// How deep one simplification may lead to another, down a chain that may be of any length.
+const NESTING: u32 = 8;
+
 impl Cx<'_> {
     /// Any instruction, or a constant or existing value that is sure to equal it.
     pub fn build(&mut self, inst: Inst, operands: &[Value]) -> Value {
         if let Some(constant) = self.evaluate(inst, operands) {
             return constant;
         }
+        self.simplifications += 1;
         let simpler = match *operands {
+            _ if self.simplifications > NESTING => None,
             [x] if inst.op.is_cast() => self.simplify_cast(inst, x),
             _ => identities::simplify(self, inst, operands),
         };
+        self.simplifications -= 1;
         simpler.unwrap_or_else(|| self.build_exactly(inst, operands))
     }
 

@@ -15,6 +15,12 @@ pub struct Census {
     revived: Vec<Value>,
 }
 
+/// A place in the ring whose newest entry is `last`.
+pub struct Cursor {
+    entry: u32,
+    last: u32,
+}
+
 /// The position of an instruction that never runs.
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -79,7 +85,6 @@ impl Cx<'_> {
             self.function.resolve_operands(inst);
         }
         let op = self.op(inst);
-        self.has_had_casts |= op.is_cast();
         let (info, census) = (&mut self.state.info[..], &mut self.state.census);
         let feeds = info[inst.index()].near.passed_to_operands(op.is_cast());
         let (mut is_due, mut all_constant) = (op.is_cast(), true);
@@ -109,12 +114,16 @@ impl Cx<'_> {
         is_counted(self.op(value))
     }
 
-    /// Has the sweep visit the users of `value`.
-    pub(super) fn call_on_users(&mut self, value: Value) {
-        let (info, census) = (&mut self.state.info, &self.state.census);
-        for user in census.ring(info[value.index()].users) {
-            info[user.index()].near.is_due = true;
-        }
+    /// The start of a walk over [`Cx::past_users`] that borrows nothing.
+    #[inline]
+    pub(super) fn cursor(&self, value: Value) -> Cursor {
+        let last = self.info(value).users;
+        Cursor { entry: last, last }
+    }
+
+    #[inline]
+    pub(super) fn next_user(&self, cursor: &mut Cursor) -> Option<Value> {
+        self.state.census.next_user(cursor)
     }
 
     /// How many operands of live instructions are `value`, which is an instruction or a parameter.
@@ -126,7 +135,8 @@ impl Cx<'_> {
     /// Each instruction that has used `value` since the census, once for each use. Some may have
     /// been removed since; they are left in so that `take` bounds the work.
     pub fn past_users(&self, value: Value) -> impl Iterator<Item = Value> {
-        self.state.census.ring(self.info(value).users)
+        let mut cursor = self.cursor(value);
+        std::iter::from_fn(move || self.next_user(&mut cursor))
     }
 
     /// The instructions that use `value`, if there are few enough to look at them all.
@@ -184,15 +194,11 @@ fn is_counted(op: Op) -> bool {
 }
 
 impl Census {
-    /// The users in the ring whose newest entry is `last`.
     #[inline]
-    fn ring(&self, last: u32) -> impl Iterator<Item = Value> {
-        let mut entry = last;
-        std::iter::from_fn(move || {
-            let next = self.rings.get((entry as usize).wrapping_sub(1))?.1;
-            entry = if next == last { 0 } else { next };
-            Some(self.rings[next as usize - 1].0)
-        })
+    fn next_user(&self, cursor: &mut Cursor) -> Option<Value> {
+        let next = self.rings.get((cursor.entry as usize).wrapping_sub(1))?.1;
+        cursor.entry = if next == cursor.last { 0 } else { next };
+        Some(self.rings[next as usize - 1].0)
     }
 
     #[inline]

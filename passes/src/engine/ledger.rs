@@ -114,7 +114,7 @@ impl Cx<'_> {
 
     /// Enters a value that has just been made, to be placed at the anchor.
     pub(super) fn propose(&mut self, value: Value) -> Value {
-        let mut info = Info::default();
+        let mut info = Info { stirred: 1, ..Info::default() };
         if self.op(value).is_inst() {
             let leads = self.op(self.anchor) == Op::Phi && self.op(value) != Op::Phi;
             let before = if leads { self.after_phis(self.anchor) } else { Some(self.anchor) };
@@ -348,7 +348,12 @@ impl Cx<'_> {
                 if new.index() >= proposal.first_new && self.op(new).is_inst() {
                     self.function.inherit(new, old);
                 }
-                self.call_on_users(old);
+                let mut users = self.cursor(old);
+                while let Some(user) = self.next_user(&mut users) {
+                    let info = self.info_mut(user);
+                    (info.near.is_due, info.stirred) = (true, 1);
+                    self.state.revisits.note_change(user);
+                }
                 self.merge_users(old, new);
             } else if self.op(new) == self.op(old) {
                 // Editing in place keeps the attachments, such as `!tbaa` and `!prof`.
@@ -373,6 +378,13 @@ impl Cx<'_> {
             .unvisited
             .extend(proposal.placements.iter().rev().map(|placement| placement.inst));
         proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
+        for &(value, _) in &proposal.adjustments {
+            if self.info(value).live || self.op(value) == Op::Param {
+                self.state.revisits.note_change(value);
+            }
+        }
+        // Whatever else it did, the rewrite calls for another sweep.
+        self.state.revisits.note_change(self.anchor);
         self.state.proposal = proposal;
     }
 }

@@ -18,12 +18,12 @@ mod cost;
 mod ledger;
 mod matcher;
 mod nearness;
+mod revisit;
 
 use std::ops::Deref;
 
 use castopt_ir::{Cfg, Function, Value};
 use cranelift_entity::EntityRef;
-use cranelift_entity::packed_option::PackedOption;
 
 use crate::analysis::Analyses;
 use crate::rule::{Action, Rewrite};
@@ -42,8 +42,8 @@ pub struct Info {
     pub position: u32,
     /// One more than the index of the cached facts.
     pub facts: u32,
-    /// The first value seen that is sure to be equal to this one.
-    pub number: PackedOption<Value>,
+    /// How much reach is left of the nearest change before this sweep.
+    stirred: u8,
     pub near: Nearness,
     /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
     live: bool,
@@ -63,6 +63,7 @@ pub struct State {
     scratch: Vec<Value>,
     census: census::Census,
     proposal: ledger::Proposal,
+    revisits: revisit::Revisits,
 }
 
 impl State {
@@ -81,9 +82,8 @@ pub struct Cx<'a> {
     anchor: Value,
     rule: &'static Rule,
     has_had_casts: bool,
-    is_first_sweep: bool,
-    /// Whether a rule has put a rewrite off until the next sweep.
-    has_deferred: bool,
+    /// How many simplifications the builder is inside.
+    simplifications: u32,
 }
 
 impl Deref for Cx<'_> {
@@ -97,15 +97,16 @@ impl Deref for Cx<'_> {
 
 impl<'a> Cx<'a> {
     pub fn new(function: &'a mut Function, cfg: &'a mut Cfg, state: &'a mut State) -> Self {
+        let has_had_casts = function.all_insts().any(|inst| function.op(inst).is_cast());
+        state.revisits.start_function();
         Self {
             function,
             cfg,
             state,
             anchor: Value::new(0),
             rule: &RULES[0],
-            has_had_casts: false,
-            is_first_sweep: true,
-            has_deferred: false,
+            has_had_casts,
+            simplifications: 0,
         }
     }
 
@@ -119,21 +120,9 @@ impl<'a> Cx<'a> {
         &mut self.state.info[value.index()]
     }
 
-    /// Whether any census of this run has found a cast. If not, there is nothing to sweep for.
+    /// Whether the function had a cast when the run began. If not, there is nothing to sweep for.
     pub fn has_had_casts(&self) -> bool {
         self.has_had_casts
-    }
-
-    /// Puts off, until the second sweep, a rewrite that could keep a better one from firing.
-    pub fn defer(&mut self) -> Option<()> {
-        self.has_deferred |= self.is_first_sweep;
-        require(!self.is_first_sweep)
-    }
-
-    /// Ends a sweep, and says whether it put anything off.
-    pub fn end_sweep(&mut self) -> bool {
-        self.is_first_sweep = false;
-        std::mem::take(&mut self.has_deferred)
     }
 
     /// The instruction at which facts are read and new instructions are put.
@@ -186,8 +175,10 @@ impl<'a> Cx<'a> {
     /// Runs a rule that works on the whole function.
     pub fn run_step(&mut self, rule: &'static Rule) {
         if let (Action::Step(step), true) = (&rule.action, self.may_rewrite()) {
+            let before = self.state.report.rewrites();
             self.rule = rule;
             step(self);
+            self.state.revisits.everything |= self.state.report.rewrites() > before;
         }
     }
 

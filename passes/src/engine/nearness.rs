@@ -90,7 +90,10 @@ impl Cx<'_> {
     fn set_nearness(&mut self, value: Value, near: Nearness) {
         let old = std::mem::replace(&mut self.info_mut(value).near, near);
         if near.follows_a_cast() && !old.follows_a_cast() {
-            self.call_on_users(value);
+            let mut users = self.cursor(value);
+            while let Some(user) = self.next_user(&mut users) {
+                self.info_mut(user).near.is_due = true;
+            }
         }
     }
 
@@ -133,6 +136,12 @@ impl Cx<'_> {
             }
         }
         near
+    }
+
+    /// Whether a cast has been stored to the stack slot that `pointer` points into.
+    pub fn holds_a_cast(&self, pointer: Value) -> bool {
+        let object = self.object(pointer);
+        self.op(object) == Op::Alloca && self.info(object).near.follows_a_cast()
     }
 
     /// Marks a stack slot that holds a cast, so that its loads are looked at.

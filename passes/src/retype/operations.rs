@@ -127,6 +127,9 @@ impl Graph<'_, '_> {
             _ => require(!extends || self.cx.is_lossless_trunc(cast, want.signed))
                 .map(|()| want.signed)?,
         };
+        if self.cx.width(x) == self.width {
+            return Some(Built::free(x));
+        }
         Some(self.evaluate(x, Want { signed, ..want }, dies))
     }
 

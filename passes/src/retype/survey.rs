@@ -20,11 +20,23 @@ pub struct Survey<'a, 'f> {
     met: SmallVec<[(Value, i32); 16]>,
     passed_shared: bool,
     fuel: u32,
+    /// How many more instructions to look into that no cast is known to feed.
+    blind_steps: u32,
 }
 
 impl<'a, 'f> Survey<'a, 'f> {
     pub fn new(cx: &'a Cx<'f>, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
-        Self { cx, root, width, taken, met: SmallVec::new(), passed_shared: false, fuel: FUEL }
+        let blind_steps = if cx.op(root) == Op::Trunc { FUEL } else { 5 };
+        Self {
+            cx,
+            root,
+            width,
+            taken,
+            met: SmallVec::new(),
+            passed_shared: false,
+            fuel: FUEL,
+            blind_steps,
+        }
     }
 
     /// Whether casts could go, if every instruction met can run in the new width.
@@ -49,6 +61,7 @@ impl<'a, 'f> Survey<'a, 'f> {
     fn inside(&mut self, inst: Value) -> i32 {
         let cx = self.cx;
         let moved = match cx.op(inst) {
+            op if op.is_cast() && cx.width(cx.arg(inst, 0)) == self.width => &[],
             Op::Select => &cx.operands(inst)[1..],
             Op::Switch | Op::ExtractElement => &cx.operands(inst)[..1],
             Op::InsertElement | Op::ShuffleVector => &cx.operands(inst)[..2],
@@ -88,6 +101,10 @@ impl<'a, 'f> Survey<'a, 'f> {
                 None if op.is_cast() => {}
                 None => return self.stop(value),
             }
+        }
+        if !op.is_cast() && !cx.info(value).near.follows_a_cast() {
+            let Some(left) = self.blind_steps.checked_sub(1) else { return self.stop(value) };
+            self.blind_steps = left;
         }
         match self.inside(value) {
             casts if casts <= 0 => casts,

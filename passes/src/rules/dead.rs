@@ -33,7 +33,8 @@ pub fn dead_block(cx: &mut Cx) {
             cx.record(last, Some(jump));
         }
     }
-    if cx.state.report.rewrites() > before {
+    let jumps = cx.state.report.rewrites();
+    if jumps > before {
         cx.cfg.compute(cx.function);
     }
     // Dead blocks may use one another's values, so all are emptied at once.
@@ -42,40 +43,31 @@ pub fn dead_block(cx: &mut Cx) {
             empty(cx, block);
         }
     }
-    if cx.state.report.rewrites() > before {
+    if cx.state.report.rewrites() > jumps {
         cx.cfg.compute(cx.function);
-        cx.blocks().for_each(|block| drop_lost_edges(cx, block));
-        cx.take_census();
-        dead_instruction_if_enabled(cx);
     }
-}
-
-fn dead_instruction_if_enabled(cx: &mut Cx) {
-    if !cx.state.dead.is_empty() {
-        cx.run_step(super::DEAD_INSTRUCTION);
+    if cx.state.report.rewrites() > before {
+        cx.blocks().for_each(|block| drop_lost_edges(cx, block));
     }
 }
 
 /// A block's branch or switch on a constant, and the label that it takes.
 fn sole_target(cx: &Cx, block: Block) -> Option<(Value, Value)> {
     let last = cx.last_inst(block).filter(|_| cx.cfg.is_reachable(block))?;
-    let target = match (cx.op(last), cx.operands(last)) {
-        (Op::Br, &[condition, if_true, if_false]) => {
-            if cx.int(condition)?.is_one() {
-                if_true
-            } else {
-                if_false
+    let target =
+        match (cx.op(last), cx.operands(last)) {
+            (Op::Br, &[condition, if_true, if_false]) => {
+                if cx.int(cx.resolve(condition))?.is_one() { if_true } else { if_false }
             }
-        }
-        (Op::Switch, &[value, default, ref cases @ ..]) => {
-            let value = cx.int(value)?;
-            cases
-                .chunks_exact(2)
-                .find(|case| cx.int(case[0]) == Some(value))
-                .map_or(default, |case| case[1])
-        }
-        _ => return None,
-    };
+            (Op::Switch, &[value, default, ref cases @ ..]) => {
+                let value = cx.int(cx.resolve(value))?;
+                cases
+                    .chunks_exact(2)
+                    .find(|case| cx.int(case[0]) == Some(value))
+                    .map_or(default, |case| case[1])
+            }
+            _ => return None,
+        };
     Some((last, target))
 }
 

@@ -1,14 +1,12 @@
 //! Values that have been computed or stored already.
 
 use castopt_ir::{Op, Type, Value};
-use smallvec::SmallVec;
 
 use crate::engine::{Cx, require};
 
 /// A cast becomes an equal one that dominates it, which keeps only the flags that both have.
 pub fn repeated_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
-    let twins: SmallVec<[Value; 8]> = cx.twins(cast).collect();
-    let twin = twins.into_iter().find(|&twin| cx.precedes(twin, cast))?;
+    let twin = cx.earlier_twin(cast)?;
     // A cast always goes, so the ledger cannot refuse this.
     require(cx.may_rewrite())?;
     cx.function.set_flags(twin, cx.flags(twin) & cx.flags(cast));
@@ -17,8 +15,9 @@ pub fn repeated_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
 
 /// `store x, p; load p -> x`, when nothing between can write there.
 pub fn load_of_store(cx: &mut Cx, load: Value) -> Option<Value> {
-    let holds_a_cast = cx.info(cx.object(cx.arg(load, 0))).near.follows_a_cast();
-    require(holds_a_cast || cx.info(load).near.feeds_a_cast())?;
+    let near = cx.info(load).near;
+    let feeds_a_cast = near.is_cast_by_a_user() || near.feeds_a_cast() && !cx.ty(load).is_ptr();
+    require(feeds_a_cast || cx.holds_a_cast(cx.arg(load, 0)))?;
     stored_value(cx, load)
 }
 
