@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use duct::cmd;
 
 use crate::census::{Function, Versions};
 use crate::report::{Table, ratio};
@@ -49,6 +50,17 @@ impl Chain {
             text += &format!("  %v{} = {} {} %v{i} to {}\n", i + 1, step[1], step[0], step[2]);
         }
         text + &format!("  ret {last} %v{length}\n}}\n")
+    }
+
+    /// Whether `castopt verify` finds an input on which opt's form of the chain is wrong.
+    fn is_miscompiled_by_opt(&self, bench: &Bench) -> Result<bool> {
+        let module = [LAYOUT, &self.function("chain")].concat().into_bytes();
+        let folder = tempfile::tempdir()?;
+        let [before, after] = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
+        paths::write(&after, tools::instcombine(&module)?)?;
+        paths::write(&before, module)?;
+        let verify = cmd!(&bench.castopt.path, "verify", "--solver=none", before, after);
+        Ok(String::from_utf8_lossy(&tools::finish(&verify)?.stdout).contains(": refuted"))
     }
 }
 
@@ -163,16 +175,24 @@ impl Set {
         println!("{} leads are not taken\n", untaken.len());
     }
 
-    fn check(&self, bench: &Bench) {
-        let longer = self.chains.iter().filter_map(|(chain, it)| {
+    fn check(&self, bench: &Bench) -> Result<()> {
+        let (mut longer, mut miscompiled) = (Vec::new(), 0);
+        for (chain, it) in &self.chains {
             let [input, opt, ours] = [&it.input, &it.opt, &it.ours].map(length);
-            (ours > input.min(opt)).then(|| format!("{}: {ours} left, opt {opt}", chain.words))
-        });
-        let claim = format!("{}: none longer than its input or than opt leaves it", self.name);
-        bench.targets.none(claim, &longer.collect::<Vec<_>>());
+            if (opt + 1..=input).contains(&ours) && chain.is_miscompiled_by_opt(bench)? {
+                miscompiled += 1;
+            } else if ours > input.min(opt) {
+                longer.push(format!("{}: {ours} left, opt {opt}", chain.words));
+            }
+        }
+        println!("{}: opt's form of {miscompiled} chains is shorter, but is refuted", self.name);
+        let claim =
+            format!("{}: none longer than its input or than opt rightly leaves it", self.name);
+        bench.targets.none(claim, &longer);
         let [_, opt, ours] = self.totals();
         let what = format!("{}: instructions left, against opt", self.name);
         bench.targets.at_most(what, ratio(ours, opt), TARGET);
+        Ok(())
     }
 }
 
@@ -197,8 +217,7 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
         table.row(&[&set.name, &set.chains.len(), &input, &opt, &ours, &share]);
     }
     println!("{table}");
-    sets.iter().for_each(|set| set.check(bench));
-    Ok(())
+    sets.iter().try_for_each(|set| set.check(bench))
 }
 
 #[cfg(test)]
