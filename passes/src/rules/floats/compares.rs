@@ -4,10 +4,10 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 
 use castopt_ir::{Flags, Float, Inst, Int, Op, Predicate, Scalar, Type, Value};
 
-use super::DEPTH;
 use super::integers::{as_integer, integer_type, signedness};
 use super::narrowing::{exactly, narrow_type};
 use super::preimage::{Line, Question};
+use super::{DEPTH, can_be_taken_as_nan};
 use crate::analysis::converts_signed;
 use crate::engine::{Cx, require};
 
@@ -16,6 +16,9 @@ pub fn fcmp_of_known(cx: &mut Cx, fcmp: Value) -> Option<Value> {
     require(cx.info(fcmp).near.follows_a_cast())?;
     let (predicate, x, y) = cx.comparison(fcmp)?;
     cx.ieee_format(cx.ty(x))?;
+    if can_be_taken_as_nan(cx, y) {
+        return Some(cx.new_bool(cx.ty(fcmp), predicate.holds(None)));
+    }
     let (a, b) = (cx.numbers(x), cx.numbers(y));
     let ordered = a.min <= a.max && b.min <= b.max;
     let outcomes = [
@@ -194,7 +197,7 @@ pub fn icmp_of_itofp_bits(cx: &mut Cx, icmp: Value) -> Option<Value> {
 /// the sign of a number, and may keep that of a NaN.
 pub fn sign_test_of_fpcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, float, constant) = compare_of_bits(cx, icmp)?;
-    require(matches!(cx.op(float), Op::FPExt | Op::FPTrunc))?;
+    require(matches!(cx.op(float), Op::FPExt | Op::FPTrunc) && !cx.shares_a_sign(float))?;
     let limit = if matches!(predicate, Predicate::SLT | Predicate::SGE) { 0 } else { -1 };
     require(predicate.is_signed() && constant.to_i128() == Some(limit))?;
     let x = cx.arg(float, 0);

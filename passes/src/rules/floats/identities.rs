@@ -1,7 +1,8 @@
 //! Float operations that do nothing, or whose result is known, given where their operands are from.
 
-use castopt_ir::{Constant, Flags, Float, Inst, Int, Op, Scalar, Value};
+use castopt_ir::{Flags, Float, Inst, Int, Op, Scalar, Value};
 
+use super::can_be_taken_as_nan;
 use crate::analysis::{EXTREMES, Numbers, ROUNDINGS, converts_signed};
 use crate::engine::{Cx, require};
 
@@ -26,7 +27,7 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
     let (op, ty, x) = (cx.op(inst), cx.ty(inst), cx.arg(inst, 0));
     cx.ieee_format(ty)?;
     match op {
-        Op::FNeg => cx.matches(x, Op::FNeg).map(|[y]| y),
+        Op::FNeg => cx.matches(x, Op::FNeg).filter(|_| !cx.shares_a_sign(x)).map(|[y]| y),
         Op::FAbs => (cx.sign_bit(x) == Some(false)).then_some(x),
         Op::CopySign => {
             let negative = cx.sign_bit(cx.arg(inst, 1))?;
@@ -54,12 +55,8 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
 /// x -> 0.0`, `maxnum x, inf -> inf`: results that do not depend on a converted x.
 pub fn absorbed_float(cx: &mut Cx, inst: Value) -> Option<Value> {
     let (op, ty, [a, b]) = (cx.op(inst), cx.ty(inst), cx.args(inst));
-    let format = cx.ieee_format(ty).filter(|_| cx.info(inst).near.follows_a_cast())?;
+    let format = cx.ieee_format(ty)?;
     let is_extreme = EXTREMES.contains(&op);
-    let is_nan = |x| match cx.as_scalar(x) {
-        Some(Scalar::Float(x)) => x.is_nan(),
-        _ => matches!(cx.constant(x), Some(Constant::Splat(Scalar::Undef | Scalar::Poison))),
-    };
     let result = match op {
         _ if is_extreme => {
             let [x, limit] = cx.orders(inst).find(|&[_, limit]| cx.is_constant(limit))?;
@@ -67,7 +64,7 @@ pub fn absorbed_float(cx: &mut Cx, inst: Value) -> Option<Value> {
             require(limit.is_negative() == matches!(op, Op::MinNum | Op::Minimum))?;
             require(cx.has(inst, Flags::NNAN) || !cx.numbers(x).nan).map(|()| limit)?
         }
-        _ if is_nan(a) || is_nan(b) => Float::nan(format),
+        _ if can_be_taken_as_nan(cx, a) || can_be_taken_as_nan(cx, b) => Float::nan(format),
         Op::FSub if a == b && (cx.has(inst, Flags::NNAN) || !cx.numbers(inst).nan) => {
             Float::zero(format)
         }

@@ -35,3 +35,11 @@ fn float_operands(cx: &Cx, inst: Value) -> impl Iterator<Item = Value> {
     let operands = cx.operands(inst).iter().skip(usize::from(cx.op(inst) == Op::Select));
     operands.map(|&operand| cx.resolve(operand))
 }
+
+/// Whether `value` is a constant NaN, or is undef or poison, which may be one.
+fn can_be_taken_as_nan(cx: &Cx, value: Value) -> bool {
+    match cx.as_scalar(value) {
+        Some(Scalar::Float(x)) => x.is_nan(),
+        _ => matches!(cx.constant(value), Some(Constant::Splat(Scalar::Undef | Scalar::Poison))),
+    }
+}

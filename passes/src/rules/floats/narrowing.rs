@@ -136,7 +136,8 @@ fn rebuild(
     mut operand: impl FnMut(&mut Cx, Value) -> Option<Value>,
 ) -> Option<Value> {
     // A second division would cost more than the casts that it saves.
-    require(cx.op(inst).cost() != Cost::Divide || cx.uses(inst) == 1 || inst == cx.anchor())?;
+    let is_dear = cx.op(inst).cost() == Cost::Divide && cx.uses(inst) > 1;
+    require(inst == cx.anchor() || !is_dear && !cx.shares_a_sign(inst))?;
     let mut operands = SmallVec::<[Value; 3]>::new();
     for index in 0..cx.operands(inst).len() {
         let x = cx.arg(inst, index);
