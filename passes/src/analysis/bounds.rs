@@ -65,6 +65,18 @@ impl Bounds {
         }
     }
 
+    /// Whether `other` has every value of this set.
+    pub fn is_within(self, other: Self) -> bool {
+        self.intersection(other).is_some_and(|both| both.count == self.count)
+    }
+
+    /// The high bits that tell the set's values from all others, and what they are, if any do.
+    pub fn as_prefix(self) -> Option<(u128, u128)> {
+        let (start, count) = (self.start as u128, self.count as u128);
+        (count.is_power_of_two() && start & (count - 1) == 0)
+            .then(|| (self.size() as u128 - count, start))
+    }
+
     pub fn before_adding(self, constant: u128) -> Self {
         let start = self.start - (constant as i128).rem_euclid(self.size());
         self.between(start, start + self.count)

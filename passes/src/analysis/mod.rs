@@ -10,6 +10,7 @@ mod known;
 mod memory;
 mod numbers;
 mod transfer;
+mod wiring;
 
 use castopt_ir::Function;
 
@@ -19,6 +20,7 @@ pub use facts::{Facts, mask, sign_extend, smear};
 pub use floats::{EXTREMES, ROUNDINGS, converts_signed};
 pub use known::no_wrap;
 pub use numbers::Numbers;
+pub use wiring::{Step, Wiring};
 
 /// The caches of all analyses.
 #[derive(Default)]

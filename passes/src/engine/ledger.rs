@@ -176,6 +176,25 @@ impl Cx<'_> {
         gains
     }
 
+    /// What `build` makes, if the proposal would be committed with it; or else nothing is left of it.
+    pub fn if_gain(
+        &mut self,
+        root: Value,
+        build: impl FnOnce(&mut Self) -> Option<Value>,
+    ) -> Option<Value> {
+        let start = self.savepoint();
+        let gain = build(self).filter(|&replacement| self.would_gain(root, replacement));
+        if gain.is_none() {
+            self.roll_back(start);
+        }
+        gain
+    }
+
+    /// Whether the proposal would be committed with this replacement, and leave fewer instructions.
+    pub fn would_shorten(&mut self, root: Value, replacement: Value) -> bool {
+        self.would_gain(root, replacement) && self.state.proposal.measure.instructions < 0
+    }
+
     fn can_replace_all(&self) -> bool {
         self.state.proposal.replacements.iter().all(|&(old, new)| self.can_replace(old, new))
     }

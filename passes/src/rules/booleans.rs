@@ -2,10 +2,12 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Effects, Format, Inst, Op, Predicate, Value};
+use castopt_ir::{Constant, Effects, Flags, Format, Inst, Op, Predicate, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::mask;
+use super::compares::bounds_of_source;
+use super::conditions::{implied, negated, predicate_on};
+use crate::analysis::{Bounds, mask};
 use crate::engine::{Cx, require};
 
 /// How deep below the root a boolean is looked for.
@@ -13,32 +15,67 @@ const DEPTH: u32 = 4;
 
 /// `f(zext b) -> select b, f(1), f(0)`, when both fold. A boolean result may split again.
 pub fn cases_of_boolean(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(
-        cx.info(inst).near.boolean > 0
-            && !(cx.op(inst).is_cast() && cx.ty(cx.arg(inst, 0)).is_bool()),
-    )?;
-    split(cx, inst, if cx.ty(inst).is_bool() { 3 } else { 1 })
+    require(cx.info(inst).near.boolean > 0)?;
+    if cx.op(inst).is_cast() && cx.ty(cx.arg(inst, 0)).is_bool() {
+        // True is negative, so only false is left.
+        return (cx.op(inst) == Op::ZExt && cx.has(inst, Flags::NNEG))
+            .then(|| cx.new_int(cx.ty(inst), 0));
+    }
+    if cx.ty(inst).is_bool() {
+        return split_condition(cx, inst, 3);
+    }
+    let (condition, arms) = cases(cx, inst)?;
+    let choice = choose(cx, condition, arms[0], arms[1]);
+    // `add x, (zext b)` is better than a choice between x and x + 1.
+    let is_mask = cx.op(inst) == Op::And && arms.iter().any(|&arm| cx.is_constant(arm));
+    let folds = !arms.iter().any(|&arm| is_made(cx, arm));
+    (folds || is_mask || cx.would_shorten(inst, choice)).then_some(choice)
 }
 
-fn split(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
+fn is_made(cx: &Cx, value: Value) -> bool {
+    cx.is_new(value) && !cx.is_constant(value)
+}
+
+/// A boolean that `value` is computed from, and what `value` is when that is true and when false.
+fn cases(cx: &mut Cx, value: Value) -> Option<(Value, [Value; 2])> {
     let condition = strict_condition(cx, value, DEPTH)?;
-    let mut arm = |truth| {
-        let arm = assuming(cx, value, DEPTH, &|_, found| (found == condition).then_some(truth))?;
-        match cx.is_new(arm) && !cx.is_constant(arm) {
-            true if cx.ty(value).is_bool() => {
-                Some((splits > 1).then(|| split(cx, arm, splits - 1)).flatten().unwrap_or(arm))
+    let condition = negated(cx, condition).unwrap_or(condition);
+    Some((condition, [given(cx, value, condition, true)?, given(cx, value, condition, false)?]))
+}
+
+fn split_condition(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
+    let (condition, arms) = cases(cx, value)?;
+    let [if_true, if_false] = arms.map(|arm| {
+        let splits_again = splits > 1 && is_made(cx, arm);
+        splits_again.then(|| split_condition(cx, arm, splits - 1)).flatten().unwrap_or(arm)
+    });
+    Some(choose(cx, condition, if_true, if_false))
+}
+
+/// `and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0`: a cast of one of two values.
+pub fn cases_of_bit(cx: &mut Cx, inst: Value) -> Option<Value> {
+    require(cx.info(inst).near.casts > 0)?;
+    cx.orders(inst).find_map(|[factor, other]| {
+        require(!cx.is_constant(other))?;
+        let cast = match cx.op(factor) {
+            Op::Add | Op::Sub | Op::Xor => {
+                cx.args::<2>(factor).into_iter().find(|&x| !cx.is_constant(x))?
             }
-            is_made => (!is_made).then_some(arm),
-        }
-    };
-    let (if_true, if_false) = (arm(true)?, arm(false)?);
-    let chosen = choose(cx, condition, if_true, if_false);
-    // Lanes that came from one read of a value, which may be undef, would come from two.
-    let arms = [if_true, if_false];
-    let rereads =
-        arms.iter().all(|&arm| !cx.is_constant(arm)) && arms.iter().any(|&arm| cx.is_new(arm));
-    require(!(rereads && cx.ty(condition).is_vector() && cx.op(chosen) == Op::Select))?;
-    Some(chosen)
+            _ => factor,
+        };
+        let x = matches!(cx.op(cast), Op::Trunc | Op::ZExt | Op::SExt).then(|| cx.arg(cast, 0))?;
+        let facts = cx.facts(x).filter(|facts| facts.min.checked_add(1) == Some(facts.max))?;
+        let [low, high] = [facts.min, facts.max].map(|value| {
+            let constant = cx.new_signed(cx.ty(x), value);
+            substituted(cx, inst, DEPTH, x, constant).filter(|&arm| !is_made(cx, arm))
+        });
+        let (low, high) = low.zip(high)?;
+        let is_high =
+            Bounds::of(Predicate::SGE, facts.max as u128 & mask(facts.width), facts.width)?;
+        let (x, is_high) = bounds_of_source(cx, x, is_high).unwrap_or((x, is_high));
+        let condition = cx.test_bounds(x, is_high);
+        Some(choose(cx, condition, high, low))
+    })
 }
 
 /// A `select`, or the extension that it would be hiding.
@@ -88,15 +125,27 @@ fn strict_condition(cx: &Cx, value: Value, depth: u32) -> Option<Value> {
         .find_map(|index| strict_condition(cx, cx.arg(value, index), depth - 1))
 }
 
-/// `value` where the booleans that `truth` knows are constants; `None` if that may trap.
+/// `value` in the lanes where `condition` is `truth`.
+fn given(cx: &mut Cx, value: Value, condition: Value, truth: bool) -> Option<Value> {
+    assuming(cx, value, DEPTH, &|cx, found| {
+        implied(cx, condition, truth, found).map(|truth| cx.new_bool(cx.ty(found), truth))
+    })
+}
+
+/// `value` with `new` for `old`, down to `depth` instructions below it.
+pub fn substituted(cx: &mut Cx, value: Value, depth: u32, old: Value, new: Value) -> Option<Value> {
+    assuming(cx, value, depth, &|_, found| (found == old).then_some(new))
+}
+
+/// `value` with what `known` gives for the values that it knows; `None` if that may trap.
 fn assuming(
     cx: &mut Cx,
     value: Value,
     depth: u32,
-    truth: &impl Fn(&Cx, Value) -> Option<bool>,
+    known: &impl Fn(&mut Cx, Value) -> Option<Value>,
 ) -> Option<Value> {
-    if let Some(truth) = truth(cx, value) {
-        return Some(cx.new_bool(cx.ty(value), truth));
+    if let Some(constant) = known(cx, value) {
+        return Some(constant);
     }
     if depth == 0 || !is_lanewise(cx, value) {
         return Some(value);
@@ -105,7 +154,7 @@ fn assuming(
         (0..cx.operands(value).len()).map(|index| cx.arg(value, index)).collect();
     let mut changed = false;
     for operand in &mut operands {
-        let new = assuming(cx, *operand, depth - 1, truth)?;
+        let new = assuming(cx, *operand, depth - 1, known)?;
         changed |= std::mem::replace(operand, new) != new;
     }
     if !changed {
@@ -129,23 +178,15 @@ pub fn cases_of_ordering(cx: &mut Cx, inst: Value) -> Option<Value> {
         .filter(|&(_, a, _)| cx.ty(a).is_int() && cx.ty(a).same_shape(cx.ty(inst)))?;
     [true, false].into_iter().find_map(|signed| {
         let results = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|ordering| {
-            let truth =
-                |cx: &Cx, value| Some(predicate_on(cx, value, a, b, signed)?.holds(Some(ordering)));
+            let truth = |cx: &mut Cx, value| {
+                let tests = predicate_on(cx, value, a, b)?;
+                require(tests.is_equality() || tests.is_signed() == signed)?;
+                Some(cx.new_bool(cx.ty(value), tests.holds(Some(ordering))))
+            };
             assuming(cx, inst, DEPTH, &truth).and_then(|result| cx.as_int(result))
         });
         of_ordering(cx, inst, [results[0]?, results[1]?, results[2]?], [a, b], signed)
     })
-}
-
-/// What `value` tests of `a` and `b`, if it compares them in the given order.
-fn predicate_on(cx: &Cx, value: Value, a: Value, b: Value, signed: bool) -> Option<Predicate> {
-    let (predicate, x, y) = cx.comparison(value)?;
-    require(!predicate.is_float() && (predicate.is_equality() || predicate.is_signed() == signed))?;
-    if cx.same(x, a) && cx.same(y, b) {
-        Some(predicate)
-    } else {
-        (cx.same(x, b) && cx.same(y, a)).then(|| predicate.swapped())
-    }
 }
 
 /// Builds what gives `results` when `a` is less than, equal to and greater than `b`.
@@ -177,12 +218,25 @@ fn of_ordering(
     Some(choose(cx, condition, if_true, if_false))
 }
 
-/// `select b, f(b), g(b) -> select b, f(true), g(false)`.
+/// `select b, f(b), g(b) -> select b, f(true), g(false)`; likewise what b implies, and `x == C`.
 pub fn select_of_its_condition(cx: &mut Cx, select: Value) -> Option<Value> {
     let [condition, if_true, if_false] = cx.args(select);
-    require(cx.info(select).near.boolean > 0)?;
-    let mut arm =
-        |arm, truth| assuming(cx, arm, DEPTH, &|_, found| (found == condition).then_some(truth));
+    require(cx.info(select).near.follows_a_cast() || cx.ty(select).is_bool())?;
+    let equality = cx.comparison(condition).filter(|&(predicate, x, constant)| {
+        predicate.is_equality()
+            && cx.ty(x).is_int()
+            && matches!(cx.constant(constant), Some(Constant::Splat(_)))
+            && cx.as_int(constant).is_some()
+    });
+    let mut arm = |arm, truth| match equality {
+        Some((predicate, x, constant))
+            if (predicate == Predicate::EQ) == truth && cx.info(arm).near.follows_a_cast() =>
+        {
+            let arm = given(cx, arm, condition, truth)?;
+            substituted(cx, arm, DEPTH, x, constant)
+        }
+        _ => given(cx, arm, condition, truth),
+    };
     let arms = [arm(if_true, true)?, arm(if_false, false)?];
     (arms != [if_true, if_false]).then(|| cx.select(condition, arms[0], arms[1]))
 }

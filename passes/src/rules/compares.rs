@@ -2,6 +2,7 @@
 
 use castopt_ir::{Flags, Op, Predicate, Value};
 
+use super::conditions::negated;
 use crate::analysis::{Bounds, mask};
 use crate::engine::{Cx, require};
 
@@ -113,31 +114,26 @@ pub fn ext_of_bit_test(cx: &mut Cx, ext: Value) -> Option<Value> {
     Some(cx.resize(result, cx.width(ext), signed))
 }
 
-/// `trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0`.
+/// `trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0`; `trunc nuw (xor a, b) -> icmp ne a, b`.
 pub fn trunc_to_bit_test(cx: &mut Cx, trunc: Value) -> Option<Value> {
-    let shift =
-        Some(cx.arg(trunc, 0)).filter(|&shift| cx.ty(trunc).is_bool() && cx.width(shift) <= 128)?;
-    let [x, by] = cx
-        .matches(shift, Op::LShr)
-        .or(cx.matches(shift, Op::AShr))
-        .or(cx.matches(shift, Op::Shl))?;
-    let top = u128::from(cx.width(x) - 1);
-    match (cx.op(shift), cx.as_int(x), cx.as_int(by)) {
-        (Op::Shl, Some(bits), _) if bits & 1 == 1 => Some(cx.compare_int(Predicate::EQ, by, 0)),
-        (Op::Shl, ..) => None,
-        (_, _, Some(by)) if by == top => Some(cx.compare_int(Predicate::SLT, x, 0)),
-        (Op::LShr, Some(bits), _) if bits.is_power_of_two() => {
-            Some(cx.compare_int(Predicate::EQ, by, bits.ilog2().into()))
+    let source =
+        Some(cx.arg(trunc, 0)).filter(|&x| cx.ty(trunc).is_bool() && cx.width(x) <= 128)?;
+    match cx.op(source) {
+        Op::Xor | Op::Sub if cx.flags(trunc).intersects(Flags::NO_WRAP) => {
+            let [a, b] = cx.args(source);
+            Some(cx.compare(Predicate::NE, a, b))
         }
-        (Op::LShr, Some(bits), _) if bits.checked_add(1)?.is_power_of_two() => {
-            Some(cx.compare_int(Predicate::ULT, by, bits.count_ones().into()))
-        }
-        _ => {
+        Op::LShr | Op::AShr => {
+            let [x, by] = cx.args(source);
+            if cx.as_int(by) == Some((cx.width(x) - 1).into()) {
+                return Some(cx.compare_int(Predicate::SLT, x, 0));
+            }
             let one = cx.is_constant(by).then(|| cx.new_int(cx.ty(x), 1))?;
             let bit = cx.binary(Op::Shl, one, by);
             let masked = cx.binary(Op::And, x, bit);
             Some(cx.compare_int(Predicate::NE, masked, 0))
         }
+        _ => None,
     }
 }
 
@@ -152,10 +148,8 @@ struct BitTest {
 
 impl BitTest {
     fn of(cx: &mut Cx, condition: Value) -> Option<Self> {
-        let (condition, inverted) = match cx.with_constant(condition, Op::Xor) {
-            Some((inner, 1)) if cx.ty(inner).is_bool() => (inner, true),
-            _ => (condition, false),
-        };
+        let (condition, inverted) =
+            negated(cx, condition).map_or((condition, false), |b| (b, true));
         let (predicate, x, other) =
             cx.comparison(condition).filter(|&(_, x, _)| cx.ty(x).is_int())?;
         let predicate = if inverted { predicate.inverse() } else { predicate };

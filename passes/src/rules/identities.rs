@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Value};
+use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Scalar, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::{Facts, mask};
+use super::undefined;
+use crate::analysis::{Facts, mask, no_wrap};
 use crate::engine::{Cx, require};
 
 /// `add x, 0 -> x`, `xor x, x -> 0`, `select c, true, false -> c`, `(x op C1) op C2 -> x op C`.
@@ -48,14 +49,14 @@ pub fn redundant_min_max(cx: &mut Cx, inst: Value) -> Option<Value> {
 pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
     match (inst.op, operands) {
         (Op::Select, &[condition, a, b]) => simplify_select(cx, condition, a, b),
-        (Op::ICmp, &[a, b]) => simplify_icmp(cx, inst.predicate()?, a, b),
+        (Op::ICmp, &[a, b]) => undefined::simplify(cx, inst, a, b)
+            .or_else(|| simplify_icmp(cx, inst.predicate()?, a, b)),
         (op, &[a, b]) if inst.ty.is_int() && cx.ty(a) == inst.ty && cx.ty(b) == inst.ty => {
             let (a, b) = if op.is_commutative() && cx.is_constant(a) { (b, a) } else { (a, b) };
-            if cx.is_constant(b) {
-                with_constant(cx, inst, a, b)
-            } else {
-                with_variables(cx, op, a, b)
-            }
+            undefined::simplify(cx, inst, a, b).or_else(|| match cx.is_constant(b) {
+                true => with_constant(cx, inst, a, b),
+                false => with_variables(cx, op, a, b),
+            })
         }
         _ => None,
     }
@@ -71,6 +72,10 @@ fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<V
         (And | UMin, Some(bits)) if bits == all => Some(x),
         (Or | UMax, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, all)),
         (Shl | LShr | AShr, Some(by)) => shift_of_shift(cx, op, x, by),
+        (Xor, Some(1)) if cx.op(x) == ICmp => {
+            let (predicate, a, b) = cx.comparison(x)?;
+            Some(cx.compare(predicate.inverse(), a, b))
+        }
         _ if op.is_associative() && cx.op(x) == op => {
             let [y, inner] = cx.orders(x).find(|&[_, inner]| cx.is_constant(inner))?;
             let merged = cx.evaluate(Inst::new(op, inst.ty), &[inner, constant])?;
@@ -114,13 +119,21 @@ fn with_variables(cx: &mut Cx, op: Op, a: Value, b: Value) -> Option<Value> {
     let is_not = |x, y| cx.with_constant(x, Xor) == Some((y, mask(ty.width())));
     match op {
         And | Or | UMin | UMax | SMin | SMax if a == b => Some(a),
-        Sub | Xor if a == b => Some(cx.new_int(ty, 0)),
+        Sub | Xor | URem | SRem | USubSat | SSubSat | LShr if a == b => Some(cx.new_int(ty, 0)),
+        UDiv | SDiv if a == b => Some(cx.new_int(ty, 1)),
+        // Only one amount or divisor of one bit is defined.
+        Shl | LShr | AShr | UDiv | SDiv if ty.is_bool() => Some(a),
         Shl | LShr | AShr | UDiv | SDiv | URem | SRem if cx.as_int(a) == Some(0) => {
             Some(cx.new_int(ty, 0))
         }
         And | Or | Xor | Add if is_not(a, b) || is_not(b, a) => {
             Some(cx.new_signed(ty, if op == And { 0 } else { -1 }))
         }
+        And | Or | UMin | UMax | SMin | SMax => {
+            absorbed(cx, op, a, b).or_else(|| absorbed(cx, op, b, a))
+        }
+        UDiv | SDiv => other(cx, a, Mul, b).filter(|_| cx.has(a, no_wrap(op == SDiv))),
+        LShr | AShr => other(cx, a, Shl, b).filter(|_| cx.has(a, no_wrap(op == AShr))),
         Xor => other(cx, a, Xor, b).or_else(|| other(cx, b, Xor, a)),
         Add => other(cx, a, Sub, b).or_else(|| other(cx, b, Sub, a)),
         Sub => other(cx, a, Add, b)
@@ -129,9 +142,23 @@ fn with_variables(cx: &mut Cx, op: Op, a: Value, b: Value) -> Option<Value> {
     }
 }
 
+/// `and x, (or x, y) -> x` and `and x, (and x, y) -> and x, y`; likewise `or`, minimum and maximum.
+fn absorbed(cx: &Cx, op: Op, x: Value, inner: Value) -> Option<Value> {
+    use Op::*;
+    let is_dual = |(a, b)| [(a, b), (b, a)].contains(&(op, cx.op(inner)));
+    let result = match cx.op(inner) == op {
+        true => inner,
+        false => [(And, Or), (UMin, UMax), (SMin, SMax)].into_iter().any(is_dual).then_some(x)?,
+    };
+    cx.args::<2>(inner).contains(&x).then_some(result)
+}
+
 fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<Value> {
     if let Some(taken) = cx.as_int(condition) {
         return Some(if taken == 1 { a } else { b });
+    }
+    if let Some(Constant::Splat(Scalar::Poison | Scalar::Undef)) = cx.constant(condition) {
+        return Some(if cx.is_constant(a) { a } else { b });
     }
     match (cx.as_int(a), cx.as_int(b)) {
         _ if cx.same(a, b) || cx.constant(b) == Some(&Constant::POISON) => Some(a),

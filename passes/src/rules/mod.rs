@@ -5,8 +5,10 @@ mod bitcasts;
 mod booleans;
 mod chains;
 mod compares;
+mod conditions;
 mod constants;
 mod dead;
+mod fields;
 mod floats;
 pub(crate) mod identities;
 mod idioms;
@@ -16,6 +18,9 @@ mod offsets;
 pub(crate) mod pairs;
 mod pointers;
 mod reuse;
+mod shifts;
+mod sums;
+mod undefined;
 mod widths;
 
 use castopt_ir::Op::{self, *};
@@ -91,6 +96,8 @@ rules! {
     "identities" {
         "identity" ([ICmp, Select], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
             "add x, 0 -> x; xor x, x -> 0; (x op C1) op C2 -> x op C; and their like";
+        "cancelled-terms" ([Add, Sub, ICmp]) => sums::cancelled_terms,
+            "sub(add(zext a, b), add(zext a, c)) -> sub b, c; likewise across an equality";
         "phi-of-one-value" ([Phi]) => identities::phi_of_one_value,
             "phi x, x -> x";
         "redundant-logic" ([And, Or]) => identities::redundant_logic,
@@ -152,9 +159,33 @@ rules! {
         "trunc-to-bit-test" ([Trunc]) => compares::trunc_to_bit_test,
             "trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0";
     }
+    "fields" {
+        "field-of-casts" ([Trunc, ZExt, SExt, And], SHIFTS) => fields::field_of_casts,
+            "trunc(lshr(sext x, C)) -> ashr x, C': takes a bit field straight from its source";
+        "icmp-of-field" ([ICmp]) => fields::icmp_of_field,
+            "icmp eq (and (sext x), C), K -> icmp eq (and x, C'), K': tests a bit field in its source";
+    }
+    "shifts" {
+        "shift-of-shift" (SHIFTS) => shifts::shift_of_shift,
+            "shl(trunc(shl x, (zext(C - n))), n) -> trunc(shl x, C)";
+        "test-of-opposite-shifts" ([ICmp]) => shifts::test_of_opposite_shifts,
+            "icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0";
+        "test-of-shifted-constant" ([ICmp, Trunc]) => shifts::test_of_shifted_constant,
+            "icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7: tries every amount";
+        "ext-of-variable-bit" ([ZExt]) => shifts::ext_of_variable_bit,
+            "zext(icmp ne (and x, (shl 1, n)), 0) -> and (lshr x, n), 1";
+    }
+    "conditions" {
+        "logic-of-conditions" ([And, Or, Select]) => conditions::logic_of_conditions,
+            "and (trunc x), (icmp slt x, 0) -> one test of x: conditions that decide or join each other";
+        "known-condition" ([Trunc, ZExt, SExt, Select, ICmp]) => conditions::known_condition,
+            "zext c -> 1, if a branch or an assumption has shown c to be true";
+    }
     "booleans" {
         "cases-of-boolean" (PURE, INTRINSICS) => booleans::cases_of_boolean,
             "mul(zext b, x) -> select b, x, 0: evaluates for each value of an extended i1";
+        "cases-of-bit" ([And, Mul]) => booleans::cases_of_bit,
+            "and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0: a cast of one of two values";
         "cases-of-ordering" ([Select, ICmp, Add, Sub, Or, Xor]) => booleans::cases_of_ordering,
             "sub(zext(a > b), zext(a < b)) -> scmp a, b: evaluates for less, equal and greater";
         "select-of-its-condition" ([Select]) => booleans::select_of_its_condition,

@@ -1,0 +1,110 @@
+//! Shifts by amounts that vary, and are often extended to the width of what they shift.
+
+use castopt_ir::{Op, Predicate, Value};
+
+use super::booleans::substituted;
+use super::sums::Sum;
+use crate::analysis::{Bounds, mask};
+use crate::engine::{Cx, require};
+
+/// `shl(trunc(shl x, (zext(C - n))), n) -> trunc(shl x, C)`: two amounts that add up to a constant.
+pub fn shift_of_shift(cx: &mut Cx, outer: Value) -> Option<Value> {
+    let ([shifted, second], op) = (cx.args(outer), cx.op(outer));
+    let inner = untruncated(cx, shifted);
+    let [x, _] = cx.matches(inner, op).filter(|_| !cx.is_constant(second))?;
+    let (total, top) = (total_amount(cx, inner, outer)?, u128::from(cx.width(x) - 1));
+    // A truncation loses bits that a right shift would bring down, unless only the sign is left.
+    require(total == top || total < top && (op == Op::Shl || inner == shifted))?;
+    let whole = cx.binary_int(op, x, total);
+    Some(cx.resize(whole, cx.width(outer), false))
+}
+
+/// `icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0`.
+pub fn test_of_opposite_shifts(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, and, zero) = cx.comparison(icmp)?;
+    require(cx.op(and) == Op::And && predicate.is_equality() && cx.as_int(zero) == Some(0))?;
+    let [left, right] = cx
+        .orders(and)
+        .map(|sides| sides.map(|side| untruncated(cx, side)))
+        .find(|&[left, right]| cx.op(left) == Op::Shl && cx.op(right) == Op::LShr)?;
+    let (x, y, width) = (cx.arg(left, 0), cx.arg(right, 0), cx.width(and));
+    let total = total_amount(cx, left, right).filter(|&total| total < cx.width(y).into())? as u32;
+    // No bit that x shifts out of the narrow type may meet one of y.
+    let most = total.min(cx.width(x) - 1);
+    require(
+        cx.fits(y, width + total - most, false) || most < width && cx.fits(x, width - most, false),
+    )?;
+    let (x, y) = if cx.is_constant(x) {
+        let x = cx.resize(x, cx.width(y), false);
+        (cx.binary_int(Op::Shl, x, total.into()), y)
+    } else {
+        let common = cx.width(x).min(cx.width(y));
+        let y = cx.binary_int(Op::LShr, y, total.into());
+        (cx.resize(x, common, false), cx.resize(y, common, false))
+    };
+    let met = cx.binary(Op::And, x, y);
+    Some(cx.compare_int(predicate, met, 0))
+}
+
+fn untruncated(cx: &Cx, value: Value) -> Value {
+    cx.matches(value, Op::Trunc).map_or(value, |[x]| x)
+}
+
+/// The sum of the amounts of two shifts, if it is constant and is too small to have wrapped.
+fn total_amount(cx: &Cx, first: Value, second: Value) -> Option<u128> {
+    let amounts = [first, second].map(|shift| cx.arg(shift, 1));
+    let [a, b] = amounts.map(|by| cx.matches(by, Op::ZExt).map_or(by, |[x]| x));
+    require(
+        [a, b] != amounts && mask(cx.width(a)) >= (cx.width(first) + cx.width(second) - 2).into(),
+    )?;
+    Sum::of(cx, [(a, 1), (b, 1)])?.value()
+}
+
+/// `icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7`: tries every amount by which a constant shifts.
+pub fn test_of_shifted_constant(cx: &mut Cx, test: Value) -> Option<Value> {
+    require(cx.ty(test).is_bool() && cx.info(test).near.follows_a_cast())?;
+    let tested = match cx.comparison(test) {
+        Some((_, tested, bound)) => cx.is_constant(bound).then_some(tested)?,
+        None => test,
+    };
+    let steps = cx.rewiring_steps(tested);
+    let shift = steps.last().map_or(tested, |step| step.source);
+    require(
+        matches!(cx.op(shift), Op::Shl | Op::LShr | Op::AShr) && cx.is_constant(cx.arg(shift, 0)),
+    )?;
+    let (amount, width) = (cx.arg(shift, 1), cx.width(shift));
+    let mut accepted = Bounds::of(Predicate::UGE, 0, width)?;
+    // Amounts that give poison go with their neighbours.
+    let (mut first, mut last, mut changes) = (None, None, 0);
+    for by in 0..u128::from(width) {
+        let start = cx.savepoint();
+        let constant = cx.new_int(cx.ty(amount), by);
+        let result = substituted(cx, test, steps.len() as u32 + 2, amount, constant)?;
+        let answer = cx.as_int(result);
+        require(answer.is_some() || cx.constant(result) == Some(&castopt_ir::Constant::POISON))?;
+        cx.roll_back(start);
+        if answer.is_some() && last.is_some() && answer != last {
+            changes += 1;
+            let side = [Predicate::UGE, Predicate::ULT].get(changes - 1)?;
+            accepted = accepted.intersection(Bounds::of(*side, by, width)?)?;
+        }
+        (first, last) = (first.or(answer), answer.or(last));
+    }
+    let is_accepted = (first? == 1) == (changes == 0);
+    Some(cx.test_bounds(amount, if is_accepted { accepted } else { accepted.complement() }))
+}
+
+/// `zext(icmp ne (and x, (shl 1, n)), 0) -> and (lshr x, n), 1`.
+pub fn ext_of_variable_bit(cx: &mut Cx, zext: Value) -> Option<Value> {
+    let (predicate, and, zero) = cx.comparison(cx.arg(zext, 0))?;
+    require(cx.op(and) == Op::And && predicate.is_equality() && cx.as_int(zero) == Some(0))?;
+    let (x, by) = cx.orders(and).find_map(|[x, bit]| {
+        cx.matches(bit, Op::Shl)
+            .filter(|&[one, _]| cx.as_int(one) == Some(1))
+            .map(|[_, by]| (x, by))
+    })?;
+    let x = if predicate == Predicate::EQ { cx.not(x) } else { x };
+    let shifted = cx.binary(Op::LShr, x, by);
+    let bit = cx.binary_int(Op::And, shifted, 1);
+    Some(cx.resize(bit, cx.width(zext), false))
+}
