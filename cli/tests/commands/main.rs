@@ -6,8 +6,10 @@ mod in_place;
 mod manual;
 mod reports;
 mod rules;
+mod run;
 mod table;
 mod usage;
+mod verify;
 
 use std::fs;
 use std::path::{Path, PathBuf};

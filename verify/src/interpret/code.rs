@@ -48,6 +48,8 @@ pub(super) struct Operation {
 pub(super) struct Access {
     pub leaves: Vec<Leaf>,
     pub align: u64,
+    /// The highest address of the pointer's address space.
+    pub last_address: u64,
 }
 
 #[derive(Debug)]
@@ -220,7 +222,9 @@ impl<'a> Code<'a> {
         let access = |ty| {
             let (leaves, align) =
                 (shape::leaves(function, ty)?, shape::alignment(function, value, ty)?);
-            Some(Box::new(Access { leaves, align }))
+            let space = function.ty(*operands.last()?).address_space()?;
+            let unused = 64u32.saturating_sub(shape::layout(function).pointer(space).index_bits);
+            Some(Box::new(Access { leaves, align, last_address: u64::MAX >> unused }))
         };
         let action = match inst.op {
             Op::Br | Op::Switch => return self.branch(value),

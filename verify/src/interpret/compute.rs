@@ -164,7 +164,17 @@ impl State {
         lanes: &[Lane],
         otherwise: &'static str,
     ) -> Result<Lanes, Stop> {
-        let (one, other) = (self.recompute(function, lanes)?, self.recompute(function, lanes)?);
+        let one = self.recompute(function, lanes)?;
+        let other = if self.memory.outside.is_none() && lanes.iter().any(Lane::is_deferred) {
+            // A lone run tries no other choices, so its second look takes different ones.
+            let usual = std::mem::take(&mut self.choices);
+            self.choices.reset(Some(0));
+            let other = self.recompute(function, lanes);
+            self.choices = usual;
+            other?
+        } else {
+            self.recompute(function, lanes)?
+        };
         let is_open = |lane: &Lane| matches!(lane.scalar, Scalar::Poison | Scalar::Undef);
         if one != other || one.iter().any(is_open) {
             return Err(Stop::Undefined(otherwise));

@@ -149,10 +149,18 @@ impl Memory {
     }
 
     /// The address of an access, and the `alloca` that it falls in, if any.
-    fn locate(&self, pointer: &Lane, size: u64, align: u64) -> Result<(u64, Option<usize>), Stop> {
+    fn locate(
+        &self,
+        layout: &DataLayout,
+        access: &Access,
+        pointer: &Lane,
+    ) -> Result<(u64, Option<usize>), Stop> {
         const OUTSIDE: Stop = Stop::Undefined("the access is outside its pointer's object");
         let start = pointer.address().ok_or(Stop::Undefined("the pointer is poison"))?;
-        let end = start.checked_add(size).filter(|_| pointer.tag != Tag::Lost).ok_or(OUTSIDE)?;
+        let start = start & access.last_address;
+        // No object reaches the end of its address space.
+        let is_possible = |&end: &u64| end <= access.last_address && pointer.tag != Tag::Lost;
+        let end = start.checked_add(extent(layout, access)).filter(is_possible).ok_or(OUTSIDE)?;
         let covers = |object: &Range<u64>| object.start <= start && end <= object.end;
         if start == 0 {
             return Err(Stop::Undefined("the pointer is null"));
@@ -160,7 +168,7 @@ impl Memory {
         if self.object(pointer).is_some_and(|object| !covers(&object)) {
             return Err(OUTSIDE);
         }
-        if start % align != 0 {
+        if !start.is_multiple_of(access.align) {
             return Err(Stop::Undefined("the pointer is not aligned"));
         }
         let index = self.locals.partition_point(|local| local.addresses.end <= start);
@@ -181,7 +189,7 @@ impl Memory {
         access: &Access,
         pointer: &Lane,
     ) -> Result<Lanes, Stop> {
-        let (start, local) = self.locate(pointer, extent(layout, access), access.align)?;
+        let (start, local) = self.locate(layout, access, pointer)?;
         let mut lanes = Lanes::new();
         for &(ty, offset) in &access.leaves {
             let addresses = start + offset..start + offset + store_size(layout, ty);
@@ -205,7 +213,7 @@ impl Memory {
         pointer: &Lane,
         mut lanes: &[Lane],
     ) -> Result<(), Stop> {
-        let (start, local) = self.locate(pointer, extent(layout, access), access.align)?;
+        let (start, local) = self.locate(layout, access, pointer)?;
         self.expose(lanes);
         for &(ty, offset) in &access.leaves {
             let leaf = lanes.split_off(..shape::lane_count(ty)).ok_or(Stop::Unknown)?;

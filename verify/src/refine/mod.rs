@@ -176,13 +176,20 @@ impl<'a> Check<'a> {
 
     /// Breaks with a proof or a refutation, or goes on with the reason why there is neither.
     fn decide(&mut self) -> ControlFlow<Verdict, String> {
+        let on_values = self.decide_on_values();
+        if !matches!(on_values, ControlFlow::Break(Verdict::Refuted(_))) {
+            self.sample(self.options.samples / 4, true)?;
+        }
+        on_values
+    }
+
+    /// As [`Check::decide`], for arguments that are not undef.
+    fn decide_on_values(&mut self) -> ControlFlow<Verdict, String> {
         let count = self.inputs.count().filter(|&count| count <= self.options.exhaustive);
         let count = count.filter(|_| self.survey.beyond_enumeration.is_none());
-        let is_few = count.is_some_and(|count| count <= self.options.samples.into());
-        if !is_few {
+        if count.is_none_or(|count| count > self.options.samples.into()) {
             self.sample(self.options.samples, false)?;
         }
-        self.sample(self.options.samples / 4, true)?;
         // Solvers are slow on floats, and quick on the rest.
         let is_first = |&count: &u64| count <= QUICKER_THAN_SOLVING || self.survey.has_float_math;
         let (first, last) = (count.filter(is_first), count.filter(|count| !is_first(count)));

@@ -154,25 +154,26 @@ impl<'t> Encoder<'_, 't> {
             format!("{} call {position}", if self.first.is_some() { "second" } else { "first" });
         let mut results = self.shared_lanes(self.function.ty(inst), &name)?;
         let moment = [self.world.last_event, self.world.last_call];
-        if let Some(first) = self.first {
-            // The call in the same position is the likeliest twin, so it has the last word.
-            let twins = first.pure_calls.iter().chain(first.pure_calls.get(position));
-            let mut is_safe = terms.bool(!effects.contains(Effects::TRAPS));
-            for twin in twins.filter(|twin| twin.kind == kind) {
-                let same_memory = terms.bool(!effects.contains(Effects::READS))
-                    | twin.moment[0].equals(moment[0]);
-                let same = all_allowed(terms, &twin.operands, &operands) & same_memory;
-                is_safe = is_safe | twin.reached & same & twin.moment[1].equals(moment[1]);
-                results = twin
-                    .results
-                    .iter()
-                    .zip(results)
-                    .map(|(&yes, no)| Lane::choose(same, yes, no))
-                    .collect();
-                self.check_size()?;
-            }
-            self.undefined_if(!is_safe);
+        // The call in the same position is the likeliest twin, so it has the last word.
+        let known = &self.first.unwrap_or(&self.world).pure_calls;
+        let mut is_safe = terms.bool(self.first.is_none() || !effects.contains(Effects::TRAPS));
+        for twin in known.iter().chain(known.get(position)).filter(|twin| twin.kind == kind) {
+            let same_memory =
+                terms.bool(!effects.contains(Effects::READS)) | twin.moment[0].equals(moment[0]);
+            // Within the first function, only equal arguments are known to give equal results.
+            let is_mutual =
+                terms.bool(self.first.is_some()) | all_allowed(terms, &operands, &twin.operands);
+            let same = all_allowed(terms, &twin.operands, &operands) & is_mutual & same_memory;
+            is_safe = is_safe | twin.reached & same & twin.moment[1].equals(moment[1]);
+            results = twin
+                .results
+                .iter()
+                .zip(results)
+                .map(|(&yes, no)| Lane::choose(same, yes, no))
+                .collect();
+            self.check_size()?;
         }
+        self.undefined_if(!is_safe);
         let call =
             PureCall { kind, reached: self.reached, operands, moment, results: results.clone() };
         self.world.pure_calls.push(call);

@@ -1,0 +1,122 @@
+//! Every function of `testdata/` refines itself after folding, and every rule is proved there.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use castopt_ir::{Function, Module};
+use castopt_passes::{Optimizer, RULES, Rule, RuleSet};
+use castopt_verify::{Options, Solver, Verdict, check, check_with_coverage};
+use rayon::prelude::*;
+
+/// The rules that no proof can cover, and why. Each must still fire in a function that is run.
+const UNPROVABLE: [(&str, &str); 3] = [
+    ("addrspacecast-for-access", "which byte a cast pointer reaches depends on the target"),
+    ("inttoptr-of-ptrtoint", "it changes provenance, and is off by default"),
+    ("addrspacecast-of-addrspacecast", "it is right on some targets only, and is off by default"),
+];
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let expand = |path: PathBuf| if path.is_dir() { files(&path) } else { vec![path] };
+    entries.flat_map(expand).filter(|path| path.extension().is_some_and(|it| it == "ir")).collect()
+}
+
+/// Every function, with the name of its file and its own.
+fn functions() -> Vec<(String, Function)> {
+    let mut functions = Vec::new();
+    for path in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata")) {
+        let text = fs::read(&path).unwrap();
+        let expects_error = String::from_utf8_lossy(&text).contains("RUN: not ");
+        match Module::parse(text) {
+            Ok(module) => functions.extend(module.functions().iter().map(|function| {
+                let name = String::from_utf8_lossy(function.name());
+                (format!("{} @{name}", path.display()), function.clone())
+            })),
+            Err(error) => assert!(expects_error, "{}: {error}", path.display()),
+        }
+    }
+    functions
+}
+
+/// The function after `rules`, and those that fired; `None` if none did.
+fn folded(function: &Function, rules: RuleSet) -> Option<(Function, Vec<&'static str>)> {
+    let mut after = function.clone();
+    let mut optimizer = Optimizer::new(castopt_passes::Options { rules, ..Default::default() });
+    let fired = Vec::from_iter(optimizer.run(&mut after).fired().map(|(rule, _)| rule.name));
+    (!fired.is_empty()).then_some((after, fired))
+}
+
+/// The names of the rules that are not among `covered`.
+fn missing(covered: &BTreeSet<&str>) -> Vec<&'static str> {
+    RULES.iter().map(|rule| rule.name).filter(|name| !covered.contains(name)).collect()
+}
+
+#[test]
+fn no_input_shows_a_fold_to_be_wrong() {
+    let options = Options { samples: 48, exhaustive: 48, derived: true, ..Options::default() };
+    let run = |(name, before): &(String, Function)| {
+        // The rules that are off by default are right only where nothing rests on provenance.
+        let all = Options { derived: false, ..options };
+        let mut covered = Vec::new();
+        for (rules, options) in [(RuleSet::default(), options), (RULES.iter().collect(), all)] {
+            let Some((after, fired)) = folded(before, rules).filter(|(_, fired)| *fired != covered)
+            else {
+                continue;
+            };
+            let (verdict, coverage) = check_with_coverage(before, &after, &options);
+            assert!(!(verdict.is_refuted() && options.derived), "{name}: {verdict}\n{after}");
+            if coverage.values > 0 && matches!(verdict, Verdict::Proved(_) | Verdict::Tested { .. })
+            {
+                covered.extend(fired);
+            }
+        }
+        covered
+    };
+    let covered: BTreeSet<_> = functions().par_iter().flat_map(run).collect();
+    assert_eq!(missing(&covered), [""; 0], "these rules fire in no function that can be run");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn every_rule_fires_in_a_proved_function() {
+    let [hasty, patient] = [200, 20_000].map(|time| Solver::new("z3", Duration::from_millis(time)));
+    let fold = |(name, before): (String, Function)| {
+        Some((name, folded(&before, RuleSet::default())?, before))
+    };
+    let folds = Vec::from_iter(functions().into_iter().filter_map(fold));
+    let is_proved =
+        |(name, (after, _), before): &(String, (Function, _), Function), solver, exhaustive| {
+            let options = Options {
+                samples: 0,
+                exhaustive,
+                solver: Some(solver),
+                derived: true,
+                ..Options::default()
+            };
+            let verdict = check(before, after, &options);
+            assert!(!verdict.is_refuted(), "{name}: {verdict}\n{after}");
+            verdict.is_proved()
+        };
+    let quickly = folds.par_iter().filter(|fold| is_proved(fold, &hasty, 300));
+    let mut proved: BTreeSet<&str> = quickly.flat_map(|(_, (_, fired), _)| fired.clone()).collect();
+    assert!(!hasty.is_missing(), "z3 is not installed");
+    // The rules that are left get more time, on their smallest functions first.
+    let mut by_size = Vec::from_iter(&folds);
+    by_size.sort_by_key(|(_, _, before)| {
+        before.params().iter().map(|&it| before.ty(it).total_bits()).sum::<u64>()
+    });
+    for fold @ (_, (_, fired), _) in by_size {
+        let is_wanted =
+            |rule: &&str| !proved.contains(rule) && UNPROVABLE.iter().all(|(name, _)| name != rule);
+        if fired.iter().any(is_wanted) && is_proved(fold, &patient, 70_000) {
+            proved.extend(fired);
+        }
+    }
+    for (name, reason) in UNPROVABLE {
+        assert!(Rule::named(name).is_some(), "there is no rule `{name}`");
+        assert!(proved.insert(name), "`{name}` is proved, yet is listed because {reason}");
+    }
+    assert_eq!(missing(&proved), [""; 0], "these rules fire in no proved function");
+}
