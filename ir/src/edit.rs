@@ -176,6 +176,11 @@ impl Function {
         }
     }
 
+    /// Makes every operand name its replacement.
+    pub fn resolve_all_operands(&mut self) {
+        self.nodes.keys().for_each(|value| self.resolve_operands(value));
+    }
+
     /// Says that the new instruction `heir` stands for `ancestor`. It is printed with the
     /// ancestor's debug location, and the last heir of a removed ancestor takes its name.
     pub fn inherit(&mut self, heir: Value, ancestor: Value) {

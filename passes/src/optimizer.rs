@@ -99,22 +99,18 @@ impl Optimizer {
             return &state.report;
         }
         let mut cx = Cx::new(function, cfg, state);
-        let mut is_settled = false;
+
         for _ in 0..SWEEPS.max(VISITS / cx.value_count().max(1)) {
             steps.iter().for_each(|step| cx.run_step(step));
             cx.take_census();
             if cx.state.options.rules.contains(DEAD_INSTRUCTION) {
                 cx.run_step(DEAD_INSTRUCTION);
             }
-            is_settled = !cx.has_had_casts() || !sweep(&mut cx, dispatch);
-            if is_settled {
+            if !cx.has_had_casts() || !sweep(&mut cx, dispatch) {
                 break;
             }
         }
-        if !is_settled {
-            // A census leaves every operand naming its replacement.
-            cx.take_census();
-        }
+
         state.report.prune_declined(function);
         &state.report
     }

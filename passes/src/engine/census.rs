@@ -1,10 +1,10 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Cost, Effects, Op, Value};
+use castopt_ir::{Cost, Effects, Function, Op, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::{Cx, Info};
+use super::{Cx, Info, State};
 use crate::rules::DEAD_INSTRUCTION;
 
 #[derive(Default)]
@@ -13,6 +13,7 @@ pub struct Census {
     rings: Vec<(Value, u32)>,
     /// Instructions that were passed as dead and then found to be used around a loop.
     revived: Vec<Value>,
+    assumptions: Vec<Value>,
 }
 
 /// A place in the ring whose newest entry is `last`.
@@ -35,77 +36,47 @@ impl Cx<'_> {
         self.state.analyses.reset(self.function);
         self.state.proposal.forget_function();
 
-        if self.cfg.reverse_postorder().len() < self.blocks().len() {
-            self.count_unreachable_code();
+        let State { info, census, analyses, dead, options, .. } = &mut *self.state;
+        let (function, cfg, info) = (&*self.function, &*self.cfg, &mut info[..]);
+        // Unreachable code is never rewritten, and keeps alive what it uses.
+        if cfg.reverse_postorder().len() < function.blocks().len() {
+            for inst in function
+                .blocks()
+                .filter(|&block| !cfg.is_reachable(block))
+                .flat_map(|block| function.insts(block))
+            {
+                info[inst.index()].position = UNREACHABLE;
+                census.mark_live(function, info, inst);
+            }
         }
-        let keep_dead = !self.state.options.rules.contains(DEAD_INSTRUCTION);
+        let keep_dead = !options.rules.contains(DEAD_INSTRUCTION);
         let mut position = UNREACHABLE;
-        for index in (0..self.cfg.reverse_postorder().len()).rev() {
-            let block = self.cfg.reverse_postorder()[index];
-            let mut next = self.last_inst(block);
-            while let Some(inst) = next {
-                next = self.prev_inst(inst);
+        for &block in cfg.reverse_postorder().iter().rev() {
+            for inst in
+                std::iter::successors(function.last_inst(block), |&inst| function.prev_inst(inst))
+            {
                 position -= 1;
-                self.info_mut(inst).position = position;
-                let effects = self.effects(inst);
-                if self.uses(inst) > 0 || !effects.is_removable() || keep_dead {
-                    self.mark_live(inst);
-                } else {
-                    self.state.dead.push(inst);
-                }
+                info[inst.index()].position = position;
+                let effects = function.effects(inst);
                 if effects.contains(Effects::WRITES) {
-                    self.state.analyses.memory.note_writer(block, inst);
-                } else if self.op(inst) == Op::Assume {
-                    self.note_assumption(inst);
+                    analyses.memory.note_writer(block, inst);
+                } else if effects.is_removable() && info[inst.index()].uses == 0 && !keep_dead {
+                    dead.push(inst);
+                    continue;
+                } else if function.op(inst) == Op::Assume {
+                    census.assumptions.push(inst);
                 }
+                census.mark_live(function, info, inst);
             }
         }
-        while let Some(inst) = self.state.census.revived.pop() {
-            self.mark_live(inst);
+        while let Some(inst) = census.revived.pop() {
+            census.mark_live(function, info, inst);
         }
-        let info = &self.state.info;
-        self.state.dead.retain(|inst| !info[inst.index()].live);
-    }
-
-    /// Unreachable code is never rewritten, and keeps alive what it uses.
-    fn count_unreachable_code(&mut self) {
-        for block in self.blocks() {
-            let mut next = self.first_inst(block).filter(|_| !self.cfg.is_reachable(block));
-            while let Some(inst) = next {
-                next = self.next_inst(inst);
-                self.info_mut(inst).position = UNREACHABLE;
-                self.mark_live(inst);
-            }
+        dead.retain(|inst| !info[inst.index()].live);
+        for index in 0..self.state.census.assumptions.len() {
+            self.note_assumption(self.state.census.assumptions[index]);
         }
-    }
-
-    #[inline(always)]
-    fn mark_live(&mut self, inst: Value) {
-        if self.is_changed() {
-            self.function.resolve_operands(inst);
-        }
-        let op = self.op(inst);
-        let (info, census) = (&mut self.state.info[..], &mut self.state.census);
-        let feeds = info[inst.index()].near.passed_to_operands(op.is_cast());
-        let (mut is_due, mut all_constant) = (op.is_cast(), true);
-        for &operand in self.function.operands(inst) {
-            if !is_counted(self.function.op(operand)) {
-                continue;
-            }
-            all_constant = false;
-            let used = &mut info[operand.index()];
-            if used.position != 0 && used.uses == 0 && !used.live {
-                census.revived.push(operand);
-            }
-            // A cast on a back edge is visited too late to call on its phi.
-            is_due |= used.position != 0 && self.function.op(operand).is_cast();
-            used.uses += 1;
-            used.near.feed(feeds);
-            census.add_user(used, inst);
-        }
-        let own = &mut info[inst.index()];
-        own.live = true;
-        own.near.is_due |= is_due || all_constant && op.cost() < Cost::Call && op != Op::Alloca;
+        self.state.census.assumptions.clear();
     }
 
     /// Whether uses of `value` are counted and listed.
@@ -194,6 +165,37 @@ fn is_counted(op: Op) -> bool {
 }
 
 impl Census {
+    #[inline(always)]
+    fn mark_live(&mut self, function: &Function, info: &mut [Info], inst: Value) {
+        let (op, operands) = (function.op(inst), function.operands(inst));
+        let own = &mut info[inst.index()];
+        own.live = true;
+        let (feeds, entries) = (own.near.passed_to_operands(op.is_cast()), self.rings.len());
+        let mut is_due = op.is_cast();
+        for &operand in operands {
+            if !is_counted(function.op(operand)) {
+                continue;
+            }
+            let used = &mut info[operand.index()];
+            if used.position != 0 {
+                // The operand comes round a loop, too late to call on its phi if it is a cast.
+                is_due |= function.op(operand).is_cast();
+                self.revived.extend((used.uses == 0 && !used.live).then_some(operand));
+            }
+            if feeds > 0 {
+                used.near.feed(feeds);
+            }
+            used.uses += 1;
+            self.add_user(used, inst);
+        }
+        let is_constant = self.rings.len() == entries
+            && !matches!(op.cost(), Cost::Memory | Cost::Call)
+            && op != Op::Alloca;
+        if is_due || is_constant {
+            info[inst.index()].near.is_due = true;
+        }
+    }
+
     #[inline]
     fn next_user(&self, cursor: &mut Cursor) -> Option<Value> {
         let next = self.rings.get((cursor.entry as usize).wrapping_sub(1))?.1;

@@ -18,6 +18,8 @@ pub struct Proposal {
     replacements: Vec<(Value, Value)>,
     /// Old instructions that may be left using only one another, around a loop.
     suspects: Vec<Value>,
+    /// The root's replacement, once the ledger has found it a gain.
+    approved: Option<Value>,
     measure: Measure,
     /// Each change made to a use count, so that it can be undone.
     adjustments: Vec<(Value, i64)>,
@@ -148,32 +150,36 @@ impl Cx<'_> {
 
     /// Commits the proposal if it is a gain, and returns what then stands for the root.
     pub(super) fn settle(&mut self, root: Value, replacement: Value) -> Option<Value> {
-        self.also_replace(root, replacement);
-        require(self.can_replace_all())?;
-        self.count_uses();
-        if let Err(reason) = self.judge() {
-            self.undo_counts();
-            let is_pair = self.op(root).is_cast() && self.op(self.arg(root, 0)).is_cast();
-            let holds = |&reason: &Reason| {
-                is_pair && (reason != Reason::OtherUsers || self.uses(self.arg(root, 0)) > 1)
-            };
-            return reason.filter(holds).and_then(|reason| self.decline(root, reason));
-        }
+        let approved = self.state.proposal.approved.take();
+        debug_assert!(approved.is_none_or(|approved| approved == replacement));
+        approved.or_else(|| self.approve(root, replacement))?;
+        self.state.proposal.approved = None;
         self.commit();
         Some(if self.block_of(root).is_some() { root } else { replacement })
     }
 
-    /// Whether the proposal would be committed with this replacement, for rules that have several.
-    pub fn would_gain(&mut self, root: Value, replacement: Value) -> bool {
+    /// `replacement`, if the proposal is a gain with it. A rule with several candidates asks about
+    /// each, and must return the first that is approved.
+    pub fn approve(&mut self, root: Value, replacement: Value) -> Option<Value> {
         self.also_replace(root, replacement);
-        let gains = self.can_replace_all() && {
-            self.count_uses();
-            let verdict = self.judge();
-            self.undo_counts();
-            verdict.is_ok()
+        let verdict =
+            if self.may_rewrite() && self.can_replace_all() { self.weigh_up() } else { Err(None) };
+        let Err(reason) = verdict else {
+            return Some(*self.state.proposal.approved.insert(replacement));
         };
         self.state.proposal.replacements.pop();
-        gains
+        let inner =
+            Some(root).filter(|&root| self.op(root).is_cast()).map(|root| self.arg(root, 0))?;
+        let holds = |&reason: &Reason| {
+            self.op(inner).is_cast() && (reason != Reason::OtherUsers || self.uses(inner) > 1)
+        };
+        self.decline(root, reason.filter(holds)?)
+    }
+
+    /// Leaves the use counts as they will be if the verdict is good, and as they were if not.
+    fn weigh_up(&mut self) -> Result<(), Option<Reason>> {
+        self.count_uses();
+        self.judge().inspect_err(|_| self.undo_counts())
     }
 
     /// What `build` makes, if the proposal would be committed with it; or else nothing is left of it.
@@ -370,7 +376,7 @@ impl Cx<'_> {
                 let mut users = self.cursor(old);
                 while let Some(user) = self.next_user(&mut users) {
                     let info = self.info_mut(user);
-                    (info.near.is_due, info.stirred) = (true, 1);
+                    (info.near.is_due, info.is_stale, info.stirred) = (true, true, 1);
                     self.state.revisits.note_change(user);
                 }
                 self.merge_users(old, new);
@@ -379,6 +385,7 @@ impl Cx<'_> {
                 proposal.placements.retain(|placement| placement.inst != new);
                 proposal.dying.retain(|&inst| inst != old);
                 self.function.edit_to_match(old, new);
+                self.function.resolve_operands(old);
                 self.info_mut(old).live = true;
                 self.enlist(old);
                 self.state.unvisited.push(old);

@@ -47,6 +47,8 @@ pub struct Info {
     pub near: Nearness,
     /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
     live: bool,
+    /// Whether an operand still names a value that has been replaced.
+    is_stale: bool,
 }
 
 /// The optimizer's buffers, which outlive a function.
@@ -131,6 +133,15 @@ impl<'a> Cx<'a> {
         self.anchor
     }
 
+    /// Makes an instruction's operands name their replacements. Doing so at each replacement would
+    /// take quadratic time on a phi with many inputs.
+    #[inline]
+    fn refresh_operands(&mut self, inst: Value) {
+        if std::mem::take(&mut self.info_mut(inst).is_stale) {
+            self.function.resolve_operands(inst);
+        }
+    }
+
     /// Runs `work` with another anchor, which must be in a block.
     pub fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.move_anchor(anchor);
@@ -161,8 +172,9 @@ impl<'a> Cx<'a> {
         let start = self.open_proposal();
         self.anchor = root;
         for &(rule, rewrite) in rules {
-            let proposed = rewrite(self, root).filter(|_| self.may_rewrite());
-            if let Some(after) = proposed.and_then(|replacement| self.settle(root, replacement)) {
+            if let Some(after) =
+                rewrite(self, root).and_then(|replacement| self.settle(root, replacement))
+            {
                 self.rule = rule;
                 return self.record(root, Some(after));
             }

@@ -39,7 +39,7 @@ impl Nearness {
     #[inline]
     pub(super) fn feed(&mut self, reach: u8) {
         self.before = self.before.max(reach);
-        self.is_due |= reach > 0;
+        self.is_due = true;
     }
 
     /// Whether the value is computed from a cast, or is memory that holds one.
@@ -72,7 +72,7 @@ impl Cx<'_> {
     /// Brings an instruction's operands and nearness up to date, and passes the word to its users.
     #[inline]
     pub fn update_nearness(&mut self, inst: Value) {
-        self.function.resolve_operands(inst);
+        self.refresh_operands(inst);
         let near = match self.op(inst) {
             op if op.is_cast() => self.nearness_of_cast(inst),
             Op::Store => return self.note_stored_cast(inst),

@@ -7,7 +7,7 @@ use super::{Cx, require};
 /// How many steps a change is felt downstream.
 const REACH: u8 = 6;
 /// A function with this few values is swept whole each time.
-const SMALL: usize = 160;
+const SMALL: usize = 0;
 
 pub struct Revisits {
     /// Values whose operands or users have changed since the last census.
@@ -60,6 +60,9 @@ impl Cx<'_> {
 
     /// Ends a sweep, and says whether there is cause for another.
     pub fn end_sweep(&mut self) -> bool {
+        for index in 0..self.state.revisits.changed.len() {
+            self.refresh_operands(self.state.revisits.changed[index]);
+        }
         let revisits = &mut self.state.revisits;
         (revisits.everything, revisits.is_first_sweep) = (false, false);
         !revisits.changed.is_empty()

@@ -46,7 +46,7 @@ fn try_moving(cx: &mut Cx, root: Value, width: u32, shared: &[Value]) -> Option<
     if rebuilt.is_some() && !shared.is_empty() {
         graph.take_other_users();
     }
-    let gain = rebuilt.map(|rebuilt| rebuilt.value).filter(|&value| cx.would_gain(root, value));
+    let gain = rebuilt.and_then(|rebuilt| cx.approve(root, rebuilt.value));
     if gain.is_none() {
         cx.roll_back(start);
     }
@@ -141,6 +141,10 @@ impl Graph<'_, '_> {
     /// The wanted bits of `old`, for a user that dies with the root if `user_dies`.
     fn evaluate(&mut self, old: Value, want: Want, user_dies: bool) -> Built {
         let dies = user_dies && (self.cx.uses(old) == 1 || self.shared.contains(&old));
+        if let Some(int) = self.cx.int(old) {
+            let int = int.resize(self.width, want.signed);
+            return Built::free(self.cx.new_constant(self.ty(old), int));
+        }
         if let Some(found) = self.find(old, want) {
             return Built::free(found);
         }

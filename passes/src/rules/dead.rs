@@ -54,20 +54,23 @@ pub fn dead_block(cx: &mut Cx) {
 /// A block's branch or switch on a constant, and the label that it takes.
 fn sole_target(cx: &Cx, block: Block) -> Option<(Value, Value)> {
     let last = cx.last_inst(block).filter(|_| cx.cfg.is_reachable(block))?;
-    let target =
-        match (cx.op(last), cx.operands(last)) {
-            (Op::Br, &[condition, if_true, if_false]) => {
-                if cx.int(cx.resolve(condition))?.is_one() { if_true } else { if_false }
+    let target = match (cx.op(last), cx.operands(last)) {
+        (Op::Br, &[condition, if_true, if_false]) => {
+            if cx.int(condition)?.is_one() {
+                if_true
+            } else {
+                if_false
             }
-            (Op::Switch, &[value, default, ref cases @ ..]) => {
-                let value = cx.int(cx.resolve(value))?;
-                cases
-                    .chunks_exact(2)
-                    .find(|case| cx.int(case[0]) == Some(value))
-                    .map_or(default, |case| case[1])
-            }
-            _ => return None,
-        };
+        }
+        (Op::Switch, &[value, default, ref cases @ ..]) => {
+            let value = cx.int(value)?;
+            cases
+                .chunks_exact(2)
+                .find(|case| cx.int(case[0]) == Some(value))
+                .map_or(default, |case| case[1])
+        }
+        _ => return None,
+    };
     Some((last, target))
 }
 

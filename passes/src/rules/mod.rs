@@ -76,7 +76,7 @@ rules! {
     "constants" {
         "constant-operands" (PURE, INTRINSICS) => constants::constant_operands,
             "op C1, C2 -> C";
-        "known-value" ([Trunc, Select, Phi, Ctlz, Cttz, Ctpop], ARITHMETIC, SHIFTS, LOGIC) => constants::known_value,
+        "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop], SHIFTS) => constants::known_value,
             "x -> C, if every bit of x is known";
         "icmp-of-known" ([ICmp]) => constants::icmp_of_known,
             "icmp a, b -> true or false, if bounds or known bits decide it";

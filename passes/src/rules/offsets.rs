@@ -27,7 +27,7 @@ pub fn ptrtoint_of_gep(cx: &mut Cx, cast: Value) -> Option<Value> {
         let start = cx.cast(cx.op(cast), base, ty);
         let sum = offset.build(cx, start)?;
         let sum = cx.resize(sum, width, false);
-        if cx.would_gain(cast, sum) {
+        if cx.approve(cast, sum).is_some() {
             return Some(sum);
         }
         cx.roll_back(attempt);
