@@ -10,7 +10,7 @@ const NAMED_DEPTH: u32 = 5;
 /// What a copy changes on the way.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Changes {
-    /// The type to return. A `ret` of another type returns zero.
+    /// The type to return, if it has changed.
     pub result: Option<Type>,
     /// A value that loses its range, `noundef` or `volatile`.
     pub unmarked: Option<Value>,
@@ -202,7 +202,6 @@ impl<'a> Copier<'a> {
         let operands: Vec<_> = operands.collect::<Option<_>>()?;
         let (b, first) = (&mut self.b, operands.first().copied());
         let element = old.element_type(value).map(|ty| nameless(b.types(), ty, NAMED_DEPTH));
-        let result = b.function().result_type();
         let copy = match (inst.op, element) {
             (Op::Alloca, Some(element)) => {
                 if let Detail::Align(bits) = inst.detail {
@@ -211,9 +210,6 @@ impl<'a> Copier<'a> {
                 b.alloca(element, first)
             }
             (_, Some(element)) => b.flags(inst.flags).gep(element, first?, &operands[1..]),
-            (Op::Ret, _) if first.map_or(Type::VOID, |x| b.function().ty(x)) != result => {
-                b.zero(result).and_then(|zero| b.ret(zero))
-            }
             _ => b.inst(inst, &operands),
         };
         copy.ok()

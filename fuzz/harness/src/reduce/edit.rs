@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use castopt_ir::{Block, Dialect, Flags, Function, Inst, Op, Scalar, Type, Value};
+use castopt_ir::{Block, Constant, Dialect, Flags, Function, Inst, Op, Scalar, Type, Value};
 
 use crate::copy::{Changes, copy};
 
@@ -16,7 +16,7 @@ pub(super) enum Edit {
     DropAttributes,
     /// Lets the text pass for that of an older LLVM.
     DropDialect,
-    /// Returns the value as soon as it is computed.
+    /// Returns the value as soon as it is computed. Other paths return zero.
     Return(Value),
     /// Ends a block with a jump to this one of its successors.
     Jump(Block, Block),
@@ -83,6 +83,10 @@ impl Edit {
             Self::DropDialect => f.dialect = Dialect::OLDEST,
             Self::Return(value) => {
                 changes.result = Some(f.ty(value));
+                for other in function.all_insts().filter(|&inst| function.op(inst) == Op::Ret) {
+                    let zero = zero(&mut f, function.ty(value));
+                    f.set_operands(other, &[zero]);
+                }
                 let block = f.block_of(value)?;
                 while let Some(last) =
                     f.last_inst(block).filter(|&last| last != value && f.op(last) != Op::Phi)
@@ -102,7 +106,7 @@ impl Edit {
             }
             Self::Bypass(inst, other) => substitute(&mut f, inst, other),
             Self::Zero(inst) => {
-                let zero = f.add_constant(f.ty(inst), Scalar::zero(f.ty(inst)));
+                let zero = zero(&mut f, function.ty(inst));
                 substitute(&mut f, inst, zero);
             }
             Self::Generalize(inst, index) => {
@@ -117,6 +121,11 @@ impl Edit {
         }
         copy(&f, "f", changes)
     }
+}
+
+fn zero(function: &mut Function, ty: Type) -> Value {
+    let is_compound = function.types.get(ty).is_some();
+    function.add_constant(ty, if is_compound { Constant::Zero } else { Scalar::zero(ty).into() })
 }
 
 fn substitute(function: &mut Function, old: Value, new: Value) {
