@@ -68,9 +68,11 @@ impl Input {
 /// Reads a text that is likely to have `len` bytes.
 fn decode(reader: impl Read, len: u64) -> Result<Source> {
     ensure!(len <= Source::MAX_LEN, Problem::TooLong);
+    crate::memory::expect_text_of(len as usize);
     let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(len as usize)?;
+    crate::memory::prefer_huge_pages(bytes.spare_capacity_mut());
     decoder.take(Source::MAX_LEN + 1).read_to_end(&mut bytes)?;
     Ok(Source::new(bytes))
 }

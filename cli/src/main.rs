@@ -12,6 +12,7 @@ mod failure;
 mod filecheck;
 mod files;
 mod fold;
+mod memory;
 mod names;
 mod remarks;
 mod rules;

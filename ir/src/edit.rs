@@ -97,7 +97,7 @@ impl Function {
         self.nodes[value].inst.marks |= marks;
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, inst: Value, block: Block, prev: Option<Value>, next: Option<Value>) {
         let node = &mut self.nodes[inst];
         (node.block, node.prev, node.next) = (block.into(), prev.into(), next.into());
@@ -106,7 +106,7 @@ impl Function {
     }
 
     /// Makes `next` follow `prev`, where `None` is an end of the block.
-    #[inline]
+    #[inline(always)]
     fn join(&mut self, block: Block, prev: Option<Value>, next: Option<Value>) {
         match prev {
             Some(prev) => self.nodes[prev].next = next.into(),
@@ -119,7 +119,7 @@ impl Function {
     }
 
     /// Puts a new instruction at the end of a block.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, block: Block, inst: Value) {
         self.link(inst, block, self.last_inst(block), None);
     }

@@ -32,6 +32,8 @@ pub(crate) enum Keyword {
     States(Facts),
     /// An attribute that is followed by a number, and may state facts.
     Counted(Facts),
+    /// A word that is followed by a string.
+    Titled,
     Memory,
     Range,
     AddrSpace,
@@ -97,6 +99,9 @@ const WORDS: &[(&str, Keyword)] = {
         ("strictfp", States(Facts::STRICTFP)),
         ("align", Counted(Facts::ANNOTATED)),
         ("cc", Counted(Facts::empty())),
+        ("section", Titled),
+        ("partition", Titled),
+        ("gc", Titled),
         ("memory", Memory),
         ("range", Range),
         ("addrspace", AddrSpace),

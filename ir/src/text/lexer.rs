@@ -52,6 +52,9 @@ static PREFIXES: [u128; 17] = {
     masks
 };
 
+/// The numbers from here on mark values that have none.
+const NUMBER_LIMIT: u64 = u32::MAX as u64 - 1;
+
 const WORD: u8 = 1;
 const NAME: u8 = 2;
 const TRIVIA: u8 = 4;
@@ -83,13 +86,15 @@ pub(crate) struct Lexer<'a> {
     pub pos: usize,
     /// The end of the last token.
     pub end: usize,
+    /// The byte at `pos`.
+    next: u8,
 }
 
 impl<'a> Lexer<'a> {
     /// A lexer at the first token from `pos` on.
     #[inline]
     pub fn new(text: &'a [u8], pos: usize) -> Self {
-        let mut lexer = Self { text, pos, end: pos };
+        let mut lexer = Self { text, pos, end: pos, next: 0 };
         lexer.jump(pos);
         lexer
     }
@@ -103,7 +108,7 @@ impl<'a> Lexer<'a> {
     /// The first byte of the next token; zero at the end.
     #[inline(always)]
     pub fn peek(&self) -> u8 {
-        self.byte(self.pos)
+        self.next
     }
 
     /// The second byte from here.
@@ -112,36 +117,45 @@ impl<'a> Lexer<'a> {
         self.byte(self.pos + 1)
     }
 
+    /// The bytes from an offset on, with zeros past the end.
     #[inline(always)]
-    fn bytes_at(&self, at: usize) -> [u8; 16] {
+    fn bytes_at<const N: usize>(&self, at: usize) -> [u8; N] {
         #[cold]
-        fn padded(rest: &[u8]) -> [u8; 16] {
-            std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0))
+        #[inline(never)]
+        fn padded<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+            std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
         }
-        let rest = self.text.get(at..).unwrap_or_default();
-        rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+        // An offset has 32 bits, and saying so leaves one bounds check.
+        let at = at as u32 as usize;
+        match self.text.get(at..at + N).and_then(|bytes| bytes.first_chunk()) {
+            Some(bytes) => *bytes,
+            None => padded(self.text, at),
+        }
     }
 
     /// The offset of the first byte from `at` on that is in a class, or else the end of the text.
     #[inline(always)]
-    fn find(&self, mut at: usize, class: impl Fn(Window) -> i8x16) -> usize {
-        while at < self.text.len() {
+    fn find(&self, mut at: usize, mut class: impl FnMut(Window) -> i8x16) -> usize {
+        loop {
             let found = class(Window::new(self.bytes_at(at))).to_bitmask();
             if found != 0 {
                 return at + found.trailing_zeros() as usize;
             }
             at += 16;
+            if at >= self.text.len() {
+                return self.text.len();
+            }
         }
-        self.text.len()
     }
 
     /// Ends the present token at `end`, and moves to the next.
     #[inline(always)]
     pub fn jump(&mut self, end: usize) {
+        let [first, second] = self.bytes_at(end);
+        (self.pos, self.next) = if first == b' ' { (end + 1, second) } else { (end, first) };
         self.end = end;
-        self.pos = end + usize::from(self.byte(end) == b' ');
-        if CLASSES[usize::from(self.peek())] & TRIVIA != 0 {
-            self.pos = self.skip_trivia(self.pos);
+        if CLASSES[usize::from(self.next)] & TRIVIA != 0 {
+            self.next_line();
         }
     }
 
@@ -151,14 +165,29 @@ impl<'a> Lexer<'a> {
         self.jump(self.pos + len);
     }
 
+    /// Passes white space and comments, which mostly are the break between two instructions.
     #[inline(never)]
-    fn skip_trivia(&self, mut at: usize) -> usize {
+    fn next_line(&mut self) {
+        match self.bytes_at(self.pos) {
+            [b'\n', b' ', b' ', next] if CLASSES[usize::from(next)] & TRIVIA == 0 => {
+                (self.pos, self.next) = (self.pos + 3, next);
+            }
+            _ => self.skip_trivia(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_trivia(&mut self) {
+        let mut at = self.pos;
         loop {
             at = self.find(at, |w| !(w.is(b' ') | w.is(b'\n') | w.is(b'\r') | w.is(b'\t')));
             match self.text.get(at) {
                 Some(0) => at += 1,
                 Some(b';' | b'/') if let Some(end) = self.comment_end(at) => at = end,
-                _ => return at,
+                next => {
+                    (self.pos, self.next) = (at, next.copied().unwrap_or(0));
+                    return;
+                }
             }
         }
     }
@@ -171,6 +200,12 @@ impl<'a> Lexer<'a> {
         }
         let rest = self.text.get(at..)?.strip_prefix(b"/*")?;
         Some(at + memchr::memmem::find(rest, b"*/")? + 4)
+    }
+
+    /// The offset of the first byte from `at` on that is not a space.
+    #[inline]
+    pub fn after_spaces(&self, at: usize) -> usize {
+        self.find(at, |w| !w.is(b' '))
     }
 
     /// The span from `start` to the end of the last token.
@@ -198,9 +233,13 @@ impl<'a> Lexer<'a> {
     /// Whether a keyword is next.
     #[inline(always)]
     pub fn at(&self, word: &str) -> bool {
-        let end = self.pos + word.len();
-        self.text.get(self.pos..end) == Some(word.as_bytes())
-            && CLASSES[usize::from(self.byte(end))] & WORD == 0
+        let (word, start) = (word.as_bytes(), self.pos as u32 as usize);
+        let ends = |byte: u8| CLASSES[usize::from(byte)] & WORD == 0;
+        self.next == word[0]
+            && match self.text.get(start..start + word.len() + 1) {
+                Some([text @ .., after]) => text == word && ends(*after),
+                _ => self.text[start..] == *word,
+            }
     }
 
     /// Passes a keyword, if it is next.
@@ -238,7 +277,7 @@ impl<'a> Lexer<'a> {
     /// The meaning and the length of the next word. An integer literal is no word.
     #[inline(always)]
     pub fn keyword(&self) -> (Keyword, usize) {
-        let bytes = self.bytes_at(self.pos);
+        let bytes: [u8; 16] = self.bytes_at(self.pos);
         let len = (!Window::new(bytes).word().to_bitmask()).trailing_zeros().min(16) as usize;
         let keyword = match Keyword::of(u128::from_le_bytes(bytes) & PREFIXES[len]) {
             Keyword::Unknown => match bytes {
@@ -253,8 +292,19 @@ impl<'a> Lexer<'a> {
 
     /// The value, held at `u64::MAX`, and the end of the digits from `at` on.
     #[inline(always)]
-    pub fn digits(&self, mut at: usize) -> (u64, usize) {
-        let mut value = 0u64;
+    pub fn digits(&self, at: usize) -> (u64, usize) {
+        let mut value = 0;
+        for (len, byte) in self.bytes_at::<5>(at).into_iter().enumerate() {
+            match byte.wrapping_sub(b'0') {
+                digit @ 0..=9 => value = value * 10 + u64::from(digit),
+                _ => return (value, at + len),
+            }
+        }
+        self.more_digits(value, at + 5)
+    }
+
+    #[inline(never)]
+    fn more_digits(&self, mut value: u64, mut at: usize) -> (u64, usize) {
         while let digit @ 0..=9 = self.byte(at).wrapping_sub(b'0') {
             value = value.saturating_mul(10).saturating_add(digit.into());
             at += 1;
@@ -325,6 +375,17 @@ impl<'a> Lexer<'a> {
     /// Passes a sigil and the name after it.
     #[inline(always)]
     pub fn name(&mut self) -> Parsed<Name<'a>> {
+        match self.digits(self.pos + 1) {
+            (number, end) if end > self.pos + 1 && number < NUMBER_LIMIT => {
+                self.jump(end);
+                Ok(Name::Number(number as u32))
+            }
+            _ => self.text_name(),
+        }
+    }
+
+    #[inline(never)]
+    fn text_name(&mut self) -> Parsed<Name<'a>> {
         let start = self.pos + 1;
         let (name, end) = match self.byte(start) {
             b'0'..=b'9' => self.numbered(start)?,
@@ -341,10 +402,7 @@ impl<'a> Lexer<'a> {
     #[inline(always)]
     fn numbered(&self, start: usize) -> Parsed<(Name<'a>, usize)> {
         match self.digits(start) {
-            // The highest numbers mark values that have none.
-            (number, end) if number < u64::from(u32::MAX - 1) => {
-                Ok((Name::Number(number as u32), end))
-            }
+            (number, end) if number < NUMBER_LIMIT => Ok((Name::Number(number as u32), end)),
             (_, end) => {
                 Err(mistake(Span::new(start, end), Problem::Invalid("the number is too big")))
             }
@@ -352,8 +410,12 @@ impl<'a> Lexer<'a> {
     }
 
     fn quoted(&self, start: usize) -> Parsed<(Name<'a>, usize)> {
+        let stop = self.find(start + 1, |w| w.is(b'"') | w.is(b'\\'));
+        if self.byte(stop) == b'"' {
+            return Ok((Name::Plain(&self.text[start + 1..stop]), stop + 1));
+        }
         let end = self.string_end(start)?;
-        Ok((Name::quoted(&self.text[start + 1..end - 1]), end))
+        Ok((Name::Escaped(&self.text[start + 1..end - 1]), end))
     }
 
     /// Passes `!` and the name or number after it, if any, and gives that.
@@ -390,11 +452,13 @@ impl<'a> Lexer<'a> {
         let (open, mut at, mut depth) = (self.peek(), self.pos + 1, 1usize);
         let close = if open == b'(' { b')' } else { open + 2 };
         while depth > 0 {
-            at = self.find(at, |w| w.is(open) | w.is(close) | w.is(b'"') | w.is(b';') | w.is(b'/'));
+            at = self.find_outside_line_comments(at, |w| {
+                w.is(open) | w.is(close) | w.is(b'"') | w.is(b'/')
+            });
             at = match self.byte(at) {
                 b'"' => self.string_end(at)?,
                 b'/' if self.byte(at + 1) != b'*' => at + 1,
-                b';' | b'/' => self.comment_end(at).ok_or_else(|| unclosed(at, "comment"))?,
+                b'/' => self.comment_end(at).ok_or_else(|| unclosed(at, "comment"))?,
                 0 => return Err(unclosed(self.pos, "bracket")),
                 bracket => {
                     depth = if bracket == open { depth + 1 } else { depth - 1 };
@@ -404,6 +468,43 @@ impl<'a> Lexer<'a> {
         }
         self.jump(at);
         Ok(())
+    }
+
+    /// As `find`, for a class that has `"` and `/`. Every block has a comment, so it is quicker to
+    /// look back from a find than to stop at each `;`.
+    #[inline(always)]
+    fn find_outside_line_comments(
+        &self,
+        mut from: usize,
+        class: impl Fn(Window) -> i8x16,
+    ) -> usize {
+        loop {
+            let (mut semicolons, mut at) = (i8x16::splat(0), from);
+            let mut note = |w: Window| {
+                semicolons |= w.is(b';');
+                class(w)
+            };
+            while let Some(&[a, b, c, d]) = self.text[at..].as_chunks().0.first_chunk()
+                && (note(Window::new(a))
+                    | note(Window::new(b))
+                    | note(Window::new(c))
+                    | note(Window::new(d)))
+                .to_bitmask()
+                    == 0
+            {
+                at += 64;
+            }
+            let found = self.find(at, note);
+            if semicolons.to_bitmask() == 0 {
+                return found;
+            }
+            let last = memchr::memrchr3(b';', b'\n', b'\r', &self.text[from..found])
+                .map(|last| from + last);
+            match last.and_then(|last| self.comment_end(last)) {
+                Some(end) => from = end,
+                None => return found,
+            }
+        }
     }
 
     /// Passes one token of any kind.

@@ -2,10 +2,30 @@
 
 use num_bigint::BigInt;
 
+use super::lexer::Lexer;
 use crate::{Float, FloatFormat, Int};
 
 /// Literals that need more bits than this are carried as text.
 const MAX_BITS: u32 = 4096;
+
+impl Lexer<'_> {
+    /// Passes a decimal integer that a machine word holds, if one is next, and wraps it.
+    #[inline(always)]
+    pub fn short_integer(&mut self, width: u32) -> Option<Int> {
+        let is_negative = self.peek() == b'-' && width <= MAX_BITS;
+        let start = self.pos + usize::from(is_negative);
+        let (magnitude, end) = self.digits(start);
+        if end == start || magnitude == u64::MAX || matches!(self.byte(end), b'.' | b'x') {
+            return None;
+        }
+        self.jump(end);
+        Some(if is_negative {
+            Int::signed(width, -i128::from(magnitude))
+        } else {
+            Int::new(width, magnitude.into())
+        })
+    }
+}
 
 /// The value of a decimal, `u0x` or `s0x` literal, wrapped to `width` bits; `None` if it is too
 /// big to be worth holding.
@@ -17,14 +37,13 @@ pub(crate) fn integer(literal: &[u8], width: u32) -> Option<Int> {
     if digits.len() > MAX_BITS as usize / 3 {
         return None;
     }
-    let small = || i128::from_str_radix(str::from_utf8(digits).ok()?, radix).ok();
-    if let Some(value) = small().filter(|_| literal[0] != b's' && width <= MAX_BITS) {
-        return Some(Int::signed(width, value));
-    }
     let mut value = BigInt::parse_bytes(digits, radix)?;
     if literal[0] == b's' && value.bits() > 0 {
         // The highest set bit is the sign.
         value -= BigInt::from(1) << value.bits();
+    }
+    if let (Ok(value), ..=MAX_BITS) = (i128::try_from(&value), width) {
+        return Some(Int::signed(width, value));
     }
     match u128::try_from(&value) {
         Ok(value) => Some(Int::new(width, value)),

@@ -18,11 +18,6 @@ impl<'a> Name<'a> {
     /// The name of an anonymous value.
     pub const NONE: Self = Self::Plain(b"");
 
-    /// The name that a string spells.
-    pub fn quoted(text: &'a [u8]) -> Self {
-        if text.contains(&b'\\') { Self::Escaped(text) } else { Self::Plain(text) }
-    }
-
     /// Whether this is no name.
     #[inline]
     pub fn is_none(self) -> bool {
@@ -58,22 +53,34 @@ impl PartialEq for Name<'_> {
             (Self::Plain(a), Self::Plain(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a == b,
             (Self::Number(_), _) | (_, Self::Number(_)) => false,
-            (a, b) => a.bytes() == b.bytes(),
+            (a, b) => have_same_bytes(a, b),
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn have_same_bytes(a: Name, b: Name) -> bool {
+    a.bytes() == b.bytes()
 }
 
 impl Eq for Name<'_> {}
 
 impl Hash for Name<'_> {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match *self {
             Self::Number(number) => state.write_u32(number),
             Self::Plain(bytes) => state.write(bytes),
-            Self::Escaped(text) => state.write(&unescape(text)),
+            Self::Escaped(text) => hash_escaped(text, state),
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn hash_escaped(text: &[u8], state: &mut impl Hasher) {
+    state.write(&unescape(text));
 }
 
 /// Whether `bytes` are one or more digits.

@@ -1,6 +1,5 @@
 //! The quick scan that finds a module's items, and what every function needs to know of them.
 
-use std::collections::hash_map::Entry;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -69,7 +68,6 @@ pub struct Outline<'a> {
     pub(crate) types: Arc<TypePool>,
     pub(crate) dialect: Dialect,
     pub(crate) opaque_pointers: bool,
-    next_symbol_number: u32,
 }
 
 impl<'a> Outline<'a> {
@@ -90,7 +88,6 @@ impl<'a> Outline<'a> {
             types: Arc::default(),
             dialect: Dialect::OLDEST,
             opaque_pointers: false,
-            next_symbol_number: 0,
         };
         outline.fill().map_err(|mistake| mistake.locate(source))?;
         Ok(outline)
@@ -142,26 +139,27 @@ impl<'a> Outline<'a> {
     fn find_items(&mut self) -> Parsed {
         let mut lexer =
             Lexer::new(self.text, if self.text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 });
+        let (mut symbols, mut next_kind) = (Vec::new(), None);
         while lexer.peek() != 0 {
             let start = lexer;
             if start.pos as u32 - self.parts[self.parts.len() - 1].0 >= PART_SIZE {
                 self.parts.push((start.pos as u32, self.items.len()));
             }
+            let known_kind = next_kind.take();
             if lexer.peek() == b'!' && self.skip_metadata(&mut lexer).is_ok() {
                 continue;
             }
             lexer = start;
-            let kind = item_kind(lexer).unwrap_or(ItemKind::Other);
+            let kind = known_kind.or_else(|| item_kind(lexer)).unwrap_or(ItemKind::Other);
             // The parser finds the same mistake, or an earlier one, and can say more about it.
-            match self.skip_item(&mut lexer, kind) {
-                Ok(()) => {}
-                Err(error) if matches!(error.problem, Problem::Redefined(_)) => return Err(error),
+            match skip_item(&mut lexer, kind, &mut symbols) {
+                Ok(kind) => next_kind = kind,
                 Err(_) => lexer.jump(self.text.len()),
             }
             self.items.push(Item { span: Span::new(start.pos, lexer.pos), kind });
         }
         self.parts.push((self.text.len() as u32, self.items.len()));
-        Ok(())
+        self.add_symbols(symbols)
     }
 
     #[inline]
@@ -176,35 +174,17 @@ impl<'a> Outline<'a> {
         lexer.skip_metadata()
     }
 
-    /// Passes an item by its brackets alone, and notes the symbol that it defines.
-    fn skip_item(&mut self, lexer: &mut Lexer<'a>, kind: ItemKind) -> Parsed {
-        let is_function = matches!(kind, ItemKind::Define | ItemKind::Declare);
-        while is_function && lexer.peek() != b'@' {
-            lexer.skip_tree()?;
-        }
-        if lexer.peek() == b'@' && kind != ItemKind::Other {
-            let (start, name) = (lexer.pos, lexer.name()?);
-            let span = lexer.since(start);
-            lexer.skip_tree()?;
-            let attributes = if is_function { lexer.pos as u32 } else { 0 };
-            self.add_symbol(name, span, Symbol { attributes, ..Symbol::default() })?;
-        } else {
-            lexer.skip_tree()?;
-        }
-        while lexer.peek() != 0 && item_kind(*lexer).is_none() {
-            lexer.skip_tree()?;
-        }
-        Ok(())
-    }
-
-    fn add_symbol(&mut self, name: Name<'a>, span: Span, symbol: Symbol) -> Parsed {
-        let name = if name.is_none() { Name::Number(self.next_symbol_number) } else { name };
-        if let Name::Number(number) = name {
-            self.next_symbol_number = number.saturating_add(1);
-        }
-        match self.symbols.entry(name) {
-            Entry::Vacant(entry) => drop(entry.insert(symbol)),
-            Entry::Occupied(_) => return Err(self.redefined(span)),
+    fn add_symbols(&mut self, symbols: Vec<(Name<'a>, Span, u32)>) -> Parsed {
+        self.symbols.reserve(symbols.len());
+        let mut next_number = 0;
+        for (name, span, attributes) in symbols {
+            let name = if name.is_none() { Name::Number(next_number) } else { name };
+            if let Name::Number(number) = name {
+                next_number = number.saturating_add(1);
+            }
+            if self.symbols.insert(name, Symbol { attributes, ..Symbol::default() }).is_some() {
+                return Err(self.redefined(span));
+            }
         }
         Ok(())
     }
@@ -298,6 +278,37 @@ pub(crate) const TOP_LEVEL: &str = "a function, global, type, attribute group or
 /// The word that starts an item, for a typo of one.
 pub(crate) fn nearest_item(word: &str) -> Option<&'static str> {
     super::nearest(word, ["define", "declare", "attributes", "target", "source_filename"])
+}
+
+/// Passes an item by its brackets alone, and gives the kind of the next. Notes the symbol that it
+/// defines, with the place of its name and of its attributes.
+fn skip_item<'a>(
+    lexer: &mut Lexer<'a>,
+    kind: ItemKind,
+    symbols: &mut Vec<(Name<'a>, Span, u32)>,
+) -> Parsed<Option<ItemKind>> {
+    let is_function = matches!(kind, ItemKind::Define | ItemKind::Declare);
+    while is_function && lexer.peek() != b'@' {
+        lexer.skip_tree()?;
+    }
+    if lexer.peek() == b'@' && kind != ItemKind::Other {
+        let (start, name) = (lexer.pos, lexer.name()?);
+        let span = lexer.since(start);
+        lexer.skip_tree()?;
+        symbols.push((name, span, if is_function { lexer.pos as u32 } else { 0 }));
+    } else {
+        lexer.skip_tree()?;
+    }
+    loop {
+        match lexer.keyword() {
+            (Keyword::Unknown | Keyword::Counted(_) | Keyword::Ptr | Keyword::Int, len) => {
+                lexer.advance(len)
+            }
+            _ if lexer.peek() == 0 => return Ok(None),
+            _ if let Some(next) = item_kind(*lexer) => return Ok(Some(next)),
+            _ => lexer.skip_tree()?,
+        }
+    }
 }
 
 /// The kind of item that starts here, if one does.

@@ -15,6 +15,7 @@ pub struct Reader<'o, 'a> {
     locals: Locals<'a>,
     verifier: Verifier,
     numbering: Numbering,
+    buffer: Vec<u8>,
     /// Times the phases, once it is swapped for a clock that runs.
     pub clock: Clock,
 }
@@ -30,8 +31,16 @@ pub(crate) enum Found<'r> {
 impl<'o, 'a> Reader<'o, 'a> {
     /// A reader with empty buffers.
     pub fn new(outline: &'o Outline<'a>) -> Self {
-        let (locals, verifier, numbering, clock) = Default::default();
-        Self { outline, function: outline.blank_function(), locals, verifier, numbering, clock }
+        let (locals, verifier, numbering, buffer, clock) = Default::default();
+        Self {
+            outline,
+            function: outline.blank_function(),
+            locals,
+            verifier,
+            numbering,
+            buffer,
+            clock,
+        }
     }
 
     /// Parses and verifies each function of a part, lets `edit` change it, and prints the result.
@@ -47,7 +56,8 @@ impl<'o, 'a> Reader<'o, 'a> {
     ) -> Result<Piece, ParseError> {
         let (span, items) = self.outline.part(part);
         let mut numbering = std::mem::take(&mut self.numbering);
-        let mut splicer = Splicer::new(self.outline.source, span);
+        let mut splicer =
+            Splicer::new(self.outline.source, span).with_buffer(std::mem::take(&mut self.buffer));
         self.read(items, |found| match found {
             Found::Code(function, cfg, clock) => {
                 clock.lap(Phase::Verify);
@@ -59,7 +69,9 @@ impl<'o, 'a> Reader<'o, 'a> {
             Found::Directive(span) => splicer.directive(span),
         })?;
         self.numbering = numbering;
-        Ok(splicer.finish())
+        let mut piece = splicer.finish();
+        self.buffer = piece.give_back();
+        Ok(piece)
     }
 
     /// Reads items, up to the first mistake that cannot be the echo of a later one.

@@ -5,7 +5,7 @@ use crate::text::error::Parsed;
 use crate::text::keyword::{Facts, Keyword};
 use crate::text::lexer::Lexer;
 use crate::text::literal;
-use crate::text::name::{Name, unescape};
+use crate::text::name::unescape;
 use crate::{Denormals, Effects, Marks, Range, Type, Value};
 
 /// What a run of attributes or attachments says.
@@ -53,16 +53,27 @@ impl Parser<'_, '_> {
     #[inline(always)]
     pub(super) fn attributes(&mut self) -> Parsed<Said> {
         let mut said = Said::default();
-        while matches!(self.lex.peek(), b'a'..=b'z' | b'"' | b'#') && self.attribute(&mut said)? {}
+        if self.may_be_attribute() {
+            self.attribute_run(&mut said)?;
+        }
         Ok(said)
     }
 
-    /// Parses an attribute, if one is next.
+    #[inline(always)]
+    fn may_be_attribute(&self) -> bool {
+        matches!(self.lex.peek(), b'a'..=b'z' | b'"' | b'#')
+    }
+
     #[inline(never)]
+    fn attribute_run(&mut self, said: &mut Said) -> Parsed {
+        while self.attribute(said)? && self.may_be_attribute() {}
+        Ok(())
+    }
+
+    /// Parses an attribute, if one is next.
+    #[inline(always)]
     fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
         let (keyword, len) = self.lex.keyword();
-        let has_string =
-            len == 7 && self.lex.at("section") || self.lex.at("gc") || self.lex.at("partition");
         match keyword {
             Keyword::None => return self.group_or_string(said),
             Keyword::AddrSpace => {
@@ -70,7 +81,7 @@ impl Parser<'_, '_> {
                 return Ok(true);
             }
             Keyword::States(facts) | Keyword::Counted(facts) => said.facts |= facts,
-            Keyword::Memory | Keyword::Range | Keyword::Unknown => {}
+            Keyword::Titled | Keyword::Memory | Keyword::Range | Keyword::Unknown => {}
             _ => return Ok(false),
         }
         self.lex.advance(len);
@@ -86,20 +97,21 @@ impl Parser<'_, '_> {
             }
         } else if self.lex.eat(b'=') || matches!(keyword, Keyword::Counted(_)) {
             self.lex.number()?;
-        } else if has_string {
+        } else if keyword == Keyword::Titled {
             self.lex.string()?;
         }
         Ok(true)
     }
 
     /// Parses `#N`, `"key"` or `"key"="value"`, if one is next.
+    #[inline(never)]
     fn group_or_string(&mut self, said: &mut Said) -> Parsed<bool> {
         if self.lex.peek() == b'"' {
-            let key = Name::quoted(self.lex.string()?).bytes();
+            let key = unescape(self.lex.string()?);
             let value = if self.lex.eat(b'=') { self.lex.string()? } else { &[] };
             let is_ieee = |mode: &[u8]| matches!(mode, b"ieee" | b"");
             let flushes = || !unescape(value).split(|&byte| byte == b',').all(is_ieee);
-            said.facts |= match &*key {
+            said.facts |= match &key[..] {
                 b"denormal-fp-math" if flushes() => Facts::FLUSHES,
                 b"denormal-fp-math-f32" if flushes() => {
                     Facts::FLOAT_HAS_MODE | Facts::FLOAT_FLUSHES
@@ -149,14 +161,15 @@ impl Parser<'_, '_> {
                 let (width, end) = lexer.digits(lexer.pos + 1);
                 (ty.is_int() && width == u64::from(ty.width())).then(|| lexer.jump(end))?;
             }
-            let text = lexer.literal();
-            let bound = if text.is_empty() {
-                let value = lexer.eat_word("true");
-                (value || lexer.eat_word("false")).then(|| crate::Int::new(1, value.into()))?
-            } else {
+            let width = Some(ty.width()).filter(|_| ty.is_int())?;
+            let bound = lexer.short_integer(width).or_else(|| {
+                let text = if lexer.peek() == b'-' { lexer.literal() } else { lexer.word() };
                 lexer.advance(text.len());
-                literal::integer(text, ty.width().max(1))?
-            };
+                match text {
+                    b"true" | b"false" => Some(crate::Int::new(width, (text == b"true").into())),
+                    _ => literal::integer(text, width),
+                }
+            })?;
             Some((bound, lexer.eat(b',')))
         };
         let (low, mut more) = bound()?;
@@ -164,8 +177,7 @@ impl Parser<'_, '_> {
         while more {
             (high, more) = bound()?;
         }
-        (low != high && low.width() == ty.width() && high.width() == ty.width())
-            .then_some(Range { low, high })
+        (low != high).then_some(Range { low, high })
     }
 }
 

@@ -29,6 +29,19 @@ impl<'r, 'a> Parser<'r, 'a> {
     /// Parses a constant.
     #[inline(never)]
     pub(super) fn constant(&mut self, ty: Type) -> Parsed<Value> {
+        match self.short_integer(ty) {
+            Some(int) => Ok(self.function.add_constant(ty, int)),
+            None => self.other_constant(ty),
+        }
+    }
+
+    #[inline(always)]
+    fn short_integer(&mut self, ty: Type) -> Option<Int> {
+        if ty.is_int() && !ty.is_vector() { self.lex.short_integer(ty.width()) } else { None }
+    }
+
+    #[inline(never)]
+    fn other_constant(&mut self, ty: Type) -> Parsed<Value> {
         let start = self.lex.pos;
         let (constant, mention) = match self.read_constant(ty)? {
             Read::Plain(constant) => (constant, None),
@@ -104,8 +117,10 @@ impl<'r, 'a> Parser<'r, 'a> {
         )
     }
 
-    #[inline(always)]
     fn number(&mut self, ty: Type) -> Parsed<Read<'a>> {
+        if let Some(int) = self.short_integer(ty) {
+            return Ok(Read::Plain(int.into()));
+        }
         let (start, text) = (self.lex.pos, self.lex.literal());
         if text.is_empty() {
             return Err(self.lex.expected("a value"));

@@ -5,6 +5,7 @@ use super::attributes::Said;
 use crate::function::Node;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::keyword::{Keyword, is_written};
+use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 use crate::text::source_map::Role;
 use crate::{Block, Compound, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
@@ -32,7 +33,7 @@ impl Parser<'_, '_> {
         }
         let (inst, first) = (self.opcode()?, self.function.operands.len());
         let mut draft = Draft { inst, first, data: 0, said: Said::default(), is_debug: false };
-        self.operands(&mut draft)?;
+        self.operands(&mut draft).map_err(|error| self.blame_flag(inst.op, error))?;
         self.attachments(&mut draft.said)?;
         if draft.is_debug {
             self.function.operands.truncate(first);
@@ -64,26 +65,40 @@ impl Parser<'_, '_> {
         if !matches!(keyword, Keyword::Op(_)) {
             self.lex.expect_word("call")?;
         }
-        // No flag looks like `i8`, `ptr` or `label`, and the commonest instructions have none.
-        while !matches!(
-            (self.lex.peek(), self.lex.second()),
-            (b'p' | b'l' | b'v', _) | (_, ..=b'9')
-        ) {
+
+        while !inst.op.allowed_flags().is_empty() && self.may_be_flag() {
             let (Keyword::Flag(flag), len) = self.lex.keyword() else { break };
             if !inst.op.allowed_flags().contains(flag) {
-                let span = self.lex.token_span();
-                return Err(mistake(
-                    span,
-                    Problem::WrongFlag { op: inst.op, flag: self.lex.excerpt(span) },
-                ));
+                break;
             }
             inst.flags |= flag;
             self.lex.advance(len);
         }
-        if self.function.dialect < Dialect::LATEST {
+        if self.function.dialect < Dialect::LATEST
+            && (!inst.flags.is_empty() || inst.op == Op::PtrToAddr)
+        {
             self.note_dialect(inst.op, inst.flags);
         }
         Ok(inst)
+    }
+
+    /// Rules out most types, which is quicker than looking a word up.
+    #[inline(always)]
+    fn may_be_flag(&self) -> bool {
+        matches!(self.lex.peek(), b'a'..=b's')
+            && self.lex.peek() != b'p'
+            && self.lex.second() > b'9'
+    }
+
+    /// A better word for a mistake just after the flags, if what stands there is one too.
+    #[cold]
+    fn blame_flag(&self, op: Op, error: Box<Mistake>) -> Box<Mistake> {
+        match Lexer::new(self.lex.text, error.span.start as usize).keyword().0 {
+            Keyword::Flag(flag) if !op.allowed_flags().contains(flag) => {
+                mistake(error.span, Problem::WrongFlag { op, flag: self.lex.excerpt(error.span) })
+            }
+            _ => error,
+        }
     }
 
     #[inline]
@@ -209,7 +224,7 @@ impl Parser<'_, '_> {
         let is_it = |test: &Predicate| {
             test.is_float() == (op == Op::FCmp) && test.keyword().as_bytes() == word
         };
-        let predicate = Predicate::ALL.into_iter().find(is_it);
+        let predicate = Predicate::ALL.iter().copied().find(is_it);
         let predicate =
             predicate.ok_or_else(|| self.lex.expected(&format!("a predicate of `{op}`")))?;
         self.lex.advance(word.len());

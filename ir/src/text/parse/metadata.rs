@@ -12,11 +12,20 @@ impl Lexer<'_> {
     /// Passes `!7`, `!"text"`, `!{...}` or `!Name(...)`.
     #[inline(always)]
     pub fn skip_metadata(&mut self) -> Parsed {
+        let end = self.digits(self.pos + 1).1;
+        if self.peek() != b'!' || end == self.pos + 1 {
+            return self.skip_metadata_node();
+        }
+        self.jump(end);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn skip_metadata_node(&mut self) -> Parsed {
         if self.peek() != b'!' {
             return Err(self.expected("metadata"));
         }
         match (self.metadata_name(), self.peek()) {
-            ([b'0'..=b'9', ..], _) => Ok(()),
             ([], b'"') => self.string().map(drop),
             ([], b'{') | ([_, ..], b'(') => self.skip_group(),
             ([], b'0'..=b'9') => self.number().map(drop),
@@ -32,6 +41,7 @@ impl Parser<'_, '_> {
         if self.lex.peek() != b'!' {
             return Err(self.lex.expected("metadata"));
         }
+
         match self.lex.metadata_name() {
             b"dbg" | b"tbaa" => {}
             b"noundef" => said.facts |= Facts::NOUNDEF,
@@ -60,7 +70,8 @@ impl Parser<'_, '_> {
     /// Parses any `, !name !node`.
     #[inline(always)]
     pub(super) fn attachments(&mut self, said: &mut Said) -> Parsed {
-        while self.lex.eat(b',') {
+        // Looking for another operand may have passed the first comma.
+        while self.lex.eat(b',') || self.lex.byte(self.lex.end - 1) == b',' {
             self.attachment(said)?;
         }
         Ok(())

@@ -73,15 +73,10 @@ impl<'r, 'a> Parser<'r, 'a> {
         }
     }
 
-    /// Passes a comma, unless it starts the attachments.
+    /// Passes a comma, and says whether an operand follows it rather than an attachment.
     #[inline(always)]
     fn eat_operand_comma(&mut self) -> bool {
-        let mut after = self.lex;
-        let found = after.eat(b',') && after.peek() != b'!';
-        if found {
-            self.lex = after;
-        }
-        found
+        self.lex.eat(b',') && self.lex.peek() != b'!'
     }
 
     /// The mistake that what has been read since `start` breaks a rule.

@@ -19,6 +19,8 @@ pub(super) struct Body<'b, 's> {
     function: &'b Function,
     map: &'b SourceMap,
     numbering: &'b Numbering,
+    /// Only for looking at the text.
+    lexer: Lexer<'s>,
     /// The index of the next mention.
     index: usize,
     /// The next instruction of the block that has yet to be printed.
@@ -35,6 +37,7 @@ impl<'b, 's> Body<'b, 's> {
         numbering: &'b Numbering,
     ) -> Self {
         Self {
+            lexer: Lexer::new(splicer.text, map.span.start as usize),
             splicer,
             function,
             map,
@@ -47,7 +50,8 @@ impl<'b, 's> Body<'b, 's> {
 
     pub fn print(mut self) {
         self.find_rewired();
-        while let Some(mention) = self.map.mentions.get(self.index) {
+        let mentions = &self.map.mentions[..];
+        while let Some(mention) = mentions.get(self.index) {
             self.index += 1;
             match mention.role {
                 Role::Name => self.name(mention),
@@ -88,6 +92,7 @@ impl<'b, 's> Body<'b, 's> {
     }
 
     /// Writes what a name or constant now means, if that is something else.
+    #[inline(never)]
     fn replace(&mut self, mention: &Mention) {
         if self.writer().is_stale(mention) {
             self.splicer.cut(mention.span);
@@ -112,7 +117,7 @@ impl<'b, 's> Body<'b, 's> {
         }
         let number = self.numbering.number(value);
         if number != mention.number && self.splicer.text[start] == b'%' {
-            let end = Lexer { text: self.splicer.text, pos: start, end: start }.digits(start + 1).1;
+            let end = self.lexer.digits(start + 1).1;
             // `%""` has no digits, and takes the next number by itself.
             if end > start + 1 {
                 write_number(self.splicer.cut(Span::new(start + 1, end)), number);
@@ -130,6 +135,7 @@ impl<'b, 's> Body<'b, 's> {
     }
 
     /// New instructions take the place of a removed one that they stand for.
+    #[inline(never)]
     fn removed(&mut self, mention: &Mention) {
         let is_last = self.function.op(mention.value).is_terminator();
         let belongs = |function: &Function, new| {
@@ -163,6 +169,7 @@ impl<'b, 's> Body<'b, 's> {
         Some(new)
     }
 
+    #[inline(never)]
     fn insert_before(&mut self, mention: &Mention, belongs: impl Fn(&Function, Value) -> bool) {
         while let Some(new) = self.take_new(&belongs) {
             let separator = self.separator(mention);
@@ -209,6 +216,7 @@ impl<'b, 's> Body<'b, 's> {
         self.splicer.piece.declarations.extend(declaration);
     }
 
+    #[inline(never)]
     fn edited(&mut self, mention: &Mention) {
         let separator = self.separator(mention);
         self.start_statement(mention.span);
@@ -276,6 +284,7 @@ impl<'b, 's> Body<'b, 's> {
         }
     }
 
+    #[inline(never)]
     fn label(&mut self, mention: &Mention) {
         self.pending = self
             .function
@@ -287,7 +296,7 @@ impl<'b, 's> Body<'b, 's> {
             return;
         }
         let (colon, end) = (span.end as usize - 1, span.end as usize);
-        let comment = end + text[end..].iter().take_while(|&&byte| byte == b' ').count();
+        let comment = self.lexer.after_spaces(end);
         let has_preds = text[comment..].starts_with(PREDS);
         let is_stale =
             has_preds && !self.rewired.is_empty() && self.rewired.contains(&mention.value);
@@ -301,7 +310,7 @@ impl<'b, 's> Body<'b, 's> {
                 out.resize(out.len().max(start + colon + 1 - span.start as usize), b' ');
             }
         }
-        let lexer = Lexer { text, pos: comment, end };
+        let lexer = self.lexer;
         if is_stale {
             self.splicer.cut(Span::new(end, lexer.comment_end(comment).unwrap_or(comment)));
         } else if has_preds && !self.numbering.blocks.is_empty() {

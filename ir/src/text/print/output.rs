@@ -38,6 +38,17 @@ impl Piece {
         Self { span, ..Self::default() }
     }
 
+    /// Moves the text to memory of just its size, and gives back the emptied buffer.
+    pub(crate) fn give_back(&mut self) -> Vec<u8> {
+        const WORTH_KEEPING: usize = 1 << 20;
+        if self.text.len() > WORTH_KEEPING {
+            return Vec::new();
+        }
+        let text = self.text.clone();
+        self.text.clear();
+        std::mem::replace(&mut self.text, text)
+    }
+
     /// Remembers how a function's blocks have been renumbered.
     pub(super) fn note_blocks(&mut self, function: &[u8], blocks: &[(u32, u32)]) {
         if blocks.iter().any(|(old, new)| old != new) {

@@ -11,17 +11,34 @@ pub(super) fn put(out: &mut Vec<u8>, text: std::fmt::Arguments) {
 }
 
 /// Appends a number in decimal.
-#[inline]
-pub(super) fn write_number(out: &mut Vec<u8>, mut number: u32) {
-    // The digits gather in a register, so that one store of a fixed size writes them.
-    let (mut digits, mut len) = (0u128, 0);
-    while len == 0 || number > 0 {
-        digits = digits << 8 | u128::from(b'0' + (number % 10) as u8);
-        (number, len) = (number / 10, len + 1);
+#[inline(always)]
+pub(super) fn write_number(out: &mut Vec<u8>, number: u32) {
+    if number >= 10_000 {
+        return write_long_number(out, number);
     }
-    let end = out.len() + len;
-    out.extend_from_slice(&digits.to_le_bytes());
+    // One store of a fixed size writes the digits, without their leading zeros.
+    let digits = four_digits(number);
+    let zeros = (digits | 1 << 24).trailing_zeros() / 8;
+    let end = out.len() + 4 - zeros as usize;
+    out.extend_from_slice(&((digits | ZEROS) >> (8 * zeros)).to_le_bytes());
     out.truncate(end);
+}
+
+const ZEROS: u32 = u32::from_le_bytes(*b"0000");
+
+#[inline(never)]
+fn write_long_number(out: &mut Vec<u8>, number: u32) {
+    write_number(out, number / 10_000);
+    out.extend_from_slice(&(four_digits(number % 10_000) | ZEROS).to_le_bytes());
+}
+
+/// The digits of a number under 10,000, one to a byte, the first lowest.
+#[inline(always)]
+fn four_digits(number: u32) -> u32 {
+    let pairs = (number / 100) | (number % 100) << 16;
+    // This divides both halves by ten.
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f;
+    tens | (pairs - tens * 10) << 8
 }
 
 /// Appends a string in quotes.

@@ -28,15 +28,17 @@ impl<'s> Splicer<'s> {
         Self { source, text: source.bytes(), cursor: span.start as usize, piece: Piece::new(span) }
     }
 
+    /// Builds the new text in a buffer that [`Piece::give_back`] returns.
+    pub fn with_buffer(mut self, buffer: Vec<u8>) -> Self {
+        self.piece.text = buffer;
+        self
+    }
+
     /// Prints the changes of the next function or initializer.
     pub fn function(&mut self, function: &Function, numbering: &mut Numbering) {
         let Some(map) = &function.source_map else { return };
         if function.is_changed() {
-            if !std::mem::replace(&mut self.piece.is_changed, true) {
-                self.piece
-                    .text
-                    .reserve(self.piece.span.end as usize - map.span.start as usize + SHORT_RUN);
-            }
+            self.piece.is_changed = true;
             numbering.compute(function);
             Body::new(self, function, map, numbering).print();
             self.piece.note_blocks(function.name(), &numbering.blocks);
@@ -63,17 +65,23 @@ impl<'s> Splicer<'s> {
     /// Keeps the old text up to an offset.
     #[inline(always)]
     pub(super) fn keep_up_to(&mut self, offset: usize) {
-        let (len, rest, out) =
-            (offset - self.cursor, &self.text[self.cursor..], &mut self.piece.text);
-        match rest.first_chunk::<SHORT_RUN>() {
-            Some(run) if len <= SHORT_RUN => {
-                out.extend_from_slice(run);
-                out.truncate(out.len() - (SHORT_RUN - len));
+        let start = std::mem::replace(&mut self.cursor, offset) as u32 as usize;
+        match self.text.get(start..start + SHORT_RUN) {
+            Some(run) if offset - start <= SHORT_RUN => {
+                let end = self.piece.text.len() + offset - start;
+                self.piece.text.extend_from_slice(run);
+                self.piece.text.truncate(end);
             }
-            _ if len < WORTH_BORROWING => out.extend_from_slice(&rest[..len]),
-            _ => self.piece.borrowed.push((out.len(), Span::new(self.cursor, offset))),
+            _ => self.keep_long_run(Span::new(start, offset)),
         }
-        self.cursor = offset;
+    }
+
+    #[inline(never)]
+    fn keep_long_run(&mut self, run: Span) {
+        match &self.text[run.range()] {
+            text if text.len() < WORTH_BORROWING => self.piece.text.extend_from_slice(text),
+            _ => self.piece.borrowed.push((self.piece.text.len(), run)),
+        }
     }
 
     /// Drops a span of the old text, and gives the new text to write in its place.
