@@ -53,6 +53,7 @@ impl Constant {
 }
 
 impl<T: Into<Scalar>> From<T> for Constant {
+    #[inline]
     fn from(scalar: T) -> Self {
         Self::Splat(scalar.into())
     }

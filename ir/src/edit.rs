@@ -33,7 +33,7 @@ impl Node {
 }
 
 impl Function {
-    #[inline]
+    #[inline(always)]
     fn add_node(&mut self, inst: Inst, operands: &[Value], data: usize) -> Value {
         let first = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
@@ -54,7 +54,7 @@ impl Function {
     }
 
     /// Adds a constant of type `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn add_constant(&mut self, ty: Type, constant: impl Into<Constant>) -> Value {
         let constant = constant.into();
         let value = self.add_node(Inst::new(Op::Const, ty), &[], self.constants.len());

@@ -110,33 +110,35 @@ pub enum Kind {
 /// `==` is exact: it tells `i8*` from `i32*`, so a value may always replace one of an equal type.
 /// [`Type::matches`] is the looser test that decides whether a use is valid.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Type {
-    /// A tag in the top byte and its payload below, so that comparing types is cheap.
-    element: u32,
-    /// Zero for a scalar.
-    lanes: u32,
-    /// One more than the id of a compound type or of a typed pointer's pointee; else zero.
-    pooled: u32,
-}
+pub struct Type(u64);
 
-const PAYLOAD: u32 = (1 << 24) - 1;
-const SCALABLE: u32 = 1 << 31;
-const TAG: u32 = !(PAYLOAD | SCALABLE);
-const VOID: u32 = 0;
-const INT: u32 = 1 << 24;
-const FLOAT: u32 = 2 << 24;
-const PTR: u32 = 3 << 24;
-const LABEL: u32 = 4 << 24;
-const TOKEN: u32 = 5 << 24;
-const METADATA: u32 = 6 << 24;
-const COMPOUND: u32 = 7 << 24;
+// A type is one word, so that it travels in a register. From the lowest bit up it has a payload (a
+// width, a format or an address space), a tag, three flags, and the number of lanes. A type in a
+// pool has fewer bits for its lanes, and its id above them; a compound's id goes on in its payload.
+const PAYLOAD: u64 = (1 << 24) - 1;
+const TAG: u64 = 7 << 24;
+const POOLED: u64 = 1 << 27;
+const VECTOR: u64 = 1 << 28;
+const SCALABLE: u64 = 1 << 29;
+const LANES_SHIFT: u32 = 30;
+const ID_SHIFT: u32 = 40;
+const ID: u64 = u64::MAX << ID_SHIFT;
+
+const VOID: u64 = 0;
+const INT: u64 = 1 << 24;
+const FLOAT: u64 = 2 << 24;
+const PTR: u64 = 3 << 24;
+const LABEL: u64 = 4 << 24;
+const TOKEN: u64 = 5 << 24;
+const METADATA: u64 = 6 << 24;
+const COMPOUND: u64 = 7 << 24;
 
 #[expect(missing_docs, reason = "each is the LLVM type of that name")]
 impl Type {
-    pub const VOID: Self = Self::scalar(VOID);
-    pub const LABEL: Self = Self::scalar(LABEL);
-    pub const TOKEN: Self = Self::scalar(TOKEN);
-    pub const METADATA: Self = Self::scalar(METADATA);
+    pub const VOID: Self = Self(VOID);
+    pub const LABEL: Self = Self(LABEL);
+    pub const TOKEN: Self = Self(TOKEN);
+    pub const METADATA: Self = Self(METADATA);
     pub const I1: Self = Self::int(1);
     pub const I8: Self = Self::int(8);
     pub const I16: Self = Self::int(16);
@@ -154,10 +156,37 @@ impl Type {
     /// The widest integer that LLVM allows.
     pub const MAX_WIDTH: u32 = 1 << 23;
     /// The highest address space that LLVM allows.
-    pub const MAX_ADDRESS_SPACE: u32 = PAYLOAD;
+    pub const MAX_ADDRESS_SPACE: u32 = PAYLOAD as u32;
+    /// The most lanes in a vector of target types, or of pointers that keep their pointee.
+    pub const MAX_POOLED_LANES: u32 = (1 << (ID_SHIFT - LANES_SHIFT)) - 1;
 
-    const fn scalar(element: u32) -> Self {
-        Self { element, lanes: 0, pooled: 0 }
+    #[inline]
+    const fn payload(self) -> u32 {
+        (self.0 & PAYLOAD) as u32
+    }
+
+    /// The bits that say whether this is a vector, and of how many lanes.
+    #[inline]
+    const fn shape_mask(self) -> u64 {
+        let mask = u64::MAX << LANES_SHIFT | VECTOR | SCALABLE;
+        if self.0 & POOLED == 0 { mask } else { mask & !ID }
+    }
+
+    #[inline]
+    const fn shape(self) -> u64 {
+        self.0 & self.shape_mask()
+    }
+
+    #[inline]
+    const fn with_shape(self, shape: u64) -> Self {
+        let element = if shape & ID == 0 { self.element() } else { self.element().opaque() };
+        Self(element.0 | shape)
+    }
+
+    /// The type without its entry in a pool.
+    #[inline]
+    const fn opaque(self) -> Self {
+        if self.0 & POOLED == 0 { self } else { Self(self.0 & !(ID | POOLED)) }
     }
 
     /// An integer type.
@@ -167,13 +196,13 @@ impl Type {
     #[inline]
     pub const fn int(width: u32) -> Self {
         assert!(width >= 1 && width <= Self::MAX_WIDTH, "an integer type has 1 to 8388608 bits");
-        Self::scalar(INT | width)
+        Self(INT | width as u64)
     }
 
     /// A float type.
     #[inline]
     pub const fn float(format: FloatFormat) -> Self {
-        Self::scalar(FLOAT | format as u32)
+        Self(FLOAT | format as u64)
     }
 
     /// An opaque pointer type.
@@ -183,41 +212,46 @@ impl Type {
     #[inline]
     pub const fn ptr(address_space: u32) -> Self {
         assert!(address_space <= Self::MAX_ADDRESS_SPACE, "an address space has 24 bits");
-        Self::scalar(PTR | address_space)
+        Self(PTR | address_space as u64)
     }
 
     /// A pointer as LLVM 14 spells it; `pointee` is a [`Compound::Pointee`](crate::Compound).
     pub(crate) const fn typed_ptr(address_space: u32, pointee: CompoundId) -> Self {
-        Self { pooled: pointee.0 + 1, ..Self::ptr(address_space) }
+        let opaque = Self::ptr(address_space);
+        if pointee.0 > PAYLOAD as u32 {
+            opaque
+        } else {
+            Self(opaque.0 | POOLED | (pointee.0 as u64) << ID_SHIFT)
+        }
     }
 
     pub(crate) const fn compound(id: CompoundId) -> Self {
-        Self { element: COMPOUND, lanes: 0, pooled: id.0 + 1 }
+        Self(COMPOUND | POOLED | (id.0 as u64) << ID_SHIFT | id.0 as u64 >> 24)
     }
 
     /// A fixed vector of this type's element; the element itself if `lanes` is zero.
     #[inline]
     pub const fn vector(self, lanes: u32) -> Self {
-        Self { lanes, ..self.element() }
+        self.with_shape(if lanes == 0 { 0 } else { VECTOR | (lanes as u64) << LANES_SHIFT })
     }
 
     /// A scalable vector of this type's element, with `lanes` times `vscale` lanes.
     pub const fn scalable_vector(self, lanes: u32) -> Self {
-        Self { element: self.element | if lanes > 0 { SCALABLE } else { 0 }, lanes, ..self }
+        Self(self.vector(lanes).0 | if lanes > 0 { SCALABLE } else { 0 })
     }
 
     /// What the type is; for a vector, what each lane is.
     #[inline]
     pub fn kind(self) -> Kind {
-        let payload = self.element & PAYLOAD;
-        match self.element & TAG {
+        let payload = self.payload();
+        match self.0 & TAG {
             INT => Kind::Int(payload),
             FLOAT => Kind::Float(FloatFormat::ALL[payload as usize]),
             PTR => Kind::Ptr(payload),
             LABEL => Kind::Label,
             TOKEN => Kind::Token,
             METADATA => Kind::Metadata,
-            COMPOUND => Kind::Compound(CompoundId(self.pooled - 1)),
+            COMPOUND => Kind::Compound(CompoundId((self.0 >> ID_SHIFT) as u32 | payload << 24)),
             _ => Kind::Void,
         }
     }
@@ -225,17 +259,13 @@ impl Type {
     /// The type of each lane; a scalar's own type.
     #[inline]
     pub const fn element(self) -> Self {
-        Self { element: self.element & !SCALABLE, lanes: 0, pooled: self.pooled }
+        Self(self.0 & !self.shape_mask())
     }
 
     /// `element` in this type's shape: a scalar, or a vector with the same lanes.
     #[inline]
     pub const fn with_element(self, element: Self) -> Self {
-        Self {
-            element: element.element().element | self.element & SCALABLE,
-            lanes: self.lanes,
-            pooled: element.pooled,
-        }
+        element.with_shape(self.shape())
     }
 
     /// Integers of `width` bits in this type's shape.
@@ -247,49 +277,49 @@ impl Type {
     /// The number of lanes of a vector; for a scalable one, when `vscale` is one.
     #[inline]
     pub const fn lanes(self) -> Option<u32> {
-        if self.is_vector() { Some(self.lanes) } else { None }
+        if self.is_vector() { Some((self.shape() >> LANES_SHIFT) as u32) } else { None }
     }
 
     /// Whether this is a fixed or scalable vector.
     #[inline]
     pub const fn is_vector(self) -> bool {
-        self.lanes != 0
+        self.0 & VECTOR != 0
     }
 
     /// Whether this is a scalable vector.
     #[inline]
     pub const fn is_scalable(self) -> bool {
-        self.element & SCALABLE != 0
+        self.0 & SCALABLE != 0
     }
 
     /// Whether both are scalars, or vectors with the same lanes.
     #[inline]
     pub const fn same_shape(self, other: Self) -> bool {
-        self.lanes == other.lanes && self.is_scalable() == other.is_scalable()
+        self.shape() == other.shape()
     }
 
     /// Whether this is an integer or a vector of them.
     #[inline]
     pub const fn is_int(self) -> bool {
-        self.element & TAG == INT
+        self.0 & TAG == INT
     }
 
     /// Whether this is `i1` or a vector of it.
     #[inline]
     pub const fn is_bool(self) -> bool {
-        self.element & !SCALABLE == INT | 1
+        self.0 & (TAG | PAYLOAD) == INT | 1
     }
 
     /// Whether this is a float or a vector of them.
     #[inline]
     pub const fn is_float(self) -> bool {
-        self.element & TAG == FLOAT
+        self.0 & TAG == FLOAT
     }
 
     /// Whether this is a pointer or a vector of them.
     #[inline]
     pub const fn is_ptr(self) -> bool {
-        self.element & TAG == PTR
+        self.0 & TAG == PTR
     }
 
     /// The format of a float or of a vector's floats.
@@ -301,19 +331,23 @@ impl Type {
     /// The address space of a pointer or of a vector's pointers.
     #[inline]
     pub const fn address_space(self) -> Option<u32> {
-        if self.is_ptr() { Some(self.element & PAYLOAD) } else { None }
+        if self.is_ptr() { Some(self.payload()) } else { None }
     }
 
     /// The pool entry that spells a typed pointer's pointee.
     pub const fn pointee(self) -> Option<CompoundId> {
-        if self.is_ptr() && self.pooled != 0 { Some(CompoundId(self.pooled - 1)) } else { None }
+        if self.is_ptr() && self.0 & POOLED != 0 {
+            Some(CompoundId((self.0 >> ID_SHIFT) as u32))
+        } else {
+            None
+        }
     }
 
     /// The bits in each lane of an integer or float type; zero for any other type.
     #[inline]
     pub fn width(self) -> u32 {
-        match self.element & TAG {
-            INT => self.element & PAYLOAD,
+        match self.0 & TAG {
+            INT => self.payload(),
             _ => self.float_format().map_or(0, FloatFormat::bits),
         }
     }
@@ -321,15 +355,13 @@ impl Type {
     /// The bits in all lanes of an integer or float type; zero for any other type.
     #[inline]
     pub fn total_bits(self) -> u64 {
-        u64::from(self.width()) * u64::from(self.lanes.max(1))
+        u64::from(self.width()) * u64::from(self.lanes().unwrap_or(1))
     }
 
     /// Whether the types are equal but for what typed pointers point to.
     #[inline]
     pub fn matches(self, other: Self) -> bool {
-        self.element == other.element
-            && self.lanes == other.lanes
-            && (self.pooled == other.pooled || self.is_ptr())
+        self == other || self.is_ptr() && self.opaque() == other.opaque()
     }
 }
 
@@ -338,7 +370,7 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_vector() {
             let vscale = if self.is_scalable() { "vscale x " } else { "" };
-            return write!(f, "<{vscale}{} x {}>", self.lanes, self.element());
+            return write!(f, "<{vscale}{} x {}>", self.lanes().unwrap_or(0), self.element());
         }
         match self.kind() {
             Kind::Void => f.write_str("void"),

@@ -26,7 +26,7 @@ type Typed<T = Type> = Result<T, TypeError>;
 pub(crate) struct Typing<'a> {
     pub function: &'a Function,
     /// Its type counts only where the operands leave the result open, as in a cast or a `load`.
-    pub inst: Inst,
+    pub inst: &'a Inst,
     pub operands: &'a [Value],
     /// What an `alloca` holds or a `getelementptr` steps over.
     pub element: Option<Type>,
@@ -47,7 +47,7 @@ impl Typing<'_> {
     /// Checks the operands and flags, and gives the type of the result.
     #[inline(always)]
     pub fn result(&self) -> Typed {
-        let Inst { op, flags, .. } = self.inst;
+        let Inst { op, flags, .. } = *self.inst;
         let result = self.result_from_operands()?;
         if flags.is_empty() {
             Ok(result)
@@ -65,7 +65,7 @@ impl Typing<'_> {
 
     #[inline(always)]
     fn result_from_operands(&self) -> Typed {
-        let Inst { op, ty, .. } = self.inst;
+        let Inst { op, ty, .. } = *self.inst;
         match op {
             Op::Load => {
                 self.alike(1, POINTER)?;

@@ -108,8 +108,8 @@ impl Verifier {
     fn check_block(&mut self, function: &Function, block: Block) -> Verified {
         let mut previous = Op::Phi;
         for value in function.insts(block) {
-            let (inst, operands) = (function.inst(value), function.operands(value));
-            check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
+            let (inst, operands) = (&function.nodes[value].inst, function.operands(value));
+ check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
             let typing = Typing { function, inst, operands, element: function.element_type(value) };
             typing.check().map_err(|cause| fault(value, None, cause))?;
             if inst.op == Op::Phi {

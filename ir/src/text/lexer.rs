@@ -1,5 +1,6 @@
 //! A cursor over LLVM text. There are no token values: the parser asks for what it expects.
 
+use wide::bytemuck::cast;
 use wide::i8x16;
 
 use super::Span;
@@ -14,7 +15,7 @@ struct Window(i8x16);
 impl Window {
     #[inline(always)]
     fn new(bytes: [u8; 16]) -> Self {
-        Self(i8x16::from_array(bytes.map(u8::cast_signed)))
+        Self(cast(bytes))
     }
 
     #[inline(always)]
@@ -127,9 +128,13 @@ impl<'a> Lexer<'a> {
         }
         // An offset has 32 bits, and saying so leaves one bounds check.
         let at = at as u32 as usize;
-        match self.text.get(at..at + N).and_then(|bytes| bytes.first_chunk()) {
-            Some(bytes) => *bytes,
-            None => padded(self.text, at),
+        let tail;
+        *match self.text.get(at..at + N).and_then(|bytes| bytes.first_chunk()) {
+            Some(bytes) => bytes,
+            None => {
+                tail = padded(self.text, at);
+                &tail
+            }
         }
     }
 
@@ -151,11 +156,14 @@ impl<'a> Lexer<'a> {
     /// Ends the present token at `end`, and moves to the next.
     #[inline(always)]
     pub fn jump(&mut self, end: usize) {
-        let [first, second] = self.bytes_at(end);
-        (self.pos, self.next) = if first == b' ' { (end + 1, second) } else { (end, first) };
+        let is_token = |byte: u8| CLASSES[usize::from(byte)] & TRIVIA == 0;
         self.end = end;
-        if CLASSES[usize::from(self.next)] & TRIVIA != 0 {
-            self.next_line();
+        // These must stay branches: computing `pos` would make each token wait for the last.
+        let at = end as u32 as usize;
+        match self.text.get(at..at + 2) {
+            Some(&[b' ', next]) if is_token(next) => (self.pos, self.next) = (end + 1, next),
+            Some(&[next, _]) if is_token(next) => (self.pos, self.next) = (end, next),
+            _ => self.next_line(),
         }
     }
 
@@ -168,9 +176,9 @@ impl<'a> Lexer<'a> {
     /// Passes white space and comments, which mostly are the break between two instructions.
     #[inline(never)]
     fn next_line(&mut self) {
-        match self.bytes_at(self.pos) {
+        match self.bytes_at(self.end) {
             [b'\n', b' ', b' ', next] if CLASSES[usize::from(next)] & TRIVIA == 0 => {
-                (self.pos, self.next) = (self.pos + 3, next);
+                (self.pos, self.next) = (self.end + 3, next);
             }
             _ => self.skip_trivia(),
         }
@@ -178,7 +186,7 @@ impl<'a> Lexer<'a> {
 
     #[inline(never)]
     fn skip_trivia(&mut self) {
-        let mut at = self.pos;
+        let mut at = self.end;
         loop {
             at = self.find(at, |w| !(w.is(b' ') | w.is(b'\n') | w.is(b'\r') | w.is(b'\t')));
             match self.text.get(at) {
@@ -277,10 +285,10 @@ impl<'a> Lexer<'a> {
     /// The meaning and the length of the next word. An integer literal is no word.
     #[inline(always)]
     pub fn keyword(&self) -> (Keyword, usize) {
-        let bytes: [u8; 16] = self.bytes_at(self.pos);
-        let len = (!Window::new(bytes).word().to_bitmask()).trailing_zeros().min(16) as usize;
-        let keyword = match Keyword::of(u128::from_le_bytes(bytes) & PREFIXES[len]) {
-            Keyword::Unknown => match bytes {
+        let window = Window::new(self.bytes_at(self.pos));
+        let len = (!window.word().to_bitmask() | 1 << 16).trailing_zeros() as usize;
+        let keyword = match Keyword::of(cast::<_, u128>(window.0).to_le() & PREFIXES[len]) {
+            Keyword::Unknown => match self.text[self.pos..] {
                 [b'i', b'0'..=b'9', ..] => Keyword::Int,
                 [b'0'..=b'9', ..] | [b'u' | b's', b'0', b'x', ..] => Keyword::None,
                 _ => Keyword::Unknown,

@@ -1,6 +1,6 @@
 //! The oldest LLVM that could have written a module, judged by its keywords.
 
-use super::lexer::Lexer;
+use super::lexer::{Lexer, is_name_byte};
 use super::outline::{Item, ItemKind};
 use crate::Dialect;
 
@@ -38,10 +38,7 @@ pub(crate) fn judge(text: &[u8], items: &[Item]) -> (Dialect, bool) {
 
 /// The LLVM that first had a token, where that is after 14.
 fn introduced(token: Lexer, next: Lexer) -> u8 {
-    let is_label =
-        token.text[token.pos..].iter().find(|&&b| !super::lexer::is_name_byte(b)) == Some(&b':');
-    match token.word() {
-        _ if is_label => 0,
+    let version = match token.word() {
         b"ptr" => 15,
         b"memory" => 16,
         b"nofpclass" => 17,
@@ -52,6 +49,9 @@ fn introduced(token: Lexer, next: Lexer) -> u8 {
         b"samesign" => 20,
         b"captures" | b"dead_on_return" => 21,
         b"ptrtoaddr" | b"nocreateundeforpoison" => 22,
-        _ => 0,
-    }
+        _ => return 0,
+    };
+    // A label or a field may be spelt like a keyword.
+    let after = token.byte(next.end);
+    if after == b':' || is_name_byte(after) { 0 } else { version }
 }

@@ -1,6 +1,7 @@
 //! `call`, `invoke` and `callbr`, and the calls that are opcodes or debug information.
 
 use super::Parser;
+use super::attributes::Said;
 use super::instruction::Draft;
 use crate::text::error::Parsed;
 use crate::text::keyword::Facts;
@@ -8,7 +9,7 @@ use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 use crate::text::outline::Symbol;
 use crate::typing::Typing;
-use crate::{Compound, Constant, Detail, Format, Inst, Marks, Op, Type};
+use crate::{Compound, Constant, Detail, Flags, Format, Inst, Op, Type};
 
 /// What is known of a function from its name and its attributes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,15 +39,17 @@ impl Callee {
 
 impl Parser<'_, '_> {
     /// Parses a call from after its flags.
+    #[inline(always)]
     pub(super) fn call(&mut self, draft: &mut Draft) -> Parsed {
         let first = self.function.operands.len();
-        draft.said = self.attributes()?;
+        let Said { facts, range, address_space } = self.attributes()?;
+        (draft.said.facts, draft.said.range) = (facts, range);
         let ty = self.ty()?;
         draft.inst.ty = match self.function.types.get(ty) {
             Some(&Compound::Function { result, .. }) => result,
             _ => ty,
         };
-        let (callee, has_side_effects) = self.callee(draft.said.address_space)?;
+        let (callee, has_side_effects) = self.callee(address_space)?;
         let arguments = self.arguments()?;
         draft.data = (self.function.operands.len() - first - 1) as u32;
         let facts = self.attributes()?.facts | callee.facts | arguments & Facts::OBSERVES;
@@ -60,8 +63,14 @@ impl Parser<'_, '_> {
             Op::Call => {
                 draft.inst.detail = Detail::Effects(facts.effects());
                 draft.is_debug = callee.is_debug && draft.inst.ty == Type::VOID;
-                if let Some(op) = callee.intrinsic.filter(|_| !facts.contains(Facts::STRICTFP)) {
-                    self.make_intrinsic(draft, op, arguments);
+                let is_plain =
+                    !facts.contains(Facts::STRICTFP) && !arguments.contains(Facts::PINNED);
+                if let Some(op) =
+                    callee.intrinsic.filter(|_| is_plain && draft.inst.marks.is_empty())
+                    && self.has_signature(op, draft.inst.ty, draft.inst.flags, first + 1)
+                {
+                    (draft.inst.op, draft.inst.detail, draft.first) = (op, Detail::None, first + 1);
+                    draft.said.facts |= arguments & Facts::ANNOTATED;
                 }
             }
             op => self.destinations(op)?,
@@ -104,6 +113,7 @@ impl Parser<'_, '_> {
     }
 
     /// Parses the arguments, and gives what the attributes of any of them say.
+    #[inline(never)]
     fn arguments(&mut self) -> Parsed<Facts> {
         let mut facts = Facts::empty();
         self.lex.expect(b'(')?;
@@ -139,15 +149,11 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Turns a call into the opcode `op`, if it has that intrinsic's signature.
-    fn make_intrinsic(&mut self, draft: &mut Draft, op: Op, arguments: Facts) {
-        let inst = Inst { op, detail: Detail::None, ..draft.inst };
-        let operands = &self.function.operands[draft.first + 1..];
-        let typing = Typing { function: self.function, inst, operands, element: None };
-        let is_pinned = inst.marks.contains(Marks::PINNED) || arguments.contains(Facts::PINNED);
-        if !is_pinned && typing.check().is_ok() {
-            (draft.inst, draft.first) = (inst, draft.first + 1);
-            draft.said.facts |= arguments & Facts::ANNOTATED;
-        }
+    /// Whether the operands from `first` on, and the result, are those of an intrinsic.
+    #[inline(never)]
+    fn has_signature(&self, op: Op, ty: Type, flags: Flags, first: usize) -> bool {
+        let (inst, operands) =
+            (&Inst::new(op, ty).with_flags(flags), &self.function.operands[first..]);
+        Typing { function: self.function, inst, operands, element: None }.check().is_ok()
     }
 }

@@ -32,8 +32,9 @@ impl Parser<'_, '_> {
             self.lex.expect(b'=')?;
         }
         let (inst, first) = (self.opcode()?, self.function.operands.len());
+        let op = inst.op;
         let mut draft = Draft { inst, first, data: 0, said: Said::default(), is_debug: false };
-        self.operands(&mut draft).map_err(|error| self.blame_flag(inst.op, error))?;
+        self.operands(&mut draft).map_err(|error| self.blame_flag(op, error))?;
         self.attachments(&mut draft.said)?;
         if draft.is_debug {
             self.function.operands.truncate(first);
@@ -220,11 +221,11 @@ impl Parser<'_, '_> {
     }
 
     fn predicate(&mut self, op: Op) -> Parsed<Predicate> {
+        let (ints, floats) = Predicate::ALL.split_at(10);
+        let mut predicates = if op == Op::ICmp { ints } else { floats }.iter().copied();
         let word = self.lex.word();
-        let is_it = |test: &Predicate| {
-            test.is_float() == (op == Op::FCmp) && test.keyword().as_bytes() == word
-        };
-        let predicate = Predicate::ALL.iter().copied().find(is_it);
+        // Comparing byte by byte is quicker than a call, for words this short.
+        let predicate = predicates.find(|test| test.keyword().bytes().eq(word.iter().copied()));
         let predicate =
             predicate.ok_or_else(|| self.lex.expected(&format!("a predicate of `{op}`")))?;
         self.lex.advance(word.len());
@@ -289,6 +290,7 @@ impl Parser<'_, '_> {
         Ok(element)
     }
 
+    #[inline(always)]
     fn alloca(&mut self, draft: &mut Draft) -> Parsed<Type> {
         while self.lex.eat_word("inalloca") || self.lex.eat_word("swifterror") {
             draft.inst.marks |= Marks::PINNED;

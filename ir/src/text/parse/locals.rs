@@ -128,17 +128,18 @@ impl<'a> Parser<'_, 'a> {
         if value == fresh {
             self.function.nodes.push(node);
         } else {
-            self.define_late(value, mention, node)?;
+            self.settle_uses(value, mention, node.inst.ty)?;
+            self.function.nodes[value] = node;
         }
         let mention = self.close_mention(mention);
         (mention.value, mention.number) = (value, number);
         Ok(value)
     }
 
-    /// Defines a value whose name has been seen before.
-    #[inline]
-    fn define_late(&mut self, value: Value, mention: usize, node: Node) -> Parsed {
-        let (defined, used) = (node.inst.ty, self.function.ty(value));
+    /// Checks the definition of a value whose name has been seen before.
+    #[inline(never)]
+    fn settle_uses(&mut self, value: Value, mention: usize, defined: Type) -> Parsed {
+        let used = self.function.ty(value);
         if self.function.nodes[value].mention().is_some() {
             let name = self.lex.excerpt(self.name_span(mention));
             return Err(self.at_name(mention, Problem::Redefined(name)));
@@ -150,7 +151,6 @@ impl<'a> Parser<'_, 'a> {
                 used,
             )?;
         }
-        self.function.nodes[value] = node;
         self.locals.undefined -= 1;
         Ok(())
     }

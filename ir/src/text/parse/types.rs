@@ -125,6 +125,9 @@ impl Parser<'_, '_> {
             _ if element.is_vector() || !(is_scalar || is_target) => {
                 Err(self.invalid(start, "a vector holds integers, floats or pointers"))
             }
+            Ok(lanes) if is_target && lanes > Type::MAX_POOLED_LANES => {
+                Err(self.invalid(start, "a vector of a target type has at most 1023 lanes"))
+            }
             Ok(lanes @ 1..) if scalable => Ok(element.scalable_vector(lanes)),
             Ok(lanes @ 1..) => Ok(element.vector(lanes)),
             _ => Err(self.invalid(start, "a vector has 1 to 4294967295 lanes")),
