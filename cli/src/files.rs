@@ -74,18 +74,32 @@ fn decode(reader: impl Read, len: u64) -> Result<Source> {
     bytes.try_reserve_exact(len as usize)?;
     crate::memory::prefer_huge_pages(bytes.spare_capacity_mut());
     decoder.take(Source::MAX_LEN + 1).read_to_end(&mut bytes)?;
+    // The length of a pipe is known only now.
+    crate::memory::expect_text_of(bytes.len());
     Ok(Source::new(bytes))
 }
 
 /// Writes to a file, or to standard output for `-`. A failure leaves an old file as it was.
-pub fn write(path: &Path, output: &Output) -> Result<()> {
+///
+/// The output can be made again, unless it `replaces_input`.
+pub fn write(path: &Path, output: &Output, replaces_input: bool) -> Result<()> {
     if is_standard(path) {
         return output.write_to(io::stdout().lock()).context("cannot write to standard output");
     }
-    replace(path, output).with_context(|| format!("cannot write `{}`", path.display()))
+    replace(path, output, replaces_input)
+        .with_context(|| format!("cannot write `{}`", path.display()))
 }
 
-fn replace(path: &Path, output: &Output) -> Result<()> {
+/// Asks for room for `len` bytes. If there is none, writing will say so.
+#[cfg(target_os = "linux")]
+fn allot(file: &File, len: usize) {
+    _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, len as u64);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allot(_: &File, _: usize) {}
+
+fn replace(path: &Path, output: &Output, replaces_input: bool) -> Result<()> {
     let old = fs::metadata(path).ok();
     if let Some(old) = &old {
         ensure!(!old.is_dir(), "it is a folder");
@@ -111,6 +125,11 @@ fn replace(path: &Path, output: &Output) -> Result<()> {
             _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
         }
         new.as_file().set_permissions(old.permissions())?;
+    }
+    // Blocks that are allotted at once fill faster, and spare ext4 a flush at the rename. That
+    // flush is what saves a text from a power cut, so the only copy of one gets it.
+    if !replaces_input {
+        allot(new.as_file(), output.chunks().map(<[u8]>::len).sum());
     }
     output.write_to(new.as_file())?;
     new.persist(&target).map_err(|failure| failure.error)?;

@@ -245,7 +245,9 @@ impl<'a> Job<'a> {
             Some(named) => Some(named.as_path()),
             None => (!self.args.diff).then_some(Path::new("-")),
         };
-        destination.map_or(Ok(()), |destination| files::write(destination, output))?;
+        if let Some(destination) = destination {
+            files::write(destination, output, destination == path)?;
+        }
         if self.args.diff && output.is_changed() {
             let printed = self.above_progress(|| print_diff(input, output));
             printed.context("cannot write to standard output")?;

@@ -109,7 +109,7 @@ impl Verifier {
         let mut previous = Op::Phi;
         for value in function.insts(block) {
             let (inst, operands) = (&function.nodes[value].inst, function.operands(value));
- check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
+            check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
             let typing = Typing { function, inst, operands, element: function.element_type(value) };
             typing.check().map_err(|cause| fault(value, None, cause))?;
             if inst.op == Op::Phi {

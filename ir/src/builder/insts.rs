@@ -91,7 +91,7 @@ impl Builder {
                 return Err(BuildError::Opcode(op));
             }
             args.iter().try_for_each(|&arg| b.type_of(arg).map(drop))?;
-            Typing { function: &b.function, inst, operands: args, element: None }.check()?;
+            Typing { function: &b.function, inst: &inst, operands: args, element: None }.check()?;
             b.emit(inst, None, args)
         })
     }

@@ -175,7 +175,7 @@ impl Builder {
         if inst.op != Op::Phi {
             return Err(BuildError::Opcode(inst.op));
         }
-        Typing { function, inst, operands: &entry, element: None }.check()?;
+        Typing { function, inst: &inst, operands: &entry, element: None }.check()?;
         self.entries.push((phi, entry));
         Ok(self)
     }
@@ -221,7 +221,7 @@ impl Builder {
         }
         let previous = function.last_inst(self.block).map_or(Op::Phi, |last| function.op(last));
         check_place(previous, inst.op).map_err(BuildError::Place)?;
-        inst.ty = Typing { function, inst, operands, element }.result()?;
+        inst.ty = Typing { function, inst: &inst, operands, element }.result()?;
         check_result_type(inst.ty)?;
         let value = match element {
             Some(element) => function.add_inst_over(element, inst, operands),

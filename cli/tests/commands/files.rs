@@ -1,0 +1,130 @@
+//! Files as people save them, and what happens when they cannot be read or written.
+
+use std::fs::{self, File};
+use std::process::Stdio;
+
+use pretty_assertions::assert_eq;
+
+use super::{FOLDED, Folder, PAIR, Run, castopt};
+
+/// The bytes that come out for these bytes.
+fn fold(text: &[u8]) -> Vec<u8> {
+    let folder = Folder::with(&[]);
+    fs::write(folder.path("in put.ll"), text).unwrap();
+    folder.castopt("'in put.ll' -o out.ll").output();
+    fs::read(folder.path("out.ll")).unwrap()
+}
+
+#[test]
+fn byte_order_marks_go_and_utf16_becomes_utf8() {
+    let (text, folded) = (format!("\u{feff}; é\n{PAIR}"), format!("; é\n{FOLDED}").into_bytes());
+    assert_eq!(fold(text.as_bytes()), folded);
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_eq!(fold(&text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()), folded);
+    }
+}
+
+#[test]
+fn all_other_bytes_pass_through() {
+    let changes: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| text.replace("  ", "\t").into(),
+        |text| text.trim_end().into(),
+        |text| [b"; caf\xe9\n", text.as_bytes()].concat(),
+    ];
+    for change in changes {
+        assert_eq!(fold(&change(PAIR)), change(FOLDED));
+    }
+    assert_eq!(fold(b""), b"");
+}
+
+#[test]
+fn standard_input_is_the_default() {
+    let folder = Folder::with(&[("in.ll", PAIR)]);
+    let input = File::open(folder.path("in.ll")).unwrap();
+    assert_eq!(Run::of(folder.command("-S").stdin(input)).output(), FOLDED);
+}
+
+#[test]
+fn what_is_not_llvm_text_is_named() {
+    let folder = Folder::with(&[]);
+    fs::write(folder.path("a.bc"), b"BC\xc0\xde\x35\x14").unwrap();
+    folder.castopt("a.bc").assert_fails(1, "run `llvm-dis`");
+    folder.castopt(".").assert_fails(1, "cannot read `.`: it is a folder");
+    castopt("missing.ll").assert_fails(1, "cannot read `missing.ll`");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_of_four_gibibytes_is_refused_unread() {
+    let folder = Folder::with(&[]);
+    File::create(folder.path("sparse.ll")).unwrap().set_len(1 << 32).unwrap();
+    folder.castopt("sparse.ll").assert_fails(1, "4 GiB");
+}
+
+#[test]
+fn a_mistake_is_shown_in_its_line_and_leaves_the_old_output() {
+    let folder =
+        Folder::with(&[("bad.ll", &PAIR.replace("i16 %half", "i16 %hlaf")), ("out.ll", "old")]);
+    let run = folder.castopt("bad.ll -o out.ll");
+    let expected = "\
+bad.ll:3:20: error: `%hlaf` is used but never defined
+  %wide = sext i16 %hlaf to i32
+                   ^~~~~
+";
+    assert_eq!((run.status, &*run.err, &*folder.read("out.ll")), (1, expected, "old"));
+}
+
+#[test]
+fn a_read_only_output_stays_whole() {
+    let folder = Folder::with(&[("in.ll", PAIR), ("out.ll", "old")]);
+    let mut permissions = fs::metadata(folder.path("out.ll")).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(folder.path("out.ll"), permissions).unwrap();
+    folder.castopt("in.ll -o out.ll").assert_fails(1, "cannot write `out.ll`: it is read-only");
+    assert_eq!(folder.read("out.ll"), "old");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_that_fails_midway_is_an_error_and_leaves_nothing_behind() {
+    let folder = Folder::with(&[("in.ll", &(";\n".repeat(9000) + PAIR)), ("out.ll", "old")]);
+    folder.castopt("in.ll -o /dev/full").assert_fails(1, "No space left");
+
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"trap "" XFSZ; ulimit -f 4; "$0" in.ll -o out.ll"#]);
+    Run::of(limited.arg(env!("CARGO_BIN_EXE_castopt")).current_dir(&folder.0))
+        .assert_fails(1, "cannot write `out.ll`");
+    assert_eq!((&*folder.read("out.ll"), fs::read_dir(&folder.0).unwrap().count()), ("old", 2));
+}
+
+/// A module of many parts, each function of which is renumbered and named by a `blockaddress`.
+fn many_functions() -> String {
+    let function = |n| {
+        format!(
+            "@exit{n} = constant ptr blockaddress(@f{}, %4)\ndefine i32 @f{n}(i8 %0) {{\n  \
+             %2 = zext i8 %0 to i16\n  %3 = zext i16 %2 to i32\n  br label %4\n4:\n  ret i32 %3\n}}\n",
+            1999 - n
+        )
+    };
+    (0..2000).map(function).collect()
+}
+
+#[test]
+fn any_number_of_threads_gives_the_same_text() {
+    let folder = Folder::with(&[("in.ll", &many_functions())]);
+    let folded = folder.castopt("in.ll --threads=1").output();
+    assert_eq!(folded.matches(", %3)\n").count(), 2000);
+    assert!(folder.castopt("in.ll --threads=5").output() == folded);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = Folder::with(&[("in.ll", &many_functions())]);
+    let mut command = folder.command("in.ll");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+}

@@ -1,0 +1,199 @@
+//! Edits change the text that they must, and no other.
+
+use castopt_ir::{Constant, Function, Inst, Int, Op, Type, Value};
+use pretty_assertions::assert_eq;
+
+use super::{named, parse};
+
+/// The text after an edit of its first function, which must still be valid.
+#[track_caller]
+fn edited(text: &str, edit: impl FnOnce(&mut Function)) -> String {
+    let mut module = parse(text);
+    edit(&mut module.functions_and_initializers_mut()[0]);
+    let printed = module.to_string();
+    parse(&printed);
+    printed
+}
+
+fn remove(f: &mut Function, name: &str) {
+    f.remove(named(f, name));
+}
+
+fn replace(f: &mut Function, old: Value, new: Value) {
+    f.replace(old, new);
+    f.remove(old);
+}
+
+/// Places a new instruction at `anchor`, for which it stands.
+fn place(f: &mut Function, anchor: Value, op: Op, ty: Type, operands: &[Value]) -> Value {
+    let new = f.add_inst(Inst::new(op, ty), operands);
+    f.insert_before(anchor, new);
+    f.inherit(new, anchor);
+    new
+}
+
+#[test]
+fn renumbering_reaches_labels_comments_and_block_addresses() {
+    let text = r#"@a = global ptr blockaddress(@"f", %10) ; blockaddress(@f, %10)
+%10 = type { i8 }
+define i8 @f(i8 %7) {
+  %9 = add i8 %7, 1
+  br label %10
+10:            ; preds = %10, %8
+  add i8 %7, 2
+  %40 = insertvalue %10 undef, i8 %011, 0, !note !{!"%11"}
+  br label %10
+}
+!0 = !{ptr blockaddress(@f, %10)}
+"#;
+    let expected = r#"@a = global ptr blockaddress(@"f", %2) ; blockaddress(@f, %10)
+%10 = type { i8 }
+define i8 @f(i8 %0) {
+  br label %2
+2:             ; preds = %2, %1
+  add i8 %0, 2
+  %4 = insertvalue %10 undef, i8 %3, 0, !note !{!"%11"}
+  br label %2
+}
+!0 = !{ptr blockaddress(@f, %2)}
+"#;
+    assert_eq!(edited(text, |f| remove(f, "%9")), expected);
+}
+
+#[test]
+fn a_removed_instruction_takes_its_line_only_if_it_is_alone() {
+    let cases = [
+        ("{\r\n\t%a = freeze i8 1 \r\n\tret void }", "{\r\n\tret void }"),
+        ("{\n  %a = freeze i8 1 ; why\n  ret void }", "{\n  ; why\n  ret void }"),
+        ("{ %a = freeze\n i8 1 ret void }", "{ ret void }"),
+        ("{%b=freeze i8 1%a=freeze i8 1ret void}", "{%b=freeze i8 1 ret void}"),
+    ];
+    for (body, expected) in cases {
+        let printed = edited(&format!("define void @f() {body}"), |f| remove(f, "%a"));
+        assert_eq!(printed, format!("define void @f() {expected}"));
+    }
+}
+
+#[test]
+fn a_written_operand_touches_no_other_token() {
+    let printed =
+        edited("define i8@f(){%c=freeze i8 7%d=add i8%c,%c%e=add i8%d,%d ret i8%e}", |f| {
+            let seven = f.add_constant(Type::I8, Int::new(8, 7));
+            replace(f, named(f, "%c"), seven);
+        });
+    assert_eq!(printed, "define i8@f(){ %d=add i8 7,7 %e=add i8%d,%d ret i8%e}");
+}
+
+#[test]
+fn an_heir_takes_the_name_the_line_and_the_debug_location() {
+    let text = "define i8 @f(i8 %x) {\r\n\t%\"a b\" = add i8 %x, 0, !other !0, !dbg !1 ; why\r\n\tret i8 %\"a b\"\r\n} ; end";
+    let printed = edited(text, |f| {
+        let (x, old) = (named(f, "%x"), named(f, "%\"a b\""));
+        let first = place(f, old, Op::Freeze, Type::I8, &[x]);
+        let second = place(f, old, Op::UMax, Type::I8, &[first, x]);
+        replace(f, old, second);
+    });
+    let expected = "define i8 @f(i8 %x) {\r\n\t%1 = freeze i8 %x, !dbg !1\r\n\
+        \t%\"a b\" = call i8 @llvm.umax.i8(i8 %1, i8 %x), !dbg !1 ; why\r\n\tret i8 %\"a b\"\r\n} ; end\r\n\
+        \r\ndeclare i8 @llvm.umax.i8(i8, i8)\r\n";
+    assert_eq!(printed, expected);
+}
+
+#[test]
+fn an_intrinsic_is_not_declared_twice() {
+    let text =
+        "define void @f(i8 %x) { %a = freeze i8 %x ret void } declare i8 @\"llvm.ctpop.i8\"(i8)";
+    let printed = edited(text, |f| {
+        place(f, named(f, "%a"), Op::Ctpop, Type::I8, &[named(f, "%x")]);
+    });
+    assert_eq!(printed, text.replace("%a", "%1 = call i8 @llvm.ctpop.i8(i8 %x) %a"));
+}
+
+#[test]
+fn debug_uses_follow_a_replacement_or_become_poison() {
+    let text = |a, b, definitions| {
+        format!(
+            "define void @f(i8 %x) {{{definitions}
+               #dbg_value(!DIArgList(i8 {a}, i8 {b}), !0, !DIExpression(), !1)
+               call void @llvm.dbg.value(metadata i8 {b}, metadata !0, metadata !DIExpression())
+               ret void
+             }}"
+        )
+    };
+    let printed = edited(&text("%a", "%b", "\n%a = freeze i8 %x\n%b = freeze i8 %x"), |f| {
+        assert_eq!(f.all_insts().count(), 3);
+        replace(f, named(f, "%a"), named(f, "%x"));
+        remove(f, "%b");
+    });
+    assert_eq!(printed, text("%x", "poison", ""));
+}
+
+#[test]
+fn a_new_phi_goes_before_debug_records_and_other_instructions_after() {
+    let text = "define void @f(i8 %x) {\ne: br label %b\nb:\n #dbg_label(!0, !1)\n %a = freeze i8 %x\n ret void\n}";
+    let printed = edited(text, |f| {
+        let (x, a, entry) = (named(f, "%x"), named(f, "%a"), named(f, "%e"));
+        place(f, a, Op::Phi, Type::I8, &[x, entry]);
+        place(f, a, Op::Freeze, Type::I8, &[x]);
+    });
+    let expected = " %0 = phi i8 [ %x, %e ]\n #dbg_label(!0, !1)\n %1 = freeze i8 %x\n";
+    assert_eq!(printed, text.replace(" #dbg_label(!0, !1)\n", expected));
+}
+
+#[test]
+fn a_branch_that_loses_an_edge_loses_its_weights_and_stale_comments() {
+    let text = "define void @f(i1 %c) {
+e:
+  br i1 %c, label %a, label %b, !prof !0, !dbg !1
+a:   ; preds = %e
+  br label %z
+b:   ; preds = %e
+  unreachable
+z:   ; preds = %a
+  ret void
+}";
+    let branch = |f: &Function| f.all_insts().next().unwrap();
+    let printed = edited(text, |f| f.set_operands(branch(f), &[named(f, "%a")]));
+    let expected = text
+        .replace("i1 %c, label %a, label %b, !prof !0", "label %a")
+        .replace("   ; preds = %e", "");
+    assert_eq!(printed, expected);
+
+    let printed = edited(text, |f| {
+        let condition = f.add_constant(Type::I1, Int::new(1, 1));
+        f.set_operand(branch(f), 0, condition);
+    });
+    assert_eq!(printed, text.replace("br i1 %c", "br i1 true"));
+}
+
+#[test]
+fn any_change_drops_every_use_list_order() {
+    let (head, tail) =
+        ("define void @f() {\n", "  ret void\n}\ndefine void @g(i8 %x) {\n  ret void\n");
+    let directives = "  uselistorder i8 %x, { 1, 0 }\n}\nuselistorder ptr @f, { 1, 0 }\nuselistorder_bb @f, %b, { 1, 0 }\n";
+    let text = format!("{head}  %a = freeze i8 0\n{tail}{directives}");
+    assert_eq!(edited(&text, |_| {}), text);
+    assert_eq!(edited(&text, |f| remove(f, "%a")), format!("{head}{tail}}}\n"));
+}
+
+#[test]
+fn constant_casts_are_replaced_wherever_they_stand() {
+    let cases = [
+        ("@h = global { ptr } { ptr bitcast (ptr @g to ptr) }", "@h = global { ptr } { ptr @g }"),
+        ("@h = alias i8, bitcast (ptr @g to ptr)", "@h = alias i8, ptr @g"),
+        (
+            "define ptr @f() { %a = freeze ptr getelementptr (i8, ptr bitcast (ptr @g to ptr), i8 1) ret ptr %a }",
+            "define ptr @f() { ret ptr getelementptr (i8, ptr @g, i8 1) }",
+        ),
+    ];
+    for (text, expected) in cases {
+        let printed = edited(&format!("{text} @g = global i8 0"), |f| {
+            let cast = f.constant_casts()[0];
+            let Some(&Constant::Cast(_, operand)) = f.constant(cast) else { unreachable!() };
+            f.replace(cast, operand);
+            let first = f.all_insts().next();
+            first.into_iter().for_each(|first| replace(f, first, f.operands(first)[0]));
+        });
+        assert_eq!(printed, format!("{expected} @g = global i8 0"));
+    }
+}
