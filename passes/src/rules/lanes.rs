@@ -1,6 +1,6 @@
 //! Lanes that are taken out of vectors and put into them by casts. [`crate::pieces`] traces them.
 
-use castopt_ir::{Constant, Effects, Format, Inst, Int, Op, Scalar, Type, Value};
+use castopt_ir::{Constant, Effects, Format, Inst, Int, Marks, Op, Scalar, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::mask;
@@ -177,10 +177,8 @@ pub fn bitcast_of_low_insertion(cx: &mut Cx, cast: Value) -> Option<Value> {
 /// `bitcast <1 x T> v to T -> extractelement v, 0`, and `insertelement` the other way.
 pub fn bitcast_of_one_lane(cx: &mut Cx, cast: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(cast, 0), cx.ty(cast));
-    require(
-        cx.ty(x) == ty.vector(1) && !ty.is_vector()
-            || ty == cx.ty(x).vector(1) && !cx.ty(x).is_vector(),
-    )?;
+    let wraps = |vector: Type, scalar: Type| !scalar.is_vector() && vector == scalar.vector(1);
+    require(wraps(cx.ty(x), ty) || wraps(ty, cx.ty(x)))?;
     // The cast may yet merge with one that follows it.
     cx.defer()?;
     let empty = cx.new_constant(ty, Constant::POISON);
@@ -221,6 +219,13 @@ pub fn unread_lane(cx: &mut Cx, inst: Value) -> Option<Value> {
         *operand = keep_lanes(cx, *operand, read & mask(lanes), DEPTH);
     }
     (operands != cx.args(inst)).then(|| cx.build(cx.inst(inst), &operands))
+}
+
+/// `insertelement v, (cast x), 9 -> poison`, and likewise `extractelement`, past the last lane.
+pub fn lane_out_of_range(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let (ty, index) = (cx.ty(cx.arg(inst, 0)), cx.arg(inst, cx.operands(inst).len() - 1));
+    require(!ty.is_scalable() && cx.as_int(index)? >= ty.lanes()?.into())?;
+    Some(cx.new_constant(cx.ty(inst), Constant::POISON))
 }
 
 /// A vector that has the `read` lanes of `vector`, without the casts that feed only its others.
@@ -297,10 +302,8 @@ fn scalarize(cx: &mut Cx, vector: Value, index: Value, depth: u32) -> Option<Val
                     *operand = lane_of(cx, *operand, index, depth);
                 }
             }
-            Some(cx.build(
-                Inst { ty: inst.ty.element(), ..Inst { marks: Default::default(), ..inst } },
-                &operands,
-            ))
+            let scalar = Inst { ty: inst.ty.element(), marks: Marks::empty(), ..inst };
+            Some(cx.build(scalar, &operands))
         }
     }
 }

@@ -130,6 +130,8 @@ rules! {
             "bitcast(extractelement (bitcast v), i) -> extractelement (bitcast v), i";
         "bitcast-of-reversal" ([BitCast]) => lanes::bitcast_of_reversal,
             "bitcast(shufflevector (bitcast x), reversed) -> bswap x, or bitreverse x";
+        "lane-out-of-range" ([ExtractElement, InsertElement]) => lanes::lane_out_of_range,
+            "insertelement v, (cast x), 9 -> poison, past the last lane";
         "unread-lane" ([InsertElement, ShuffleVector]) => lanes::unread_lane,
             "insertelement (insertelement v, (cast x), i), y, i -> insertelement v, y, i: drops casts whose lanes nothing reads";
         "lane-of-operation" ([ExtractElement], CASTS) => lanes::lane_of_operation,

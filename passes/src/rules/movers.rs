@@ -1,6 +1,7 @@
 //! Casts through instructions that only move values. [`crate::web`] is the mechanism.
 
 use castopt_ir::{Flags, Inst, Op, Predicate, Value};
+use smallvec::SmallVec;
 
 use crate::engine::{Cx, require};
 use crate::web;
@@ -66,7 +67,7 @@ pub fn extractvalue_of_insertvalue(cx: &mut Cx, extract: Value) -> Option<Value>
         if inside.is_empty() {
             return Some(member).filter(|&member| cx.ty(member) == cx.ty(extract));
         }
-        let mut operands = smallvec::SmallVec::<[Value; 4]>::from_slice(inside);
+        let mut operands = SmallVec::<[Value; 4]>::from_slice(inside);
         operands.insert(0, member);
         return Some(cx.build(cx.inst(extract), &operands));
     }

@@ -1,6 +1,6 @@
 //! Addresses that are plain sums once their `getelementptr`s are spelt out.
 
-use castopt_ir::{Flags, Op, Type, Value};
+use castopt_ir::{Flags, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::{mask, sign_extend};
@@ -39,9 +39,9 @@ pub fn ptrtoint_of_gep(cx: &mut Cx, cast: Value) -> Option<Value> {
 pub fn sub_of_ptrtoints(cx: &mut Cx, sub: Value) -> Option<Value> {
     let [a, b] = cx.args(sub);
     let ((_, p), (_, q)) = (cx.address_of(a)?, cx.address_of(b)?);
+    let base = bases(cx, p).find(|&base| bases(cx, q).any(|other| cx.same(base, other)))?;
     let index_bits = cx.integral_pointer(cx.ty(p))?.index_bits;
     require(cx.width(sub) <= index_bits)?;
-    let base = bases(cx, p).find(|&base| bases(cx, q).any(|other| cx.same(base, other)))?;
     let mut offset = Offset::default();
     for (mut pointer, sign) in [(p, 1), (q, -1)] {
         while !cx.same(pointer, base) {
@@ -142,7 +142,7 @@ impl Offset {
 
     /// `start` plus the offset, in the type of `start`.
     fn build(&self, cx: &mut Cx, start: Value) -> Option<Value> {
-        let ty: Type = Some(cx.ty(start)).filter(|ty| ty.width() <= 128)?;
+        let ty = Some(cx.ty(start)).filter(|ty| ty.width() <= 128)?;
         let wrapped = |value: i128| sign_extend(value as u128 & mask(ty.width()), ty.width());
         let constant = cx.new_signed(ty, self.constant);
         // The constant comes last, where it does not keep a term from cancelling `start`.
