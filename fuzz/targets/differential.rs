@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use castopt_fuzz::differential::Differential;
 use castopt_fuzz::refine::Checker;
-use castopt_fuzz_targets::{INPUTS, keep, refine};
+use castopt_fuzz_targets::{INPUTS, keep, mutate, refine};
 use castopt_ir::Function;
 
 /// Batches grow up to this size. The first is one function, so that a missing opt shows at once
@@ -48,3 +48,7 @@ impl Session {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| SESSION.with_borrow_mut(|session| session.add(bytes)));
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, limit: usize, seed: u32| {
+    mutate(buffer, size, limit, seed)
+});

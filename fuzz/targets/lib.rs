@@ -11,6 +11,9 @@ use libfuzzer_sys::arbitrary::Unstructured;
 /// How many inputs each function is run on. libFuzzer tries many functions that are much alike.
 pub const INPUTS: u32 = 12;
 
+/// Enough for the largest functions.
+const INPUT_BYTES: usize = 512;
+
 /// Generates a function and checks the `refine` property, with a word on the run now and then.
 pub fn refine(checker: &mut Checker, bytes: &[u8]) -> Function {
     let function = generate::function(&mut Unstructured::new(bytes), Config::default());
@@ -19,6 +22,17 @@ pub fn refine(checker: &mut Checker, bytes: &[u8]) -> Function {
         eprintln!("{}", checker.tally);
     }
     function
+}
+
+/// libFuzzer's own mutation, or now and then fresh bytes. By itself it would spend minutes on
+/// inputs of a few bytes, which make functions of one instruction.
+pub fn mutate(buffer: &mut [u8], size: usize, limit: usize, seed: u32) -> usize {
+    let (mut rng, limit) = (fastrand::Rng::with_seed(seed.into()), limit.min(INPUT_BYTES));
+    if size <= limit && rng.u8(..8) > 0 {
+        return libfuzzer_sys::fuzzer_mutate(buffer, size, limit);
+    }
+    rng.fill(&mut buffer[..limit]);
+    limit
 }
 
 /// Saves a finding under `fuzz/findings`.

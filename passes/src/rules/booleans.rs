@@ -25,7 +25,7 @@ pub fn cases_of_boolean(cx: &mut Cx, inst: Value) -> Option<Value> {
         return split_condition(cx, inst, 3);
     }
     let (condition, arms) = cases(cx, inst)?;
-    let choice = choose(cx, condition, arms[0], arms[1]);
+    let choice = join(cx, condition, arms)?;
     // `add x, (zext b)` is better than a choice between x and x + 1.
     let is_mask = cx.op(inst) == Op::And && arms.iter().any(|&arm| cx.is_constant(arm));
     let folds = !arms.iter().any(|&arm| is_made(cx, arm));
@@ -45,11 +45,20 @@ fn cases(cx: &mut Cx, value: Value) -> Option<(Value, [Value; 2])> {
 
 fn split_condition(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
     let (condition, arms) = cases(cx, value)?;
-    let [if_true, if_false] = arms.map(|arm| {
+    let arms = arms.map(|arm| {
         let splits_again = splits > 1 && is_made(cx, arm);
         splits_again.then(|| split_condition(cx, arm, splits - 1)).flatten().unwrap_or(arm)
     });
-    Some(choose(cx, condition, if_true, if_false))
+    join(cx, condition, arms)
+}
+
+/// The choice between the cases, unless lanes that came from one read of a value, which may be
+/// undef, would come from two.
+fn join(cx: &mut Cx, condition: Value, arms: [Value; 2]) -> Option<Value> {
+    let rereads =
+        arms.iter().all(|&arm| !cx.is_constant(arm)) && arms.iter().any(|&arm| cx.is_new(arm));
+    let choice = choose(cx, condition, arms[0], arms[1]);
+    (!(rereads && cx.ty(condition).is_vector() && cx.op(choice) == Op::Select)).then_some(choice)
 }
 
 /// `and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0`: a cast of one of two values.
