@@ -82,3 +82,10 @@ fn follow(cx: &mut Cx, chain: &Chain, routes: &[Route], stage: usize) -> Value {
     let x = follow(cx, chain, routes, before);
     if x == cx.arg(old, 0) { old } else { cx.build(inst, &[x]) }
 }
+
+/// `trunc(and x, C) -> trunc x` if C keeps the low bits, as the start of a chain may leave it.
+pub fn trunc_of_mask(cx: &mut Cx, trunc: Value) -> Option<Value> {
+    let (x, kept) = cx.with_constant(cx.arg(trunc, 0), Op::And)?;
+    require(kept.trailing_ones() >= cx.width(trunc))?;
+    Some(cx.cast(Op::Trunc, x, cx.ty(trunc)))
+}

@@ -92,6 +92,8 @@ rules! {
     "chains" {
         "cast-chain" ([Trunc, ZExt, SExt, FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt]) => chains::cast_chain,
             "sext(fptosi(sitofp x)) -> sext x: the fewest casts that do what a chain through floats does";
+        "trunc-of-mask" ([Trunc]) => chains::trunc_of_mask,
+            "trunc(and x, 255) to i8 -> trunc x";
     }
     "identities" {
         "identity" ([ICmp, Select], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
