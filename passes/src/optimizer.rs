@@ -4,7 +4,7 @@ use castopt_ir::{Cfg, Function, Op, Value};
 
 use crate::engine::{Cx, State};
 use crate::rule::{Action, Rewrite};
-use crate::rules::{DEAD_INSTRUCTION, REPEATED_CAST};
+use crate::rules::DEAD_INSTRUCTION;
 use crate::{Report, Rule, RuleSet};
 
 /// How an [`Optimizer`] works.
@@ -111,7 +111,6 @@ impl Optimizer {
             }
         }
 
-        state.report.prune_declined(function);
         &state.report
     }
 }
@@ -119,7 +118,7 @@ impl Optimizer {
 /// Visits the instructions near casts in reverse postorder, so operands are folded before users.
 /// Says whether there is cause for another sweep.
 fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
-    cx.start_sweep();
+    cx.state.report.declined.clear();
 
     for index in 0..cx.cfg.reverse_postorder().len() {
         let mut next = cx.first_inst(cx.cfg.reverse_postorder()[index]);
@@ -139,16 +138,8 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
 }
 
 fn visit(cx: &mut Cx, dispatch: &Dispatch, inst: Value) {
-    if cx.block_of(inst).is_none() {
-        return;
-    }
-    cx.update_nearness(inst);
-    let rules = &dispatch[cx.op(inst) as usize][..];
-    if cx.is_stirred(inst) {
-        cx.try_rules(rules, inst);
-    } else if cx.op(inst).is_cast() {
-        // A cast's twin may be anywhere, so it is looked for even where nothing has changed.
-        let reuse = rules.iter().position(|&(rule, _)| std::ptr::eq(rule, REPEATED_CAST));
-        cx.try_rules(reuse.map_or(&[], |index| &rules[index..=index]), inst);
+    if cx.block_of(inst).is_some() {
+        cx.update_nearness(inst);
+        cx.try_rules(&dispatch[cx.op(inst) as usize], inst);
     }
 }

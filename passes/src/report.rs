@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use castopt_ir::{Function, Value};
+use castopt_ir::Value;
 
 use crate::{RULES, Rule};
 
@@ -112,16 +112,6 @@ impl Report {
     pub(crate) fn count(&mut self, rule: &Rule) {
         self.counts[rule.index()] += 1;
         self.total += 1;
-    }
-
-    /// Leaves one reason for each cast that is still there, however many sweeps gave it.
-    pub(crate) fn prune_declined(&mut self, function: &Function) {
-        self.declined.retain(|declined| {
-            function.block_of(declined.inst).is_some()
-                && function.op(function.operands(declined.inst)[0]).is_cast()
-        });
-        self.declined.sort_by_key(|declined| declined.inst);
-        self.declined.dedup_by_key(|declined| declined.inst);
     }
 
     pub(crate) fn clear(&mut self) {

@@ -116,7 +116,7 @@ impl Cx<'_> {
 
     /// Enters a value that has just been made, to be placed at the anchor.
     pub(super) fn propose(&mut self, value: Value) -> Value {
-        let mut info = Info { stirred: 1, ..Info::default() };
+        let mut info = Info::default();
         if self.op(value).is_inst() {
             let leads = self.op(self.anchor) == Op::Phi && self.op(value) != Op::Phi;
             let before = if leads { self.after_phis(self.anchor) } else { Some(self.anchor) };
@@ -189,16 +189,23 @@ impl Cx<'_> {
         build: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Option<Value> {
         let start = self.savepoint();
-        let gain = build(self).filter(|&replacement| self.would_gain(root, replacement));
+        let gain = build(self).and_then(|replacement| self.approve(root, replacement));
         if gain.is_none() {
             self.roll_back(start);
         }
         gain
     }
 
-    /// Whether the proposal would be committed with this replacement, and leave fewer instructions.
+    /// Whether the proposal is approved with this replacement, and leaves fewer instructions.
     pub fn would_shorten(&mut self, root: Value, replacement: Value) -> bool {
-        self.would_gain(root, replacement) && self.state.proposal.measure.instructions < 0
+        if self.approve(root, replacement).is_some()
+            && self.state.proposal.measure.instructions == 0
+        {
+            self.undo_counts();
+            self.state.proposal.replacements.pop();
+            self.state.proposal.approved = None;
+        }
+        self.state.proposal.approved.is_some()
     }
 
     fn can_replace_all(&self) -> bool {
@@ -376,8 +383,8 @@ impl Cx<'_> {
                 let mut users = self.cursor(old);
                 while let Some(user) = self.next_user(&mut users) {
                     let info = self.info_mut(user);
-                    (info.near.is_due, info.is_stale, info.stirred) = (true, true, 1);
-                    self.state.revisits.note_change(user);
+                    (info.near.is_due, info.is_stale) = (true, true);
+                    self.state.stale.push(user);
                 }
                 self.merge_users(old, new);
             } else if self.op(new) == self.op(old) {
@@ -404,13 +411,6 @@ impl Cx<'_> {
             .unvisited
             .extend(proposal.placements.iter().rev().map(|placement| placement.inst));
         proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
-        for &(value, _) in &proposal.adjustments {
-            if self.info(value).live || self.op(value) == Op::Param {
-                self.state.revisits.note_change(value);
-            }
-        }
-        // Whatever else it did, the rewrite calls for another sweep.
-        self.state.revisits.note_change(self.anchor);
         self.state.proposal = proposal;
     }
 }

@@ -18,7 +18,6 @@ mod cost;
 mod ledger;
 mod matcher;
 mod nearness;
-mod revisit;
 
 use std::ops::Deref;
 
@@ -42,8 +41,6 @@ pub struct Info {
     pub position: u32,
     /// One more than the index of the cached facts.
     pub facts: u32,
-    /// How much reach is left of the nearest change before this sweep.
-    stirred: u8,
     pub near: Nearness,
     /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
     live: bool,
@@ -65,7 +62,8 @@ pub struct State {
     scratch: Vec<Value>,
     census: census::Census,
     proposal: ledger::Proposal,
-    revisits: revisit::Revisits,
+    /// The instructions whose operands have been replaced in this sweep.
+    stale: Vec<Value>,
 }
 
 impl State {
@@ -86,6 +84,9 @@ pub struct Cx<'a> {
     has_had_casts: bool,
     /// How many simplifications the builder is inside.
     simplifications: u32,
+    is_first_sweep: bool,
+    /// Whether this sweep has rewritten something, or put a rewrite off.
+    needs_another_sweep: bool,
 }
 
 impl Deref for Cx<'_> {
@@ -100,7 +101,6 @@ impl Deref for Cx<'_> {
 impl<'a> Cx<'a> {
     pub fn new(function: &'a mut Function, cfg: &'a mut Cfg, state: &'a mut State) -> Self {
         let has_had_casts = function.all_insts().any(|inst| function.op(inst).is_cast());
-        state.revisits.start_function();
         Self {
             function,
             cfg,
@@ -109,6 +109,8 @@ impl<'a> Cx<'a> {
             rule: &RULES[0],
             has_had_casts,
             simplifications: 0,
+            is_first_sweep: true,
+            needs_another_sweep: false,
         }
     }
 
@@ -175,7 +177,7 @@ impl<'a> Cx<'a> {
             if let Some(after) =
                 rewrite(self, root).and_then(|replacement| self.settle(root, replacement))
             {
-                self.rule = rule;
+                (self.rule, self.needs_another_sweep) = (rule, true);
                 return self.record(root, Some(after));
             }
             if self.has_proposed() {
@@ -184,13 +186,26 @@ impl<'a> Cx<'a> {
         }
     }
 
+    /// Puts off, until the second sweep, a rewrite that could keep a better one from firing.
+    pub fn defer(&mut self) -> Option<()> {
+        self.needs_another_sweep |= self.is_first_sweep;
+        require(!self.is_first_sweep)
+    }
+
+    /// Ends a sweep, and says whether there is cause for another.
+    pub fn end_sweep(&mut self) -> bool {
+        while let Some(inst) = self.state.stale.pop() {
+            self.refresh_operands(inst);
+        }
+        self.is_first_sweep = false;
+        std::mem::take(&mut self.needs_another_sweep)
+    }
+
     /// Runs a rule that works on the whole function.
     pub fn run_step(&mut self, rule: &'static Rule) {
         if let (Action::Step(step), true) = (&rule.action, self.may_rewrite()) {
-            let before = self.state.report.rewrites();
             self.rule = rule;
             step(self);
-            self.state.revisits.everything |= self.state.report.rewrites() > before;
         }
     }
 

@@ -40,17 +40,14 @@ pub fn in_width(cx: &mut Cx, root: Value, width: u32) -> Option<Value> {
 }
 
 fn try_moving(cx: &mut Cx, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
-    let start = cx.savepoint();
-    let mut graph = Graph { cx, width, root, shared, fuel: FUEL, done: SmallVec::new() };
-    let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0);
-    if rebuilt.is_some() && !shared.is_empty() {
-        graph.take_other_users();
-    }
-    let gain = rebuilt.and_then(|rebuilt| cx.approve(root, rebuilt.value));
-    if gain.is_none() {
-        cx.roll_back(start);
-    }
-    gain
+    cx.if_gain(root, |cx| {
+        let mut graph = Graph { cx, width, root, shared, fuel: FUEL, done: SmallVec::new() };
+        let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0)?;
+        if !shared.is_empty() {
+            graph.take_other_users();
+        }
+        Some(rebuilt.value)
+    })
 }
 
 /// What is asked of a value in the new width: these bits of it, extended as signed or not.

@@ -54,17 +54,7 @@ macro_rules! rules {
     (@ops $class:ident) => { $class };
 }
 
-/// The rules that the driver treats apart.
-pub(crate) static DEAD_INSTRUCTION: &Rule = row("dead-instruction");
-pub(crate) static REPEATED_CAST: &Rule = row("repeated-cast");
-
-const fn row(name: &str) -> &'static Rule {
-    let mut index = 0;
-    while !RULES[index].name.eq_ignore_ascii_case(name) {
-        index += 1;
-    }
-    &RULES[index]
-}
+pub(crate) static DEAD_INSTRUCTION: &Rule = &RULES[0];
 
 rules! {
     "dead" {
