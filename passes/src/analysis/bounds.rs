@@ -122,6 +122,7 @@ impl Bounds {
         Some(match self {
             Self { count: 1, start, .. } => (Predicate::EQ, start),
             _ if self.count == self.size() - 1 => (Predicate::NE, end),
+            Self { start: 0, .. } if end == half => (Predicate::SGT, -1),
             Self { start: 0, .. } => (Predicate::ULT, end),
             _ if self.start == half => (Predicate::SLT, end),
             _ if end == 0 => (Predicate::UGT, self.start - 1),

@@ -24,9 +24,12 @@ impl Facts {
             Op::LShr | Op::AShr => Self::shift_right(a, b, op == Op::AShr),
             Op::UDiv => at_most(a.unsigned_max() / b.unsigned_min().max(1)),
             Op::URem => at_most(a.unsigned_max().min(b.unsigned_max().saturating_sub(1))),
-            Op::USubSat => at_most(a.unsigned_max()),
+            Op::USubSat => at_most(a.unsigned_max().saturating_sub(b.unsigned_min())),
             Op::SDiv if b.min >= 0 => {
                 unknown.within(a.min.min(0) / b.min.max(1), a.max.max(0) / b.min.max(1), true)
+            }
+            Op::SDiv if b.max < -1 => {
+                unknown.within(a.max.max(0) / b.max, a.min.min(0) / b.max, true)
             }
             Op::SRem => {
                 let limit =

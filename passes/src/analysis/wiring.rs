@@ -34,6 +34,10 @@ impl Wiring {
         Self((0..width).map(|bit| Wire { from: Some(bit as u8), inverted: false }).collect())
     }
 
+    pub fn constant(width: u32, bits: u128) -> Self {
+        Self((0..width).map(|bit| Wire { from: None, inverted: bits >> bit & 1 == 1 }).collect())
+    }
+
     /// The wiring of `value` from the source of the last of `steps`.
     pub fn through(cx: &Cx, value: Value, steps: &[Step]) -> Self {
         let mut wiring = Self::straight(cx.width(value));
@@ -51,6 +55,7 @@ impl Wiring {
                 Op::ZExt | Op::LShr => Some(bit + by).filter(|&from| from <= top),
                 Op::SExt | Op::AShr => Some((bit + by).min(top)),
                 Op::Shl => bit.checked_sub(by),
+                Op::BSwap | Op::BitReverse => Some(mirrored(step.op, bit, width)),
                 Op::And => is_set.then_some(bit),
                 Op::Or => (!is_set).then_some(bit),
                 _ => Some(bit),
@@ -58,6 +63,28 @@ impl Wiring {
             wire.from = from.map(|from| from as u8);
             wire.inverted ^= is_set && matches!(step.op, Op::Or | Op::Xor);
         }
+    }
+
+    /// The wiring of a `bswap` or `bitreverse` of the value.
+    pub fn reversed(&self, op: Op) -> Self {
+        let width = self.0.len() as u32;
+        Self((0..width).map(|bit| self.0[mirrored(op, bit, width) as usize]).collect())
+    }
+
+    /// The wiring of an `or` of two values with one source, if each bit is zero in one of them.
+    pub fn or(&self, other: &Self) -> Option<Self> {
+        let zero = Wire { from: None, inverted: false };
+        let either = |(&a, &b)| if a == zero { Some(b) } else { (b == zero).then_some(a) };
+        self.0.iter().zip(&other.0).map(either).collect::<Option<_>>().map(Self)
+    }
+
+    /// The wiring where the source's bits in `mask` are those of `bits`.
+    pub fn given(&self, mask: u128, bits: u128) -> Self {
+        let settled = |&wire: &Wire| match wire.from.filter(|&from| mask >> from & 1 == 1) {
+            Some(from) => Wire { from: None, inverted: wire.inverted != (bits >> from & 1 == 1) },
+            None => wire,
+        };
+        Self(self.0.iter().map(settled).collect())
     }
 
     pub fn wires(&self) -> &[Wire] {
@@ -75,6 +102,11 @@ impl Wiring {
     }
 }
 
+/// Where a `bswap` or `bitreverse` takes a bit.
+fn mirrored(op: Op, bit: u32, width: u32) -> u32 {
+    if op == Op::BSwap { (width - 1 - bit) ^ 7 } else { width - 1 - bit }
+}
+
 impl Cx<'_> {
     /// The instructions that only rewire bits, from `value` back.
     pub fn rewiring_steps(&self, value: Value) -> SmallVec<[Step; STEPS]> {
@@ -82,11 +114,16 @@ impl Cx<'_> {
         std::iter::successors(first, |step| self.rewiring_step(step.source)).take(STEPS).collect()
     }
 
+    /// The source of the last of those instructions, or `value` if there is none.
+    pub fn furthest_source(&self, value: Value) -> Value {
+        self.rewiring_steps(value).last().map_or(value, |step| step.source)
+    }
+
     #[inline]
     fn rewiring_step(&self, value: Value) -> Option<Step> {
         use Op::*;
         let (op, width) = (self.op(value), self.width(value));
-        if matches!(op, Trunc | ZExt | SExt) {
+        if matches!(op, Trunc | ZExt | SExt | BSwap | BitReverse) {
             let source = self.arg(value, 0);
             return (width.max(self.width(source)) <= 128).then_some(Step {
                 source,

@@ -14,6 +14,13 @@ impl Cx<'_> {
         if let Some(constant) = self.evaluate(inst, operands) {
             return constant;
         }
+        if let &[a, b] = operands
+            && self.is_constant(a)
+            && !self.is_constant(b)
+            && inst.op.is_associative()
+        {
+            return self.build(inst, &[b, a]);
+        }
         self.simplifications += 1;
         let simpler = match *operands {
             _ if self.simplifications > NESTING => None,

@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Constant, Effects, Flags, Format, Inst, Op, Predicate, Value};
+use castopt_ir::{Effects, Flags, Format, Inst, Op, Predicate, Value};
 use smallvec::SmallVec;
 
 use super::compares::bounds_of_source;
-use super::conditions::{implied, negated, predicate_on};
+use super::conditions::{implied, negated, pinned, predicate_on};
 use crate::analysis::{Bounds, mask};
 use crate::engine::{Cx, require};
 
@@ -27,7 +27,8 @@ pub fn cases_of_boolean(cx: &mut Cx, inst: Value) -> Option<Value> {
     let (condition, arms) = cases(cx, inst)?;
     let choice = join(cx, condition, arms)?;
     // `add x, (zext b)` is better than a choice between x and x + 1.
-    let is_mask = cx.op(inst) == Op::And && arms.iter().any(|&arm| cx.is_constant(arm));
+    let is_mask =
+        matches!(cx.op(inst), Op::And | Op::Mul) && arms.iter().any(|&arm| cx.is_constant(arm));
     let folds = !arms.iter().any(|&arm| is_made(cx, arm));
     (folds || is_mask || cx.would_shorten(inst, choice)).then_some(choice)
 }
@@ -49,6 +50,9 @@ fn split_condition(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
         let splits_again = splits > 1 && is_made(cx, arm);
         splits_again.then(|| split_condition(cx, arm, splits - 1)).flatten().unwrap_or(arm)
     });
+    if are_opposite(cx, arms[0], arms[1]) {
+        return Some(cx.binary(Op::Xor, condition, arms[1]));
+    }
     join(cx, condition, arms)
 }
 
@@ -61,11 +65,21 @@ fn join(cx: &mut Cx, condition: Value, arms: [Value; 2]) -> Option<Value> {
     (!(rereads && cx.ty(condition).is_vector() && cx.op(choice) == Op::Select)).then_some(choice)
 }
 
+/// Whether two compares of one value with constants never agree, and are poison only together.
+fn are_opposite(cx: &mut Cx, a: Value, b: Value) -> bool {
+    let subject = |test| {
+        cx.with_constant(test, Op::ICmp).filter(|_| cx.flags(test).is_empty()).map(|(x, _)| x)
+    };
+    subject(a).is_some()
+        && subject(a) == subject(b)
+        && [true, false].into_iter().all(|truth| implied(cx, a, truth, b) == Some(!truth))
+}
+
 /// `and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0`: a cast of one of two values.
 pub fn cases_of_bit(cx: &mut Cx, inst: Value) -> Option<Value> {
     require(cx.info(inst).near.casts > 0)?;
     cx.orders(inst).find_map(|[factor, other]| {
-        require(!cx.is_constant(other))?;
+        require(cx.is_constant(other) == (cx.op(inst) == Op::Xor))?;
         let cast = match cx.op(factor) {
             Op::Add | Op::Sub | Op::Xor => {
                 cx.args::<2>(factor).into_iter().find(|&x| !cx.is_constant(x))?
@@ -136,8 +150,10 @@ fn strict_condition(cx: &Cx, value: Value, depth: u32) -> Option<Value> {
 
 /// `value` in the lanes where `condition` is `truth`.
 fn given(cx: &mut Cx, value: Value, condition: Value, truth: bool) -> Option<Value> {
-    assuming(cx, value, DEPTH, &|cx, found| {
-        implied(cx, condition, truth, found).map(|truth| cx.new_bool(cx.ty(found), truth))
+    let pinned = pinned(cx, condition, truth);
+    assuming(cx, value, DEPTH, &|cx, found| match pinned {
+        Some((x, bits)) if found == x => Some(cx.new_int(cx.ty(x), bits)),
+        _ => implied(cx, condition, truth, found).map(|truth| cx.new_bool(cx.ty(found), truth)),
     })
 }
 
@@ -171,7 +187,8 @@ fn assuming(
     }
     let Inst { op, ty, flags, detail, .. } = cx.inst(value);
     let new = cx.build(Inst { flags, detail, ..Inst::new(op, ty) }, &operands);
-    require(!cx.is_new(new) || !cx.op(new).effects().contains(Effects::TRAPS)).map(|()| new)
+    require(!cx.is_new(new) || !cx.op(new).effects().contains(Effects::TRAPS))?;
+    Some(known(cx, new).unwrap_or(new))
 }
 
 /// `sub(zext(a > b), zext(a < b)) -> scmp a, b`: whatever depends only on how a and b are ordered.
@@ -231,21 +248,44 @@ fn of_ordering(
 pub fn select_of_its_condition(cx: &mut Cx, select: Value) -> Option<Value> {
     let [condition, if_true, if_false] = cx.args(select);
     require(cx.info(select).near.follows_a_cast() || cx.ty(select).is_bool())?;
-    let equality = cx.comparison(condition).filter(|&(predicate, x, constant)| {
-        predicate.is_equality()
-            && cx.ty(x).is_int()
-            && matches!(cx.constant(constant), Some(Constant::Splat(_)))
-            && cx.as_int(constant).is_some()
-    });
-    let mut arm = |arm, truth| match equality {
-        Some((predicate, x, constant))
-            if (predicate == Predicate::EQ) == truth && cx.info(arm).near.follows_a_cast() =>
-        {
-            let arm = given(cx, arm, condition, truth)?;
-            substituted(cx, arm, DEPTH, x, constant)
-        }
-        _ => given(cx, arm, condition, truth),
-    };
-    let arms = [arm(if_true, true)?, arm(if_false, false)?];
+    let arms = [given(cx, if_true, condition, true)?, given(cx, if_false, condition, false)?];
     (arms != [if_true, if_false]).then(|| cx.select(condition, arms[0], arms[1]))
+}
+
+/// `select (trunc x), (or y, 2), y -> or y, (and (shl x, 1), 2)`: the low bit is moved, not tested.
+pub fn select_of_low_bit(cx: &mut Cx, select: Value) -> Option<Value> {
+    let [condition, if_true, if_false] = cx.args(select);
+    let [x] = cx.matches(condition, Op::Trunc).filter(|&[x]| cx.ty(x) == cx.ty(select))?;
+    let all = mask(cx.width(x));
+    let constant = |arm, truth| {
+        cx.as_int(arm)
+            .or_else(|| pinned(cx, condition, truth).filter(|_| arm == x).map(|(_, bits)| bits))
+    };
+    let (op, base, change, when_set) = match constant(if_true, true).zip(constant(if_false, false))
+    {
+        Some((a, b)) => {
+            let (base, step) = (cx.new_int(cx.ty(x), b), a.wrapping_sub(b) & all);
+            let adds = step.is_power_of_two();
+            (
+                if adds { Op::Add } else { Op::Sub },
+                base,
+                if adds { step } else { step.wrapping_neg() & all },
+                true,
+            )
+        }
+        None => [(if_true, if_false, true), (if_false, if_true, false)].into_iter().find_map(
+            |(changed, base, when_set)| {
+                let op = Some(cx.op(changed))
+                    .filter(|op| matches!(op, Op::Or | Op::Xor | Op::Add | Op::Sub))?;
+                let (_, change) = cx.with_constant(changed, op).filter(|&(y, _)| y == base)?;
+                Some((op, base, change, when_set))
+            },
+        )?,
+    };
+    require(change.is_power_of_two())?;
+    let is_bit = cx.is_lossless_trunc(condition, false);
+    let low = if is_bit { x } else { cx.binary_int(Op::And, x, 1) };
+    let low = cx.binary_int(Op::Xor, low, (!when_set).into());
+    let moved = cx.binary_int(Op::Shl, low, change.ilog2().into());
+    Some(cx.binary(op, base, moved))
 }

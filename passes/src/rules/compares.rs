@@ -3,7 +3,8 @@
 use castopt_ir::{Flags, Op, Predicate, Value};
 
 use super::conditions::negated;
-use crate::analysis::{Bounds, mask};
+use super::fields::MaskTest;
+use crate::analysis::{Bounds, Facts, mask};
 use crate::engine::{Cx, require};
 
 /// How many instructions a test of bounds is moved through at once.
@@ -30,6 +31,11 @@ pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Va
     let op = cx.op(value);
     if let Some((x, signed)) = cx.extension(value) {
         return Some((x, bounds.before_extension(cx.width(x), signed)));
+    }
+    if keeps_zero(cx, value)
+        && matches!(bounds.as_compare(), Some((Predicate::EQ | Predicate::NE, 0)))
+    {
+        return Some((cx.arg(value, 0), bounds));
     }
     if let Some([from, x]) = cx.matches(value, Op::Sub).filter(|&[from, _]| cx.is_constant(from)) {
         return Some((x, bounds.before_adding(cx.as_int(from)?).before_negating()));
@@ -59,6 +65,16 @@ pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Va
         _ => return None,
     };
     Some((x, bounds))
+}
+
+/// Whether an instruction gives zero just when its first operand is zero.
+fn keeps_zero(cx: &Cx, value: Value) -> bool {
+    match cx.op(value) {
+        Op::Abs | Op::Ctpop | Op::BSwap | Op::BitReverse => true,
+        Op::FShl | Op::FShr => cx.arg(value, 0) == cx.arg(value, 1),
+        Op::Shl | Op::LShr | Op::AShr | Op::UDiv | Op::SDiv => !cx.flags(value).is_empty(),
+        _ => false,
+    }
 }
 
 /// `icmp eq (sub a, b), 0 -> icmp eq a, b`; `icmp (add x, a), (add x, b) -> icmp a, b` if neither wraps.
@@ -91,10 +107,57 @@ pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
     )
 }
 
+/// `icmp (shl a, n), (shl b, n) -> icmp a, b`, or `mul`; `icmp sgt (add a, 1), b -> icmp sge a, b`.
+pub fn icmp_of_scaled(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let ([left, right], predicate) = (cx.args(icmp), cx.inst(icmp).predicate()?);
+    require(cx.info(left).near.casts > 0 && cx.info(right).near.casts > 0)?;
+    let signed = predicate.is_signed();
+    if let op @ (Op::Shl | Op::Mul) = cx.op(left) {
+        let ([a, factor], [b, other]) = (cx.args(left), cx.matches(right, op)?);
+        require(cx.same(factor, other) && (op == Op::Shl || cx.facts(factor)?.min > 0))?;
+        let mut readings = [signed, signed || predicate.is_equality()].into_iter();
+        require(
+            readings.any(|signed| cx.never_wraps(left, signed) && cx.never_wraps(right, signed)),
+        )?;
+        return Some(cx.compare(predicate, a, b));
+    }
+    [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
+        |(predicate, sum, b)| {
+            let (a, step) = cx.with_constant(sum, Op::Add)?;
+            require(step == 1 || step == mask(cx.width(a)) && signed)?;
+            // One more is greater just where the value itself is not less; and so on.
+            let toward = if step == 1 { Predicate::UGT } else { Predicate::ULT }.to_int(signed)?;
+            let holds =
+                [toward, toward.inverse()].contains(&predicate).then_some(predicate == toward)?;
+            require(cx.op(a).is_cast() && cx.width(a) > 1 && cx.never_wraps(sum, signed))?;
+            Some(cx.compare(
+                if holds { toward.swapped().inverse() } else { toward.swapped() },
+                a,
+                b,
+            ))
+        },
+    )
+}
+
+/// `icmp ult (select c, (zext a), x), 256 -> select c, true, (icmp ult x, 256)`.
+pub fn icmp_of_select(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let (predicate, select, other) = cx.comparison(icmp)?;
+    let [condition, arms @ ..] = cx.matches::<3>(select, Op::Select)?;
+    require(cx.info(select).near.casts > 0)?;
+    let answers = arms.map(|arm| Facts::compare(predicate, cx.facts(arm)?, cx.facts(other)?));
+    require(answers != [None; 2])?;
+    let [if_true, if_false] = [0, 1].map(|arm| match answers[arm] {
+        Some(answer) => cx.new_bool(cx.ty(icmp), answer),
+        None => cx.compare(predicate, arms[arm], other),
+    });
+    Some(cx.select(condition, if_true, if_false))
+}
+
 /// `zext(icmp slt x, 0) -> lshr x, width - 1`: the tested bit, moved to the bottom or spread.
 pub fn ext_of_bit_test(cx: &mut Cx, ext: Value) -> Option<Value> {
     let (condition, signed) = cx.extension(ext)?;
-    let BitTest { x, bit, alone, when_set } = BitTest::of(cx, condition)?;
+    let BitTest { x, bit, alone, when_set } =
+        BitTest::of(cx, condition).or_else(|| BitTest::of_field(cx, condition, cx.width(ext)))?;
     let top = cx.width(x) - 1;
     let result = match (signed, when_set) {
         (true, true) => {
@@ -147,6 +210,15 @@ struct BitTest {
 }
 
 impl BitTest {
+    /// For a compare of a field, if its source has the width that is wanted.
+    fn of_field(cx: &Cx, condition: Value, width: u32) -> Option<Self> {
+        let source = cx.furthest_source(cx.comparison(condition)?.1);
+        require(source != cx.arg(condition, 0) && cx.width(source) == width)?;
+        let test = MaskTest::of(cx, condition).filter(|test| test.mask.is_power_of_two())?;
+        let when_set = test.equal == (test.bits != 0);
+        Some(Self { x: test.x, bit: test.mask.ilog2(), alone: false, when_set })
+    }
+
     fn of(cx: &mut Cx, condition: Value) -> Option<Self> {
         let (condition, inverted) =
             negated(cx, condition).map_or((condition, false), |b| (b, true));

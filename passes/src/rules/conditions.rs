@@ -29,6 +29,27 @@ pub fn logic_of_conditions(cx: &mut Cx, logic: Value) -> Option<Value> {
         .or_else(|| joined_masks(cx, is_and, a, b))
 }
 
+/// `zext(and(icmp slt x, 0), (icmp slt y, 0)) -> zext(icmp slt (and x, y), 0)`, which is a shift.
+pub fn logic_of_sign_tests(cx: &mut Cx, logic: Value) -> Option<Value> {
+    require(cx.ty(logic).is_bool() && cx.info(logic).near.is_cast_by_a_user())?;
+    let sign_test = |test| {
+        let (predicate, x, constant) = cx.comparison(test)?;
+        Some((x, cx.tests_sign(predicate, constant)?))
+    };
+    let [a, b] = cx.args(logic);
+    let ((x, x_negative), (y, y_negative)) = (sign_test(a)?, sign_test(b)?);
+    require(cx.ty(x) == cx.ty(y))?;
+    let (op, negative) = match (cx.op(logic), x_negative || y_negative) {
+        (Op::Xor, _) => (Op::Xor, x_negative == y_negative),
+        (op, true) => (op, true),
+        (op, false) => (if op == Op::And { Op::Or } else { Op::And }, false),
+    };
+    let [x, y] = [(x, x_negative), (y, y_negative)]
+        .map(|(x, own)| if own == negative || op == Op::Xor { x } else { cx.not(x) });
+    let signs = cx.binary(op, x, y);
+    Some(cx.compare_int(if negative { Predicate::SLT } else { Predicate::SGE }, signs, 0))
+}
+
 fn joined_bounds(cx: &mut Cx, is_and: bool, a: Value, b: Value) -> Option<Value> {
     let ((x, first), (y, second)) = (tested_bounds(cx, a, is_and)?, tested_bounds(cx, b, is_and)?);
     let both = (x == y).then(|| first.intersection(second))??;
@@ -143,8 +164,11 @@ fn implied_within(
 /// For two compares of the same operands.
 fn implied_by_order(cx: &Cx, known: Value, truth: bool, asked: Value) -> Option<bool> {
     let (holds, a, b) = cx.comparison(known)?;
-    let (holds, asks) =
-        (if truth { holds } else { holds.inverse() }, predicate_on(cx, asked, a, b)?);
+    decides(if truth { holds } else { holds.inverse() }, predicate_on(cx, asked, a, b)?)
+}
+
+/// The answer to `asks` for two values of which `holds` is true.
+pub fn decides(holds: Predicate, asks: Predicate) -> Option<bool> {
     require(holds.is_signed() == asks.is_signed() || holds.is_equality() || asks.is_equality())?;
     let outcomes = [Some(Less), Some(Equal), Some(Greater), None].into_iter();
     let mut answers =
@@ -180,6 +204,18 @@ fn tested_bounds(cx: &mut Cx, condition: Value, truth: bool) -> Option<(Value, B
         (x, bounds) = earlier;
     }
     Some((x, bounds))
+}
+
+/// A value that can be only one constant when `condition` is `truth`, and that constant.
+pub fn pinned(cx: &Cx, condition: Value, truth: bool) -> Option<(Value, u128)> {
+    if let Some([x]) = cx.matches(condition, Op::Trunc) {
+        require(cx.flags(condition).intersects(Flags::NO_WRAP) && cx.width(x) <= 128)?;
+        let when_true = if cx.has(condition, Flags::NUW) { 1 } else { u128::MAX };
+        return Some((x, if truth { when_true } else { 0 }));
+    }
+    let (predicate, x, constant) = cx.comparison(condition)?;
+    require(predicate == if truth { Predicate::EQ } else { Predicate::NE })?;
+    Some((x, cx.as_int(constant)?))
 }
 
 /// The `b` of `xor b, true`.

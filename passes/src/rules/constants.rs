@@ -1,9 +1,10 @@
 //! Instructions whose value is a constant.
 
-use castopt_ir::Value;
+use castopt_ir::{Flags, Format, Op, Predicate, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::Facts;
+use super::conditions::decides;
+use crate::analysis::{Facts, sign_extend};
 use crate::engine::{Cx, require};
 
 /// `op C1, C2 -> C`, by the evaluation that the interpreter uses.
@@ -25,4 +26,50 @@ pub fn icmp_of_known(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(icmp)?;
     let answer = Facts::compare(predicate, cx.facts(a)?, cx.facts(b)?)?;
     Some(cx.new_bool(cx.ty(icmp), answer))
+}
+
+/// `icmp ule (and x, y), x -> true`: one side is made from the other in a way that orders them.
+pub fn icmp_of_related(cx: &mut Cx, icmp: Value) -> Option<Value> {
+    let ([a, b], predicate) = (cx.args(icmp), cx.inst(icmp).predicate()?);
+    require(!cx.is_constant(a) && !cx.is_constant(b))?;
+    let answer = [(predicate, a, b), (predicate.swapped(), b, a)]
+        .into_iter()
+        .find_map(|(asked, made, x)| decides(relation(cx, made, x, asked.is_signed())?, asked))?;
+    Some(cx.new_bool(cx.ty(icmp), answer))
+}
+
+/// How `made` is sure to compare with `x`, if possible in the order that `signed` says.
+fn relation(cx: &Cx, made: Value, x: Value, signed: bool) -> Option<Predicate> {
+    use Op::*;
+    let op = cx.op(made);
+    if op == ZExt {
+        return (cx.matches(x, SExt)? == cx.args::<1>(made)).then_some(if signed {
+            Predicate::SGE
+        } else {
+            Predicate::ULE
+        });
+    }
+    require(
+        matches!(op.format(), Format::Binary | Format::Intrinsic) && cx.operands(made).len() == 2,
+    )?;
+    if op == URem && cx.arg(made, 1) == x {
+        return Some(Predicate::ULT);
+    }
+    let [_, other] = cx.orders(made).find(|&[first, _]| first == x)?;
+    let step =
+        cx.as_int(other).map(|bits| sign_extend(bits, cx.width(x))).filter(|&step| step != 0);
+    Some(match (op, step) {
+        (Add | Sub, Some(step)) if signed && cx.has(made, Flags::NSW) => {
+            if (step > 0) == (op == Add) { Predicate::SGT } else { Predicate::SLT }
+        }
+        (Add, Some(_)) if cx.has(made, Flags::NUW) => Predicate::UGT,
+        (Add | Shl, _) if cx.has(made, Flags::NUW) => Predicate::UGE,
+        (Sub, None) if cx.has(made, Flags::NUW) => Predicate::ULE,
+        (Add | Sub | Xor, Some(_)) => Predicate::NE,
+        (And | LShr | UDiv | URem | UMin | USubSat, _) => Predicate::ULE,
+        (Or | UMax | UAddSat, _) => Predicate::UGE,
+        (SMin, _) => Predicate::SLE,
+        (SMax, _) => Predicate::SGE,
+        _ => return None,
+    })
 }

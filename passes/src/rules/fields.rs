@@ -1,9 +1,13 @@
 //! Bit fields: chains of casts, shifts and masks, rebuilt or tested straight from their source.
 
-use castopt_ir::{Op, Predicate, Value};
+use castopt_ir::{Inst, Op, Predicate, Value};
+use smallvec::SmallVec;
 
 use crate::analysis::{Bounds, Step, Wiring, mask};
 use crate::engine::{Cx, require};
+
+/// How many fields an `or` may put together.
+const PARTS: usize = 8;
 
 /// `trunc(lshr(sext x, C)) -> ashr x, C'`: any field of x takes two shifts, a mask and one cast.
 pub fn field_of_casts(cx: &mut Cx, root: Value) -> Option<Value> {
@@ -16,7 +20,60 @@ pub fn field_of_casts(cx: &mut Cx, root: Value) -> Option<Value> {
         let casts = steps.iter().filter(|step| step.op.is_cast()).count();
         require(casts > usize::from(cx.ty(x) != cx.ty(root)))?;
         let wiring = Wiring::through(cx, root, steps);
-        cx.if_gain(root, |cx| build_field(cx, x, &wiring))
+        // A reversal is not made wider.
+        let build = if matches!(cx.op(root), Op::Trunc | Op::BSwap | Op::BitReverse) {
+            build_wiring
+        } else {
+            build_field
+        };
+        cx.if_gain(root, |cx| build(cx, x, &wiring))
+    })
+}
+
+/// `or(shl(zext(trunc x), 8), zext(trunc(lshr x, 8))) -> bswap x`: parts of x, put together again.
+pub fn or_of_fields(cx: &mut Cx, or: Value) -> Option<Value> {
+    require(cx.info(or).near.casts >= 2)?;
+    let mut parts = SmallVec::<[_; PARTS]>::new();
+    collect_parts(cx, or, PARTS as u32, &mut parts)?;
+    let (x, mut wirings) = (
+        parts[0].1,
+        parts.iter().map(|&(part, _)| Wiring::through(cx, part, &cx.rewiring_steps(part))),
+    );
+    let first = wirings.next()?;
+    let wiring = wirings.try_fold(first, |all, part| all.or(&part))?;
+    build_wiring(cx, x, &wiring)
+}
+
+/// Lists the operands of a tree of `or`s, each with its source, if that is the same for all.
+fn collect_parts(
+    cx: &Cx,
+    value: Value,
+    depth: u32,
+    parts: &mut SmallVec<[(Value, Value); PARTS]>,
+) -> Option<()> {
+    if let Some(operands) = cx.matches::<2>(value, Op::Or) {
+        let depth = depth.checked_sub(1)?;
+        return operands
+            .into_iter()
+            .rev()
+            .try_for_each(|operand| collect_parts(cx, operand, depth, parts));
+    }
+    let source = cx.furthest_source(value);
+    require(
+        parts.len() < PARTS && cx.width(value) <= 128 && parts.iter().all(|part| part.1 == source),
+    )?;
+    parts.push((value, source));
+    Some(())
+}
+
+/// Builds a field of `x`, with its bytes or bits reversed if need be.
+fn build_wiring(cx: &mut Cx, x: Value, wiring: &Wiring) -> Option<Value> {
+    build_field(cx, x, wiring).or_else(|| {
+        let has_bytes = wiring.wires().len().is_multiple_of(16);
+        [Op::BSwap, Op::BitReverse].into_iter().skip(usize::from(!has_bytes)).find_map(|op| {
+            let field = build_field(cx, x, &wiring.reversed(op))?;
+            Some(cx.build(Inst::new(op, cx.ty(field)), &[field]))
+        })
     })
 }
 
@@ -27,7 +84,9 @@ fn build_field(cx: &mut Cx, x: Value, wiring: &Wiring) -> Option<Value> {
         return Some(cx.new_int(cx.ty(x).with_width(width), flips));
     };
     let (last, top) = wiring.moves().last()?;
-    require(wiring.moves().all(|(to, from)| from == (lowest + to - first).min(top)))?;
+    require(
+        top >= lowest && wiring.moves().all(|(to, from)| from == (lowest + to - first).min(top)),
+    )?;
     let kept = wiring.moves().fold(0, |bits, (to, _)| bits | 1 << to);
 
     let spreads = lowest + last - first > top;
@@ -45,12 +104,12 @@ fn build_field(cx: &mut Cx, x: Value, wiring: &Wiring) -> Option<Value> {
     Some(cx.binary_int(if is_only_set { Op::Or } else { Op::Xor }, field, flips))
 }
 
-/// `icmp eq (and (sext x), C), K -> icmp eq (and x, C'), K'`; likewise two fields that are compared.
+/// `icmp eq (and (sext x), C), K -> icmp eq (and x, C'), K'`; likewise two fields of one value.
 pub fn icmp_of_field(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(icmp)?;
     require(cx.info(a).near.casts > 0 || cx.info(b).near.casts > 0)?;
     if !cx.is_constant(b) {
-        return predicate.is_equality().then(|| equal_fields(cx, predicate, a, b))?;
+        return predicate.is_equality().then(|| test_of_fitting(cx, predicate, a, b))?;
     }
     let steps = cx.rewiring_steps(a);
     let first_cast = steps.iter().position(|step| step.op.is_cast())?;
@@ -66,29 +125,54 @@ pub fn icmp_of_field(cx: &mut Cx, icmp: Value) -> Option<Value> {
     })
 }
 
-/// The same field of two values, or the sign of the low part of one value and its high part.
-fn equal_fields(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Option<Value> {
-    let is_cut = |steps: &[Step]| steps.iter().any(|step| step.op == Op::Trunc);
-    let left = Some(cx.rewiring_steps(a)).filter(|steps| is_cut(steps))?;
-    let right = Some(cx.rewiring_steps(b)).filter(|steps| is_cut(steps))?;
-    let (x, y) = (left.last()?.source, right.last()?.source);
-    require(cx.ty(x) == cx.ty(y))?;
-    let (left, right) = (Wiring::through(cx, a, &left), Wiring::through(cx, b, &right));
-    let read = |wiring: &Wiring| wiring.moves().fold(0, |bits, (_, from)| bits | 1 << from);
-    let equal = predicate == Predicate::EQ;
-    if left == right {
-        let x = cx.binary(Op::Xor, x, y);
-        return Some(MaskTest { x, mask: read(&left), bits: 0, equal }.build(cx));
-    }
-    let is_plain = |side: &Wiring| side.wires().iter().all(|w| w.from.is_some() && !w.inverted);
-    require(x == y && is_plain(&left) && is_plain(&right))?;
-    let (all, width): (u128, _) = (read(&left) | read(&right), cx.width(x));
-    let sign = all.trailing_zeros();
+/// Two fields of one value that are equal just when its high bits are zeros, or copies of one bit.
+fn test_of_fitting(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Option<Value> {
+    let steps = [a, b].map(|side| cx.rewiring_steps(side));
+    let sources = |side, steps: &[Step]| -> SmallVec<[Value; 8]> {
+        std::iter::once(side).chain(steps.iter().map(|step| step.source)).collect()
+    };
+    let (lefts, rights) = (sources(a, &steps[0]), sources(b, &steps[1]));
+    let (i, j) = lefts
+        .iter()
+        .enumerate()
+        .find_map(|(i, x)| Some((i, rights.iter().position(|y| y == x)?)))?;
+    let (x, width) =
+        (lefts[i], Some(cx.width(a)).filter(|&width| width <= 128).map(|_| cx.width(lefts[i]))?);
+    let (left, right) =
+        (Wiring::through(cx, a, &steps[0][..i]), Wiring::through(cx, b, &steps[1][..j]));
+    require(left.inverted() == right.inverted())?;
+    let pairs = left.wires().iter().zip(right.wires()).filter(|(a, b)| a != b);
+    let mut pairs = pairs.map(|(a, b)| (a.from.min(b.from), a.from.max(b.from))).peekable();
+    let fill = pairs.peek()?.0;
+    let high = pairs.try_fold(0u128, |bits, (low, high)| {
+        require(low == fill).and(high).map(|high| bits | 1 << high)
+    })?;
+    let kept = fill.map_or(high.trailing_zeros(), |sign| u32::from(sign) + 1);
+    require(high == mask(width) & !mask(kept))?;
+    let fitting = Bounds::of(Predicate::ULE, mask(kept), width)?
+        .before_adding(fill.map_or(0, |sign| 1 << sign));
+    Some(cx.test_bounds(x, if predicate == Predicate::EQ { fitting } else { fitting.complement() }))
+}
+
+/// `select (trunc x), x, (or x, 1) -> or x, 1`: one arm serves for both, given the tested bits.
+pub fn select_of_fields(cx: &mut Cx, select: Value) -> Option<Value> {
+    let [condition, if_true, if_false] = cx.args(select);
     require(
-        all == mask(width) & !mask(sign) && [read(&left), read(&right)].contains(&(1 << sign)),
+        cx.info(select).near.follows_a_cast() && cx.ty(select).is_int() && cx.width(select) <= 128,
     )?;
-    let fitting = Bounds::of(Predicate::ULE, mask(sign + 1), width)?.before_adding(1 << sign);
-    Some(cx.test_bounds(x, if equal { fitting } else { fitting.complement() }))
+    let x = cx.furthest_source(if cx.is_constant(if_true) { if_false } else { if_true });
+    require(!cx.is_constant(x) && (cx.is_constant(if_false) || cx.furthest_source(if_false) == x))?;
+    let test = MaskTest::of(cx, condition).filter(|test| test.x == x)?;
+    let [if_true, if_false] = [if_true, if_false].map(|arm| match cx.is_constant(arm) {
+        true => Some(Wiring::constant(cx.width(arm), cx.as_int(arm)?)),
+        false => Some(Wiring::through(cx, arm, &cx.rewiring_steps(arm))),
+    });
+    let (if_true, if_false) = (if_true?, if_false?);
+    [true, false].into_iter().find_map(|equal| {
+        let MaskTest { mask, bits, .. } = test.in_form(equal)?;
+        require(if_true.given(mask, bits) == if_false.given(mask, bits))?;
+        build_wiring(cx, x, if equal { &if_false } else { &if_true })
+    })
 }
 
 /// A condition that says whether `x & mask` is `bits`, or whether it is not.

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Scalar, Value};
 use smallvec::SmallVec;
 
+use super::sums::scaled;
 use super::undefined;
 use crate::analysis::{Facts, mask, no_wrap};
 use crate::engine::{Cx, require};
@@ -44,6 +45,20 @@ pub fn redundant_min_max(cx: &mut Cx, inst: Value) -> Option<Value> {
         .find_map(|[x, y]| Facts::compare(chooses, cx.facts(x)?, cx.facts(y)?)?.then_some(x))
 }
 
+/// `shl x, n -> x` if n is zero or too large; `urem x, y -> x` if x is less.
+pub fn redundant_operand(cx: &mut Cx, inst: Value) -> Option<Value> {
+    let [x, y] = cx.args(inst);
+    require(cx.info(y).near.casts > 0 || cx.op(inst) == Op::URem)?;
+    let facts = cx.facts(y)?;
+    if cx.op(inst) == Op::URem {
+        return Facts::compare(Predicate::ULT, cx.facts(x)?, facts)?.then_some(x);
+    }
+    if facts.unsigned_min() >= facts.width.into() {
+        return Some(cx.new_constant(cx.ty(inst), Constant::POISON));
+    }
+    (facts.trailing_zeros() > (facts.width - 1).checked_ilog2()?).then_some(x)
+}
+
 /// A simpler form of an instruction that is yet to be made.
 #[inline]
 pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
@@ -71,10 +86,25 @@ fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<V
         (And | Mul | UMin, Some(0)) | (URem | SRem, Some(1)) => Some(cx.new_int(inst.ty, 0)),
         (And | UMin, Some(bits)) if bits == all => Some(x),
         (Or | UMax, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, all)),
+        (LShr | AShr, Some(by)) if cx.op(x) == And => {
+            let (y, kept) = cx.with_constant(x, And)?;
+            (kept | mask(by as u32) == all).then(|| cx.binary_int(op, y, by))
+        }
         (Shl | LShr | AShr, Some(by)) => shift_of_shift(cx, op, x, by),
         (Xor, Some(1)) if cx.op(x) == ICmp => {
             let (predicate, a, b) = cx.comparison(x)?;
             Some(cx.compare(predicate.inverse(), a, b))
+        }
+        (Mul | SDiv, Some(bits)) if bits == all => Some(offset(cx, x, true, 0)),
+        (SRem, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, 0)),
+        (Add | Sub | Xor, Some(bits)) if cx.op(x) != op || op == Sub => {
+            let (y, scale, inner) =
+                scaled(cx, x).filter(|&(_, scale, _)| scale == 1 || scale == all)?;
+            match op {
+                Add => Some(offset(cx, y, scale != 1, inner.wrapping_add(bits))),
+                Sub => Some(offset(cx, y, scale != 1, inner.wrapping_sub(bits))),
+                _ => (bits == all).then(|| offset(cx, y, scale == 1, !inner)),
+            }
         }
         _ if op.is_associative() && cx.op(x) == op => {
             let [y, inner] = cx.orders(x).find(|&[_, inner]| cx.is_constant(inner))?;
@@ -83,6 +113,12 @@ fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<V
         }
         _ => None,
     }
+}
+
+/// `constant + x`, or `constant - x`.
+fn offset(cx: &mut Cx, x: Value, negates: bool, constant: u128) -> Value {
+    let constant = cx.new_int(cx.ty(x), constant);
+    cx.binary(if negates { Op::Sub } else { Op::Add }, constant, x)
 }
 
 fn shift_of_shift(cx: &mut Cx, op: Op, x: Value, by: u128) -> Option<Value> {
@@ -133,6 +169,10 @@ fn with_variables(cx: &mut Cx, op: Op, a: Value, b: Value) -> Option<Value> {
             absorbed(cx, op, a, b).or_else(|| absorbed(cx, op, b, a))
         }
         UDiv | SDiv => other(cx, a, Mul, b).filter(|_| cx.has(a, no_wrap(op == SDiv))),
+        URem | SRem => other(cx, a, Mul, b)
+            .filter(|_| cx.has(a, no_wrap(op == SRem)))
+            .map(|_| cx.new_int(ty, 0)),
+        Shl => other(cx, a, LShr, b).or(other(cx, a, AShr, b)).filter(|_| cx.has(a, Flags::EXACT)),
         LShr | AShr => other(cx, a, Shl, b).filter(|_| cx.has(a, no_wrap(op == AShr))),
         Xor => other(cx, a, Xor, b).or_else(|| other(cx, b, Xor, a)),
         Add => other(cx, a, Sub, b).or_else(|| other(cx, b, Sub, a)),
@@ -176,10 +216,17 @@ fn simplify_icmp(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Optio
     if predicate.is_equality() && cx.has(a, Flags::EXACT) && cx.as_int(b) == Some(0) {
         return Some(cx.compare_int(predicate, cx.arg(a, 0), 0));
     }
-    require(cx.ty(a).is_bool())?;
     let (predicate, x, constant) =
         if cx.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
-    let constant = Facts::constant(1, cx.as_int(constant)?);
+    let constant = cx.as_int(constant)?;
+    if !cx.ty(x).is_bool() {
+        let is_least = constant == 0 && [Predicate::ULT, Predicate::UGE].contains(&predicate);
+        let is_greatest =
+            constant == mask(cx.width(x)) && [Predicate::UGT, Predicate::ULE].contains(&predicate);
+        return (is_least || is_greatest)
+            .then(|| cx.new_bool(cx.ty(x), predicate.holds(Some(Ordering::Equal))));
+    }
+    let constant = Facts::constant(1, constant);
     let answer = |bit| Facts::compare(predicate, Facts::constant(1, bit), constant);
     Some(match (answer(1)?, answer(0)?) {
         (true, false) => x,

@@ -128,15 +128,18 @@ pub fn carry(cx: &mut Cx, root: Value) -> Option<Value> {
     Some(cx.resize(carries, cx.width(root), false))
 }
 
-/// `or(zext x, shl(zext(ashr x, width - 1), width)) -> sext x`: a sign extension in two halves.
-pub fn halves_of_sext(cx: &mut Cx, or: Value) -> Option<Value> {
-    cx.orders(or).find_map(|[low, high]| {
-        let ([x], (extended, by)) = (cx.matches(low, Op::ZExt)?, cx.with_constant(high, Op::Shl)?);
-        let (half, (signs, extends_sign)) = (u128::from(cx.width(x)), cx.extension(extended)?);
-        let fills = extends_sign || cx.width(or) <= 2 * cx.width(x);
-        (by == half && fills && cx.with_constant(signs, Op::AShr) == Some((x, half - 1)))
-            .then(|| cx.resize(x, cx.width(or), true))
-    })
+/// `lshr(sub(zext a, zext b), width - 1) -> zext(icmp ult a, b)`; likewise `sext` and `ashr`.
+pub fn borrow(cx: &mut Cx, shift: Value) -> Option<Value> {
+    let [difference, by] = cx.args(shift);
+    let ([a, b], wide) = (cx.matches(difference, Op::Sub)?, cx.width(shift));
+    let width = u32::from(cx.info(difference).near.narrow);
+    require(width > 0 && width < wide && cx.as_int(by)? == (wide - 1).into())?;
+    let signed = [false, true]
+        .into_iter()
+        .find(|&signed| cx.fits(a, width, signed) && cx.fits(b, width, signed))?;
+    let [a, b] = [a, b].map(|operand| cx.resize(operand, width, signed));
+    let borrows = cx.compare(Predicate::ULT.to_int(signed)?, a, b);
+    Some(cx.resize(borrows, wide, cx.op(shift) == Op::AShr))
 }
 
 /// `udiv x, (zext b) -> x`, `sdiv x, (sext b) -> -x`, and so on: dividing by false is undefined.

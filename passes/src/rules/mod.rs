@@ -13,6 +13,7 @@ mod floats;
 pub(crate) mod identities;
 mod idioms;
 mod lanes;
+mod logic;
 mod movers;
 mod offsets;
 pub(crate) mod pairs;
@@ -66,10 +67,12 @@ rules! {
     "constants" {
         "constant-operands" (PURE, INTRINSICS) => constants::constant_operands,
             "op C1, C2 -> C";
-        "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop], SHIFTS) => constants::known_value,
+        "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop, USubSat], SHIFTS) => constants::known_value,
             "x -> C, if every bit of x is known";
         "icmp-of-known" ([ICmp]) => constants::icmp_of_known,
             "icmp a, b -> true or false, if bounds or known bits decide it";
+        "icmp-of-related" ([ICmp]) => constants::icmp_of_related,
+            "icmp ule (and x, y), x -> true: one side is made from the other in a way that orders them";
     }
     "pairs" {
         "no-op-cast" ([BitCast]) => pairs::no_op_cast,
@@ -94,6 +97,12 @@ rules! {
             "phi x, x -> x";
         "redundant-logic" ([And, Or]) => identities::redundant_logic,
             "and x, y -> x, if y clears no bit that x may have; likewise or";
+        "redundant-operand" ([URem], SHIFTS) => identities::redundant_operand,
+            "shl x, (zext n) -> x, if n is zero or too large; urem x, y -> x, if x is less";
+        "unneeded-input" (LOGIC) => logic::unneeded_input,
+            "or(and(zext a, x), and(not(zext a), x)) -> x: logic in which an input makes no difference";
+        "logic-of-shifts" (LOGIC) => logic::logic_of_shifts,
+            "or(shl(zext a, n), shl(zext b, n)) -> shl(or(zext a, zext b), n), so that one cast will do";
         "redundant-min-max" (MIN_MAX) => identities::redundant_min_max,
             "umin x, y -> x, if bounds show that x is chosen; likewise the others";
     }
@@ -129,6 +138,18 @@ rules! {
         "lane-of-operation" ([ExtractElement], CASTS) => lanes::lane_of_operation,
             "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
     }
+    "idioms" {
+        "funnel-shift" ([Trunc, Or]) => idioms::funnel_shift,
+            "trunc(or(shl(zext x, n), lshr(zext x, width - n))) -> fshl x, x, n";
+        "saturation" ([Select], MIN_MAX) => idioms::saturation,
+            "smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)";
+        "carry" ([ICmp, LShr]) => idioms::carry,
+            "icmp ugt (add (zext a), (zext b)), MAX -> icmp ugt a, ~b";
+        "borrow" ([LShr, AShr]) => idioms::borrow,
+            "lshr(sub(zext a, zext b), width - 1) -> zext(icmp ult a, b)";
+        "division-by-boolean" ([UDiv, SDiv, URem, SRem]) => idioms::division_by_boolean,
+            "udiv x, (zext b) -> x, since dividing by false is undefined";
+    }
     "widths" {
         "ext-of-trunc" ([ZExt, SExt]) => widths::ext_of_trunc,
             "zext(trunc nuw x) -> x; zext(trunc x) -> and x, mask; likewise sext";
@@ -148,14 +169,22 @@ rules! {
             "icmp ult (add (zext x), -48), 10 -> icmp ult (add x, -48), 10: moves a test of bounds to the source";
         "icmp-of-difference" ([ICmp]) => compares::icmp_of_difference,
             "icmp eq (sub a, b), 0 -> icmp eq a, b; cancels what both sides add";
+        "icmp-of-scaled" ([ICmp]) => compares::icmp_of_scaled,
+            "icmp (shl a, n), (shl b, n) -> icmp a, b; icmp sgt (add a, 1), b -> icmp sge a, b; if nothing wraps";
+        "icmp-of-select" ([ICmp]) => compares::icmp_of_select,
+            "icmp ult (select c, (zext a), x), 256 -> select c, true, (icmp ult x, 256)";
         "ext-of-bit-test" ([ZExt, SExt]) => compares::ext_of_bit_test,
             "zext(icmp slt x, 0) -> lshr x, width - 1; likewise any test of one bit";
         "trunc-to-bit-test" ([Trunc]) => compares::trunc_to_bit_test,
             "trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0";
     }
     "fields" {
-        "field-of-casts" ([Trunc, ZExt, SExt, And], SHIFTS) => fields::field_of_casts,
+        "field-of-casts" ([Trunc, ZExt, SExt, And, BSwap, BitReverse], SHIFTS) => fields::field_of_casts,
             "trunc(lshr(sext x, C)) -> ashr x, C': takes a bit field straight from its source";
+        "or-of-fields" ([Or]) => fields::or_of_fields,
+            "or(shl(zext(trunc x), 8), zext(trunc(lshr x, 8))) -> bswap x: puts the parts of x together again";
+        "select-of-fields" ([Select]) => fields::select_of_fields,
+            "select (trunc x), x, (or x, 1) -> or x, 1: one arm serves for both, given the tested bits";
         "icmp-of-field" ([ICmp]) => fields::icmp_of_field,
             "icmp eq (and (sext x), C), K -> icmp eq (and x, C'), K': tests a bit field in its source";
     }
@@ -172,30 +201,22 @@ rules! {
     "conditions" {
         "logic-of-conditions" ([And, Or, Select]) => conditions::logic_of_conditions,
             "and (trunc x), (icmp slt x, 0) -> one test of x: conditions that decide or join each other";
+        "logic-of-sign-tests" (LOGIC) => conditions::logic_of_sign_tests,
+            "zext(and(icmp slt x, 0), (icmp slt y, 0)) -> zext(icmp slt (and x, y), 0), which is a shift";
         "known-condition" ([Trunc, ZExt, SExt, Select, ICmp]) => conditions::known_condition,
             "zext c -> 1, if a branch or an assumption has shown c to be true";
     }
     "booleans" {
         "cases-of-boolean" (PURE, INTRINSICS) => booleans::cases_of_boolean,
             "mul(zext b, x) -> select b, x, 0: evaluates for each value of an extended i1";
-        "cases-of-bit" ([And, Mul]) => booleans::cases_of_bit,
+        "cases-of-bit" ([And, Mul, Xor]) => booleans::cases_of_bit,
             "and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0: a cast of one of two values";
         "cases-of-ordering" ([Select, ICmp, Add, Sub, Or, Xor]) => booleans::cases_of_ordering,
             "sub(zext(a > b), zext(a < b)) -> scmp a, b: evaluates for less, equal and greater";
         "select-of-its-condition" ([Select]) => booleans::select_of_its_condition,
             "select b, (zext b), x -> select b, 1, x";
-    }
-    "idioms" {
-        "funnel-shift" ([Trunc, Or]) => idioms::funnel_shift,
-            "trunc(or(shl(zext x, n), lshr(zext x, width - n))) -> fshl x, x, n";
-        "saturation" ([Select], MIN_MAX) => idioms::saturation,
-            "smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)";
-        "carry" ([ICmp, LShr]) => idioms::carry,
-            "icmp ugt (add (zext a), (zext b)), MAX -> icmp ugt a, ~b";
-        "halves-of-sext" ([Or]) => idioms::halves_of_sext,
-            "or(zext x, shl(zext(ashr x, width - 1), width)) -> sext x";
-        "division-by-boolean" ([UDiv, SDiv, URem, SRem]) => idioms::division_by_boolean,
-            "udiv x, (zext b) -> x, since dividing by false is undefined";
+        "select-of-low-bit" ([Select]) => booleans::select_of_low_bit,
+            "select (trunc x), (or y, 1), y -> or y, (and x, 1)";
     }
     "floats" {
         "known-number" ([FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt, FMul], EXTREMES, ROUNDINGS) => floats::identities::known_number,
