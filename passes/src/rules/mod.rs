@@ -275,8 +275,6 @@ rules! {
             "cast(select c, (inverse x), C) -> select c, x, C'; likewise phis, loops of phis and lane operations";
         "movers-of-casts" ([Select, Phi, InsertElement, ShuffleVector], LOGIC) => movers::movers_of_casts,
             "select c, (cast x), (cast y) -> cast(select c, x, y); likewise phis, lane operations and logic on bitcasts";
-        "select-of-tested-cast" ([Select]) => movers::select_of_tested_cast,
-            "select (icmp eq x, C), (cast x), y -> select (icmp eq x, C), cast C, y";
         "cast-of-freeze" (CASTS) => movers::cast_of_freeze,
             "cast(freeze(inner x)) -> cast(inner(freeze x)), merged";
         "extractvalue-of-insertvalue" ([ExtractValue]) => movers::extractvalue_of_insertvalue,

@@ -1,6 +1,6 @@
 //! Casts through instructions that only move values. [`crate::web`] is the mechanism.
 
-use castopt_ir::{Flags, Inst, Op, Predicate, Value};
+use castopt_ir::{Flags, Inst, Op, Value};
 use smallvec::SmallVec;
 
 use crate::engine::{Cx, require};
@@ -19,18 +19,6 @@ pub fn movers_of_casts(cx: &mut Cx, inst: Value) -> Option<Value> {
     let is_bitcast = |x| cx.op(x) == Op::BitCast;
     require(!web::is_logic(cx.op(inst)) || cx.args::<2>(inst).into_iter().any(is_bitcast))?;
     web::sink_casts(cx, inst)
-}
-
-/// `select (icmp eq x, C), (cast x), y -> select (icmp eq x, C), cast C, y`.
-pub fn select_of_tested_cast(cx: &mut Cx, select: Value) -> Option<Value> {
-    let mut operands @ [test, ..] = cx.args::<3>(select);
-    let (predicate, x, constant) = cx.comparison(test)?;
-    let arm = &mut operands[if predicate == Predicate::EQ { 1 } else { 2 }];
-    require([Predicate::EQ, Predicate::NE].contains(&predicate) && cx.op(*arm).is_cast())?;
-    require(cx.arg(*arm, 0) == x && cx.ty(x).is_int() && cx.ty(*arm).same_shape(cx.ty(x)))?;
-    require(cx.int(constant).is_some())?;
-    *arm = cx.evaluate(cx.inst(*arm), &[constant])?;
-    Some(cx.build(cx.inst(select), &operands))
 }
 
 /// `cast(freeze(inner x)) -> cast(inner(freeze x))`, unless `inner` makes poison of its own.
