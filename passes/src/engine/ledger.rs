@@ -82,6 +82,7 @@ impl Cx<'_> {
     /// Forgets all that has been built and asked for since `savepoint`.
     #[inline]
     pub fn roll_back(&mut self, savepoint: Savepoint) {
+        self.withdraw_approval();
         let first = savepoint.function.first_new();
         self.state.proposal.replacements.truncate(savepoint.replacements);
         self.state.proposal.suspects.truncate(savepoint.suspects);
@@ -176,6 +177,14 @@ impl Cx<'_> {
         self.decline(root, reason.filter(holds)?)
     }
 
+    #[inline]
+    fn withdraw_approval(&mut self) {
+        if self.state.proposal.approved.take().is_some() {
+            self.undo_counts();
+            self.state.proposal.replacements.pop();
+        }
+    }
+
     /// Leaves the use counts as they will be if the verdict is good, and as they were if not.
     fn weigh_up(&mut self) -> Result<(), Option<Reason>> {
         self.count_uses();
@@ -201,9 +210,7 @@ impl Cx<'_> {
         if self.approve(root, replacement).is_some()
             && self.state.proposal.measure.instructions == 0
         {
-            self.undo_counts();
-            self.state.proposal.replacements.pop();
-            self.state.proposal.approved = None;
+            self.withdraw_approval();
         }
         self.state.proposal.approved.is_some()
     }

@@ -123,7 +123,7 @@ struct Graph<'a, 'f> {
     /// The instructions to rebuild though they have other users, which are to follow them.
     shared: &'a [Value],
     fuel: u32,
-    done: SmallVec<[Done; 16]>,
+    done: SmallVec<[Done; FUEL as usize]>,
 }
 
 impl Graph<'_, '_> {

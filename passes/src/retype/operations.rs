@@ -1,9 +1,9 @@
 //! For each operation, when it can run in another width and what it then needs of its operands.
 
-use castopt_ir::{Flags, Inst, Op, Value};
+use castopt_ir::{Flags, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Built, Cost, Done, Graph, Want};
+use super::{Built, Cost, Done, FUEL, Graph, Want};
 use crate::analysis::{Facts, mask, no_wrap, smear};
 use crate::engine::require;
 
@@ -78,7 +78,7 @@ impl Graph<'_, '_> {
 
     pub(super) fn rebuild_phi(&mut self, old: Value, want: Want) -> Option<Built> {
         let edges = self.cx.operands(old).len() / 2;
-        self.fuel = self.fuel.checked_sub(edges as u32 / 2)?;
+        self.fuel = self.fuel.checked_sub(edges as u32)?;
         // Asking for every bit makes the phi serve whatever its loop asks of it.
         let width = self.cx.width(old);
         let want = want.with_bits(mask(if want.exceeds(width) {
@@ -86,7 +86,7 @@ impl Graph<'_, '_> {
         } else {
             self.width.min(width)
         }));
-        let operands: SmallVec<[Value; 16]> =
+        let operands: SmallVec<[Value; 2 * FUEL as usize]> =
             (0..2 * edges).map(|index| self.cx.arg(old, index)).collect();
         let new = self.cx.build_exactly(Inst::new(Op::Phi, self.ty(old)), &operands);
         self.done.push(Done { old, new, want, cast_at: None });
@@ -268,7 +268,7 @@ impl Graph<'_, '_> {
             // The narrow minimum is its own absolute value, where the wide one was no overflow.
             let parts = [
                 self.evaluate(x, self.all(true), true),
-                Built::free(self.cx.new_bool(castopt_ir::Type::I1, false)),
+                Built::free(self.cx.new_bool(Type::I1, false)),
             ];
             return Some(self.apply(Inst::new(op, self.ty(old)), &parts));
         }

@@ -3,12 +3,12 @@
 use castopt_ir::{Op, Value};
 use smallvec::SmallVec;
 
-use super::FUEL;
 use super::operations::can_rebuild;
+use super::{FUEL, users};
 use crate::engine::Cx;
 
 /// Instructions with several users, all of which will follow them to the new width.
-pub type Shared = SmallVec<[Value; 16]>;
+pub type Shared = SmallVec<[Value; FUEL as usize]>;
 
 pub struct Survey<'a, 'f> {
     cx: &'a Cx<'f>,
@@ -17,7 +17,7 @@ pub struct Survey<'a, 'f> {
     /// The shared instructions to look into; `None` for any that might qualify.
     taken: Option<&'a [Value]>,
     /// Each shared instruction met, and how many of its uses are not yet accounted for.
-    met: SmallVec<[(Value, i32); 16]>,
+    met: SmallVec<[(Value, i32); FUEL as usize]>,
     passed_shared: bool,
     fuel: u32,
     /// How many more instructions to look into that no cast is known to feed.
@@ -145,7 +145,7 @@ impl<'a, 'f> Survey<'a, 'f> {
                 .args::<2>(user)
                 .iter()
                 .any(|&side| side != value && (cx.is_constant(side) || cx.op(side).is_cast())),
-            op => matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::UIToFP | Op::SIToFP),
+            op => users::is_edge(op),
         };
         cx.users(value)?.try_fold(0, |uses, user| match is_edge(user) && !cx.op(value).is_cast() {
             true => Some(uses),

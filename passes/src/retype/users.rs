@@ -1,11 +1,16 @@
 //! The edge of a graph: how each kind of user reads it in the new width.
 
-use castopt_ir::{Inst, Op, Predicate, Value};
-use smallvec::SmallVec;
+use castopt_ir::{Flags, Inst, Op, Predicate, Value};
 
+use super::survey::Shared;
 use super::{Built, Cost, Graph, Want};
 use crate::analysis::{mask, sign_extend};
 use crate::engine::require;
+
+/// Whether a user of this kind can read a graph in another width as it is.
+pub(super) fn is_edge(op: Op) -> bool {
+    matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::ICmp | Op::UIToFP | Op::SIToFP)
+}
 
 impl Graph<'_, '_> {
     /// A replacement for `user`, of its own type, that works in the new width.
@@ -20,30 +25,31 @@ impl Graph<'_, '_> {
 
     /// Moves the casts and compares of rebuilt instructions over too, where that adds no cast.
     pub(super) fn take_other_users(&mut self) {
-        let mut taken = SmallVec::<[Value; 16]>::from_slice(&[self.root]);
-        let rebuilt: SmallVec<[Value; 32]> =
+        let mut taken = Shared::from_slice(&[self.root]);
+        let rebuilt: Shared =
             self.done.iter().filter(|done| done.cast_at.is_none()).map(|done| done.old).collect();
-        for &old in rebuilt.iter().filter(|&&old| old != taken[0]).collect::<SmallVec<[_; 32]>>() {
-            let users = self.cx.users(old).filter(|_| !self.cx.op(old).is_cast());
-            for user in users.into_iter().flatten().collect::<SmallVec<[Value; 32]>>() {
-                let is_edge = matches!(
-                    self.cx.op(user),
-                    Op::Trunc | Op::ZExt | Op::SExt | Op::ICmp | Op::UIToFP | Op::SIToFP
-                );
-                let runs =
-                    self.cx.block_of(user).is_some_and(|block| self.cx.cfg.is_reachable(block));
-                if is_edge && runs && !taken.contains(&user) {
-                    taken.push(user);
-                    let outer = self.cx.move_anchor(user);
-                    if let Some(new) = self.attempt(Cost::CAST, |graph| graph.rebuild_user(user)) {
-                        self.cx.also_replace(user, new.value);
-                    }
-                    self.cx.move_anchor(outer);
-                }
+        for &old in &rebuilt {
+            if old != self.root && !self.cx.op(old).is_cast() {
+                self.cx
+                    .distinct_users(old)
+                    .into_iter()
+                    .for_each(|user| self.take_user(user, &mut taken));
             }
         }
         if rebuilt.iter().any(|&old| self.cx.op(old) == Op::Phi) {
             rebuilt.into_iter().for_each(|old| self.cx.suspect_dead(old));
+        }
+    }
+
+    fn take_user(&mut self, user: Value, taken: &mut Shared) {
+        let runs = self.cx.block_of(user).is_some_and(|block| self.cx.cfg.is_reachable(block));
+        if is_edge(self.cx.op(user)) && runs && !taken.contains(&user) {
+            taken.push(user);
+            let outer = self.cx.move_anchor(user);
+            if let Some(new) = self.attempt(Cost::CAST, |graph| graph.rebuild_user(user)) {
+                self.cx.also_replace(user, new.value);
+            }
+            self.cx.move_anchor(outer);
         }
     }
 
@@ -138,7 +144,7 @@ impl Graph<'_, '_> {
     fn convert(&mut self, cast: Value) -> Option<Built> {
         let (x, signed) = (self.cx.arg(cast, 0), self.cx.op(cast) == Op::SIToFP);
         // Either reading will do for a value that is not negative; the signed one costs less.
-        let either = self.cx.has(cast, castopt_ir::Flags::NNEG) || self.cx.is_non_negative(x);
+        let either = self.cx.has(cast, Flags::NNEG) || self.cx.is_non_negative(x);
         let wider = self.width > self.cx.width(x);
         let readings = [
             (!wider && (either || !signed), false),
