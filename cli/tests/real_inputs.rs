@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use castopt_ir::Module;
+use castopt_ir::{Function, Module};
 use rayon::prelude::*;
 
 const CASTOPT: &str = env!("CARGO_BIN_EXE_castopt");
@@ -90,15 +90,19 @@ fn llvm_accepts_the_folded_files_without_a_new_warning() {
 
 #[test]
 #[ignore = "needs ../shared and LLVM"]
-fn hard_inputs_lose_a_cast_and_still_return_zero() {
-    let casts = |text: &[u8]| {
+fn hard_inputs_are_folded_and_still_return_zero() {
+    // A cast of a cast counts twice, as the inner one may have other users.
+    let weight = |f: &Function, cast| 1 + usize::from(f.op(f.operands(cast)[0]).is_cast());
+    let casts = |text: &[u8]| -> usize {
         let module = Module::parse(text).unwrap();
-        let functions = module.functions().iter();
-        functions.flat_map(|f| f.all_insts().filter(|&inst| f.op(inst).is_cast())).count()
+        let weigh = |f: &Function| -> usize {
+            f.all_insts().filter(|&inst| f.op(inst).is_cast()).map(|cast| weight(f, cast)).sum()
+        };
+        module.functions().iter().map(weigh).sum()
     };
     check_all(&files(&HARD), |path, text| {
         let folded = output(CASTOPT, &[], text)?.stdout;
-        require(casts(&folded) < casts(text), "no cast has gone")?;
+        require(casts(&folded) < casts(text), "nothing is folded")?;
         if Module::parse(text).unwrap().function("main").is_some() {
             output(&tool("lli", path), &[], &folded)?;
         }
@@ -115,13 +119,17 @@ fn printing_from_structure_gives_the_same_module() {
     check_all(&files(&folders), |path, text| {
         let mut module = Module::parse(text).map_err(|error| error.to_string())?;
         module.forget_spelling();
+        let printed = module.to_bytes();
+        if printed == text {
+            return Ok(());
+        }
         // The order of predecessors in a comment follows the use lists, which edits do not keep.
         let lines = |text: &[u8]| -> Result<Vec<_>, String> {
             let printed = output(&tool("opt", path), &["-S"], text)?.stdout;
             let code = |line: &str| line.split("; preds = ").next().unwrap_or(line).to_owned();
             Ok(String::from_utf8_lossy(&printed).lines().map(code).collect())
         };
-        let (before, after) = (lines(text)?, lines(&module.to_bytes())?);
+        let (before, after) = (lines(text)?, lines(&printed)?);
         let difference = before.iter().zip(&after).find(|(old, new)| old != new);
         require(before == after, format!("{difference:?}"))
     });
