@@ -20,8 +20,10 @@ pub struct Nearness {
     after: u8,
     /// How much reach is left of the nearest cast that the value feeds.
     before: u8,
-    /// The number of paths by which casts feed the value.
+    /// About how many casts feed the value in its own width.
     pub casts: u8,
+    /// The low bits of the index of one of them, so that a cast that is used twice counts once.
+    tag: u8,
     /// The widest source of an extension that feeds the value in its own width; or zero.
     pub narrow: u8,
     /// The widest source of a `trunc` that feeds the value in its own width; or zero.
@@ -62,7 +64,9 @@ impl Nearness {
 
     #[inline]
     pub fn merge(&mut self, other: Self) {
-        self.casts = self.casts.saturating_add(other.casts);
+        let is_same_cast = (self.casts, other.casts, self.tag) == (1, 1, other.tag);
+        self.casts = self.casts.saturating_add(other.casts) - u8::from(is_same_cast);
+        self.tag = if other.casts > 0 { other.tag } else { self.tag };
         self.narrow = self.narrow.max(other.narrow);
         self.wide = self.wide.max(other.wide);
     }
@@ -113,7 +117,15 @@ impl Cx<'_> {
         } else {
             self.info(x).near.boolean.saturating_sub(1)
         };
-        Nearness { after: REACH_AFTER, casts: 1, narrow, wide, boolean, ..self.info(cast).near }
+        Nearness {
+            after: REACH_AFTER,
+            casts: 1,
+            tag: cast.as_u32() as u8,
+            narrow,
+            wide,
+            boolean,
+            ..self.info(cast).near
+        }
     }
 
     fn nearness_after(&self, inst: Value) -> Nearness {

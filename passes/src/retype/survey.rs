@@ -26,7 +26,7 @@ pub struct Survey<'a, 'f> {
 
 impl<'a, 'f> Survey<'a, 'f> {
     pub fn new(cx: &'a Cx<'f>, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
-        let blind_steps = if cx.op(root) == Op::Trunc { FUEL } else { 5 };
+        let blind_steps = if cx.op(root) == Op::Trunc { 24 } else { 4 };
         Self {
             cx,
             root,
@@ -118,7 +118,8 @@ impl<'a, 'f> Survey<'a, 'f> {
         let is_cast_here =
             |user| user != self.root && cx.op(user).is_cast() && cx.width(user) == self.width;
         let may_be_cast = cx.uses(value) > 1 && cx.info(value).near.is_cast_by_a_user();
-        let merges = matches!(cx.op(value), Op::PtrToInt) && cx.width(value) > self.width;
+
+        let merges = cx.op(value) == Op::PtrToInt && cx.width(value) > self.width;
         i32::from(
             !(cx.width(value) == self.width
                 || merges
