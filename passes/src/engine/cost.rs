@@ -29,6 +29,8 @@ pub struct Price {
     division: u32,
     /// How many integer divisions there are.
     divisions: u32,
+    /// How many phis there are. Each holds a register from one block to another.
+    phis: u32,
     /// The dearest conversion between integers and floats.
     conversion: u32,
 }
@@ -41,6 +43,7 @@ impl Price {
         let divides_more = self.divisions > old.divisions && old.conversion == 0;
         odder
             || divides_more
+            || self.phis > old.phis
             || worse(self.division, old.division)
             || worse(self.conversion, old.conversion)
     }
@@ -58,6 +61,7 @@ impl Cx<'_> {
     /// Raises `price` to cover `inst`.
     pub(super) fn charge(&self, price: &mut Price, inst: Value) {
         let (op, ty) = (self.op(inst), self.ty(inst));
+        price.phis += u32::from(op == Op::Phi);
         match op {
             Op::FPToUI | Op::FPToSI => {
                 price.conversion = price.conversion.max(self.conversion_price(op, ty))

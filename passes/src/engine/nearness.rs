@@ -20,10 +20,10 @@ pub struct Nearness {
     after: u8,
     /// How much reach is left of the nearest cast that the value feeds.
     before: u8,
-    /// About how many casts feed the value in its own width.
+    /// The number of paths by which casts feed the value in its own width.
     pub casts: u8,
-    /// The low bits of the index of one of them, so that a cast that is used twice counts once.
-    tag: u8,
+    /// A tag of the cast that all those paths start from; zero if there are several.
+    origin: u8,
     /// The widest source of an extension that feeds the value in its own width; or zero.
     pub narrow: u8,
     /// The widest source of a `trunc` that feeds the value in its own width; or zero.
@@ -56,6 +56,11 @@ impl Nearness {
         self.before > 0
     }
 
+    /// Whether different casts feed the value.
+    pub fn follows_several_casts(self) -> bool {
+        self.casts > 1 && self.origin == 0
+    }
+
     /// Whether one of the value's own users is a cast.
     #[inline]
     pub fn is_cast_by_a_user(self) -> bool {
@@ -64,9 +69,18 @@ impl Nearness {
 
     #[inline]
     pub fn merge(&mut self, other: Self) {
-        let is_same_cast = (self.casts, other.casts, self.tag) == (1, 1, other.tag);
-        self.casts = self.casts.saturating_add(other.casts) - u8::from(is_same_cast);
-        self.tag = if other.casts > 0 { other.tag } else { self.tag };
+        self.origin = match (self.casts, other.casts) {
+            (0, _) => other.origin,
+            (_, 0) => self.origin,
+            _ => {
+                if self.origin == other.origin {
+                    self.origin
+                } else {
+                    0
+                }
+            }
+        };
+        self.casts = self.casts.saturating_add(other.casts);
         self.narrow = self.narrow.max(other.narrow);
         self.wide = self.wide.max(other.wide);
     }
@@ -120,7 +134,7 @@ impl Cx<'_> {
         Nearness {
             after: REACH_AFTER,
             casts: 1,
-            tag: cast.as_u32() as u8,
+            origin: (self.info(cast).position % 255 + 1) as u8,
             narrow,
             wide,
             boolean,

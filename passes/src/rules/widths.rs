@@ -55,7 +55,7 @@ pub fn test_of_graph(cx: &mut Cx, test: Value) -> Option<Value> {
 /// `or(zext a, zext b) -> zext(or a, b)`, when the result fits; likewise with `trunc`.
 pub fn graph_of_casts(cx: &mut Cx, inst: Value) -> Option<Value> {
     let near = cx.info(inst).near;
-    require(near.casts >= 2 && cx.ty(inst).is_int())?;
+    require(near.follows_several_casts() && cx.ty(inst).is_int())?;
     in_a_source_width(cx, inst, near)
 }
 
