@@ -68,7 +68,29 @@ fn random_int(rng: &mut Rng, width: u32) -> Int {
 
 /// A number that is halfway, or nearly, between two of some float format.
 fn near_tie(rng: &mut Rng, width: u32) -> Int {
-    let precision = FloatFormat::ALL[rng.usize(..5)].precision();
+    let format = FloatFormat::ALL[rng.usize(..5)];
+    int_near_tie(rng, width, format.precision())
+}
+
+/// A number of type `ty` that is halfway, or nearly, between two of `narrow`. Only there does
+/// rounding twice differ from rounding once.
+pub(crate) fn near_tie_of(rng: &mut Rng, ty: Type, narrow: FloatFormat) -> Option<Scalar> {
+    match ty.kind() {
+        Kind::Int(width) if width > narrow.precision() => {
+            Some(int_near_tie(rng, width, narrow.precision()).into())
+        }
+        Kind::Float(format) if format.is_ieee() && format.precision() > narrow.precision() => {
+            let below = random_encoding(rng, narrow);
+            let [a, b, two] =
+                [below, below.next_up(), Float::from_f64(2.0)].map(|x| x.convert(format).0);
+            let tie = a + (b - a) / two;
+            rng.choice([tie, tie.next_up(), tie.next_down()]).map(Scalar::Float)
+        }
+        _ => None,
+    }
+}
+
+fn int_near_tie(rng: &mut Rng, width: u32, precision: u32) -> Int {
     let top = rng.u32(width / 2..width);
     let half = top.saturating_sub(precision);
     let tie = Int::one_bit(width, top) | Int::new(width, rng.u128(..2) << 1 | 1).shl(half);

@@ -1,6 +1,6 @@
 //! The arguments to try: all of them, a sample, or those that a solver found.
 
-use castopt_ir::{Constant, DataLayout, Float, Function, Int, Scalar, Type};
+use castopt_ir::{Constant, DataLayout, Float, FloatFormat, Function, Int, Op, Scalar, Type};
 use fastrand::Rng;
 
 use crate::interpret::{ARGUMENT_SIZE, argument_object};
@@ -20,6 +20,8 @@ pub(super) struct Inputs<'a> {
     edges: Vec<(Type, Vec<Scalar>)>,
     /// The numbers that the functions mention, since their behaviour changes around those.
     constants: Vec<&'a Scalar>,
+    /// The formats that the functions round to.
+    roundings: Vec<FloatFormat>,
 }
 
 impl<'a> Inputs<'a> {
@@ -34,7 +36,19 @@ impl<'a> Inputs<'a> {
             let operands = function.all_insts().flat_map(|inst| function.operands(inst));
             operands.filter_map(|&value| function.constant(value).and_then(Constant::scalars))
         });
-        Self { layout, types, edges, constants: constants.flatten().collect() }
+        let roundings = functions.into_iter().flat_map(|function| {
+            let insts = function.all_insts().map(|inst| function.inst(inst));
+            let casts =
+                insts.filter(|inst| matches!(inst.op, Op::FPTrunc | Op::UIToFP | Op::SIToFP));
+            casts.filter_map(|inst| inst.ty.float_format()).filter(|format| format.is_ieee())
+        });
+        Self {
+            layout,
+            types,
+            edges,
+            constants: constants.flatten().collect(),
+            roundings: roundings.collect(),
+        }
     }
 
     fn width(&self, ty: Type) -> u32 {
@@ -87,6 +101,7 @@ impl<'a> Inputs<'a> {
                 0 | 1 if earlier < index && self.types[earlier] == ty => lanes[earlier].clone(),
                 2..5 => edges[rng.usize(..edges.len())].clone().into(),
                 5..8 if let Some(scalar) = self.near_constant(rng, ty) => scalar.into(),
+                8..12 if let Some(scalar) = self.near_tie(rng, ty) => scalar.into(),
                 _ => sample::random(rng, self.layout, ty).into(),
             };
             lanes.push(lane);
@@ -110,6 +125,11 @@ impl<'a> Inputs<'a> {
         };
         let address = Int::new(spec.bits, (argument_object(object).start + offset).into());
         Some(Lane { scalar: address.into(), tag: Tag::Argument(object) })
+    }
+
+    fn near_tie(&self, rng: &mut Rng, ty: Type) -> Option<Scalar> {
+        let narrow = *rng.choice(&self.roundings)?;
+        sample::near_tie_of(rng, ty, narrow)
     }
 
     fn near_constant(&self, rng: &mut Rng, ty: Type) -> Option<Scalar> {
