@@ -54,7 +54,7 @@ fn nameless(types: &mut TypePool, ty: Type, depth: u32) -> Type {
 
 /// A module of `functions`. Folds use newer flags only in text that shows its LLVM to have them,
 /// so a declaration shows it for functions of the latest dialect.
-pub(crate) fn text_of(functions: &[&Function]) -> String {
+pub fn text_of(functions: &[&Function]) -> String {
     let is_latest = functions.iter().any(|function| function.dialect == Dialect::LATEST);
     text::module_text(functions)
         + if is_latest { "declare void @llvm22(ptr captures(none))\n" } else { "" }

@@ -1,15 +1,19 @@
 //! The interpreter as the judge of a result, with the fuzzer's settings.
 
+use std::hash::BuildHasher;
+
 use castopt_ir::Function;
 use castopt_verify::{Counterexample, Coverage, Options, Verdict, check_with_coverage};
+use rustc_hash::FxBuildHasher;
 
 /// Every input is tried if there are at most this many times as many as would be sampled.
 const EXHAUSTIVE: u64 = 16;
 
-/// Runs both functions on `inputs` edge-case and random inputs, the same ones every time.
+/// Runs both functions on `inputs` edge-case and random inputs, which `before` decides.
 pub(crate) fn judge(before: &Function, after: &Function, inputs: u32) -> (Verdict, Coverage) {
     let exhaustive = EXHAUSTIVE * u64::from(inputs);
-    let seed = before.all_insts().count() as u64;
+    let insts = before.all_insts().map(|inst| (inst, before.inst(inst)));
+    let seed = insts.fold(0, |seed, inst| FxBuildHasher.hash_one((seed, inst)));
     check_with_coverage(
         before,
         after,

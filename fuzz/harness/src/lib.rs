@@ -15,6 +15,6 @@ pub mod reduce;
 pub mod refine;
 mod tally;
 
-pub use copy::renamed;
+pub use copy::{renamed, text_of};
 pub use finding::{Finding, Kind};
 pub use tally::{Fired, Tally};

@@ -13,7 +13,7 @@ use arbitrary::Unstructured;
 use castopt_fuzz::differential::Differential;
 use castopt_fuzz::generate::{self, Config};
 use castopt_fuzz::refine::Checker;
-use castopt_fuzz::{Finding, Fired, Kind, parse, renamed};
+use castopt_fuzz::{Finding, Fired, Kind, parse, renamed, text_of};
 use castopt_ir::{Function, Module, text};
 use castopt_passes::{Optimizer, Rule, RuleSet};
 use clap::{Args, Parser};
@@ -110,8 +110,9 @@ fn refine(run: &Run, enable: &[String]) -> Result<bool> {
 
 fn rules(run: &Run) -> Result<bool> {
     let (mut optimizer, mut fired) = (Optimizer::default(), Fired::new(RuleSet::default()));
-    for mut function in run.functions()? {
-        fired.add(optimizer.run(&mut function).fired().map(|(rule, _)| rule.name));
+    for function in run.functions()? {
+        let mut module = Module::parse(text_of(&[&function]))?;
+        fired.add(optimizer.run(&mut module.functions_mut()[0]).fired().map(|(rule, _)| rule.name));
     }
     for (name, count) in fired.counts() {
         println!("{count:7}  {name}");
@@ -151,7 +152,7 @@ fn parse(run: &Run) -> Result<bool> {
 }
 
 fn show(run: &Run) -> Result<bool> {
-    run.functions()?.for_each(|function| print!("{}", text::module_text(&[&function])));
+    run.functions()?.for_each(|function| print!("{}", text_of(&[&function])));
     Ok(true)
 }
 
