@@ -1,27 +1,51 @@
 //! What the targets share.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use castopt_fuzz::generate::{self, Config};
 use castopt_fuzz::refine::Checker;
 use castopt_fuzz::{Finding, Kind};
 use castopt_ir::Function;
+use libfuzzer_sys::Corpus;
 use libfuzzer_sys::arbitrary::Unstructured;
 
 /// How many inputs each function is run on. libFuzzer tries many functions that are much alike.
-pub const INPUTS: u32 = 12;
+pub const INPUTS: u32 = 7;
 
 /// Enough for the largest functions.
-const INPUT_BYTES: usize = 512;
+const INPUT_BYTES: usize = 256;
 
-/// Generates a function and checks the `refine` property, with a word on the run now and then.
-pub fn refine(checker: &mut Checker, bytes: &[u8]) -> Function {
-    let function = generate::function(&mut Unstructured::new(bytes), Config::default());
-    checker.check(&function).unwrap_or_else(|failure| keep(&failure));
-    if checker.tally.functions.is_multiple_of(20_000) {
-        eprintln!("{}", checker.tally);
+/// libFuzzer looks at the coverage of one in this many of the inputs that fire nothing new.
+const REVIEWED: u64 = 64;
+
+/// Checks the `refine` property on the functions that libFuzzer's inputs stand for.
+pub struct Refine {
+    checker: Checker,
+    /// The rules that have fired together.
+    pairs: HashSet<[&'static str; 2]>,
+}
+
+impl Default for Refine {
+    fn default() -> Self {
+        Self { checker: Checker::new(Default::default(), INPUTS), pairs: HashSet::new() }
     }
-    function
+}
+
+impl Refine {
+    /// Checks an input's function, and says whether libFuzzer should look at its coverage. Most of
+    /// that is the interpreter's, and going through it takes longer than the check.
+    pub fn check(&mut self, bytes: &[u8]) -> (Function, Corpus) {
+        let function = generate::function(&mut Unstructured::new(bytes), Config::GUIDED);
+        let fired = self.checker.check(&function).inspect_err(keep).unwrap_or_default();
+        let (tally, known) = (&self.checker.tally, self.pairs.len());
+        if tally.functions.is_multiple_of(20_000) {
+            eprintln!("{tally}");
+        }
+        self.pairs.extend(fired.iter().flat_map(|&a| fired.iter().map(move |&b| [a, b])));
+        let is_notable = self.pairs.len() > known || tally.functions % REVIEWED == 1;
+        (function, if is_notable { Corpus::Keep } else { Corpus::Reject })
+    }
 }
 
 /// libFuzzer's own mutation, or now and then fresh bytes. By itself it would spend minutes on

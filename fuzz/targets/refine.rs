@@ -4,15 +4,13 @@
 
 use std::cell::RefCell;
 
-use castopt_fuzz::refine::Checker;
-use castopt_fuzz_targets::{INPUTS, mutate, refine};
+use castopt_fuzz_targets::{Refine, mutate};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 
-thread_local!(static CHECKER: RefCell<Checker> = Checker::new(Default::default(), INPUTS).into());
+thread_local!(static REFINE: RefCell<Refine> = RefCell::default());
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    CHECKER.with_borrow_mut(|checker| refine(checker, bytes));
-});
+fuzz_target!(|bytes: &[u8]| -> Corpus { REFINE.with_borrow_mut(|refine| refine.check(bytes).1) });
 
-libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, limit: usize, seed: u32| {
+fuzz_mutator!(|buffer: &mut [u8], size: usize, limit: usize, seed: u32| {
     mutate(buffer, size, limit, seed)
 });

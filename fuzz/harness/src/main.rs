@@ -126,7 +126,7 @@ fn differential(run: &Run, reductions: usize) -> Result<bool> {
     let (mut findings, mut sound) = (Vec::new(), Vec::new());
     for function in run.functions()? {
         match checker.check(&function) {
-            Ok(()) => sound.push(function),
+            Ok(_) => sound.push(function),
             Err(failure) if findings.len() < MAX_FAILURES => findings.push(failure),
             Err(_) => break,
         }
@@ -173,7 +173,7 @@ impl Run {
                     module.functions().iter().filter_map(|function| renamed(function, "f")),
                 );
             } else {
-                given.push(generate::function(&mut Unstructured::new(&bytes), config));
+                given.push(generate::function(&mut Unstructured::new(&bytes), Config::GUIDED));
             }
         }
         Ok(self.seeds().map(move |seed| generate::seeded(seed, config)).chain(given))

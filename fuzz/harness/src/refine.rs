@@ -46,12 +46,13 @@ impl Checker {
         Self { rules, inputs, tally: Tally::new(rules) }
     }
 
-    /// Checks the text of `function`, as the `castopt` command would read it. A failure is reduced.
-    pub fn check(&mut self, function: &Function) -> Result<(), Finding> {
+    /// Checks the text of `function`, as the `castopt` command would read it, and names the rules
+    /// that fired. A failure is reduced.
+    pub fn check(&mut self, function: &Function) -> Result<Vec<&'static str>, Finding> {
         let (record, outcome) = self.examine(function, self.inputs);
         outcome.map_err(|failure| self.explain(function, failure.title))?;
         self.tally.add(&record.fired, record.coverage, record.is_unjudged);
-        Ok(())
+        Ok(record.fired)
     }
 
     fn explain(&self, function: &Function, title: &'static str) -> Finding {

@@ -36,6 +36,11 @@ pub struct Config {
     pub size: u32,
 }
 
+impl Config {
+    /// For libFuzzer, which learns more from many small functions than from a few large ones.
+    pub const GUIDED: Self = Self { native: false, size: 8 };
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self { native: false, size: 20 }
