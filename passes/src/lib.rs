@@ -4,9 +4,7 @@
 //! IR of their own, [`is_eliminable_cast_pair`] and [`castopt_ir::eval`] work on types and
 //! constants alone.
 
-#[allow(dead_code, unused_imports)]
 mod analysis;
-#[allow(dead_code, unused_imports)]
 mod engine;
 mod optimizer;
 mod pair_table;

@@ -77,6 +77,7 @@ struct Cost {
 
 impl Cost {
     const CAST: Self = Self { casts: 1, instructions: 1 };
+    const PROHIBITIVE: Self = Self { casts: FUEL as i32, instructions: 0 };
 }
 
 impl Add for Cost {
@@ -152,6 +153,9 @@ impl Graph<'_, '_> {
         if want.bits & !(facts.zeros | facts.ones) == 0 {
             let constant = self.cx.new_int(self.ty(old), facts.ones);
             return Built::free(constant).plus(self.saving(old, dies));
+        }
+        if self.is_new_choice_of_bytes(old) {
+            return self.stop_at(old, want, dies).plus(Cost::PROHIBITIVE);
         }
         let stop = if self.cx.width(old) == self.width { Cost::default() } else { Cost::CAST };
         let rebuilt = self.attempt(stop, |graph| graph.rebuild(old, want, dies));

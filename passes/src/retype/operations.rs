@@ -30,7 +30,7 @@ impl Graph<'_, '_> {
             And | Or | Xor => Some(self.logic(old, want)),
             Add | Sub | Mul | Shl => self.arithmetic(old, want),
             LShr | AShr => self.shift_right(old, want),
-            Select if !self.is_new_choice_of_bytes(old) => Some(self.rebuild_with(old, 1..3, want)),
+            Select => Some(self.rebuild_with(old, 1..3, want)),
             ExtractElement => Some(self.rebuild_with(old, 0..1, want)),
             InsertElement | ShuffleVector => Some(self.rebuild_with(old, 0..2, want)),
             UCmp | SCmp
@@ -47,11 +47,11 @@ impl Graph<'_, '_> {
     }
 
     /// Targets have no conditional move of bytes, so a choice between constants deep in a graph
-    /// is better made in the wide type.
-    fn is_new_choice_of_bytes(&self, select: Value) -> bool {
-        let is_deep = select != self.root && !self.cx.operands(self.root).contains(&select);
-        self.ty(select) == Type::I8
-            && is_deep
+    /// keeps the graph in its wide type.
+    pub(super) fn is_new_choice_of_bytes(&self, select: Value) -> bool {
+        self.cx.op(select) == Op::Select
+            && self.ty(select) == Type::I8
+            && !self.cx.operands(self.root).contains(&select)
             && self.cx.args::<3>(select)[1..].iter().all(|&arm| self.cx.is_constant(arm))
     }
 
