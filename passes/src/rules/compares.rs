@@ -4,7 +4,7 @@ use castopt_ir::{Flags, Op, Predicate, Value};
 
 use super::conditions::negated;
 use super::fields::MaskTest;
-use crate::analysis::{Bounds, Facts, mask};
+use crate::analysis::{Bounds, Facts, mask, sign_extend};
 use crate::engine::{Cx, require};
 
 /// How many instructions a test of bounds is moved through at once.
@@ -52,6 +52,9 @@ pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Va
         Op::Sub => bounds.before_adding(constant.wrapping_neg()),
         Op::Xor if constant == mask(width) => bounds.before_adding(constant).before_negating(),
         Op::Xor if constant == 1 << (width - 1) => bounds.before_adding(constant),
+        Op::Mul if factor > 1 << (width - 1) && cx.never_wraps(value, true) => {
+            bounds.before_multiplying(factor.wrapping_neg() & mask(width), true).before_negating()
+        }
         Op::Shl | Op::Mul if factor > 0 => {
             let is_positive = op == Op::Shl || factor < 1 << (width - 1);
             let signed = [false, true]
@@ -86,13 +89,20 @@ pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
         Op::Add | Op::Sub => predicate.is_equality() || cx.never_wraps(inst, predicate.is_signed()),
         _ => false,
     };
-    if cx.as_int(right) == Some(0) && cx.op(left) != Op::Add && is_exact(cx, left) {
+    if cx.is_constant(right) {
+        require(matches!(cx.op(left), Op::Sub | Op::Xor))?;
+        let predicate = match (predicate, sign_extend(cx.as_int(right)?, cx.width(left))) {
+            (_, 0) => predicate,
+            (Predicate::SLT, 1) => Predicate::SLE,
+            (Predicate::SGT, -1) => Predicate::SGE,
+            _ => return None,
+        };
         let [a, b] = cx.args(left);
-        return Some(cx.compare(predicate, a, b));
+        return is_exact(cx, left).then(|| cx.compare(predicate, a, b));
     }
     [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
         |(predicate, sum, other)| {
-            require(!cx.is_constant(other) && is_exact(cx, sum))?;
+            require(is_exact(cx, sum))?;
             // Subtracting more gives less.
             let predicate = if cx.op(sum) == Op::Sub { predicate.swapped() } else { predicate };
             cx.orders(sum).find_map(|[x, a]| {
@@ -212,8 +222,10 @@ struct BitTest {
 impl BitTest {
     /// For a compare of a field, if its source has the width that is wanted.
     fn of_field(cx: &Cx, condition: Value, width: u32) -> Option<Self> {
-        let source = cx.furthest_source(cx.comparison(condition)?.1);
-        require(source != cx.arg(condition, 0) && cx.width(source) == width)?;
+        let (predicate, field, _) = cx.comparison(condition)?;
+        let is_shifted = matches!(cx.op(field), Op::Shl | Op::LShr | Op::AShr);
+        require(is_shifted || cx.op(field) == Op::And && !predicate.is_equality())?;
+        require(cx.width(cx.furthest_source(field)) == width)?;
         let test = MaskTest::of(cx, condition).filter(|test| test.mask.is_power_of_two())?;
         let when_set = test.equal == (test.bits != 0);
         Some(Self { x: test.x, bit: test.mask.ilog2(), alone: false, when_set })

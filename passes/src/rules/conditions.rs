@@ -67,8 +67,7 @@ fn joined_masks(cx: &mut Cx, is_and: bool, a: Value, b: Value) -> Option<Value> 
 
 /// `zext c -> 1` where a branch or an assumption has shown c, or what implies it, to be true.
 pub fn known_condition(cx: &mut Cx, root: Value) -> Option<Value> {
-    let condition =
-        if cx.op(root) == Op::Trunc || cx.op(root) == Op::ICmp { root } else { cx.arg(root, 0) };
+    let condition = if cx.op(root) == Op::Trunc { root } else { cx.arg(root, 0) };
     require(cx.ty(condition) == castopt_ir::Type::I1)?;
     let own = (cx.uses(condition) > 1).then(|| truth_at(cx, condition, root, DEPTH)).flatten();
     let truth = own.or_else(|| truth_from_other_tests(cx, condition, root))?;

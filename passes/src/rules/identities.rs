@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Scalar, Value};
 use smallvec::SmallVec;
 
+use super::conditions::predicate_on;
 use super::sums::scaled;
 use super::undefined;
 use crate::analysis::{Facts, mask, no_wrap};
@@ -20,7 +21,9 @@ pub fn identity(cx: &mut Cx, inst: Value) -> Option<Value> {
 pub fn phi_of_one_value(cx: &mut Cx, phi: Value) -> Option<Value> {
     let mut inputs = cx.incoming(phi).map(|(input, _)| input).filter(|&input| input != phi);
     let first = inputs.next()?;
-    inputs.all(|input| cx.same(input, first)).then_some(first)
+    // A constant is defined everywhere, so it may stand for poison too.
+    let is_poison = |input| cx.is_constant(first) && cx.constant(input) == Some(&Constant::POISON);
+    inputs.all(|input| cx.same(input, first) || is_poison(input)).then_some(first)
 }
 
 /// `and x, y -> x` or `or x, y -> x` when known bits show that y changes nothing.
@@ -64,14 +67,17 @@ pub fn redundant_operand(cx: &mut Cx, inst: Value) -> Option<Value> {
 pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
     match (inst.op, operands) {
         (Op::Select, &[condition, a, b]) => simplify_select(cx, condition, a, b),
-        (Op::ICmp, &[a, b]) => undefined::simplify(cx, inst, a, b)
-            .or_else(|| simplify_icmp(cx, inst.predicate()?, a, b)),
+        (Op::ICmp, &[a, b]) => simplify_icmp(cx, inst, a, b),
+        (Op::UCmp | Op::SCmp, &[a, b]) => (a == b).then(|| cx.new_int(inst.ty, 0)),
         (op, &[a, b]) if inst.ty.is_int() && cx.ty(a) == inst.ty && cx.ty(b) == inst.ty => {
-            let (a, b) = if op.is_commutative() && cx.is_constant(a) { (b, a) } else { (a, b) };
-            undefined::simplify(cx, inst, a, b).or_else(|| match cx.is_constant(b) {
-                true => with_constant(cx, inst, a, b),
-                false => with_variables(cx, op, a, b),
-            })
+            match (cx.is_constant(a), cx.is_constant(b)) {
+                (_, true) => with_constant(cx, inst, a, b),
+                (true, _) if op.is_commutative() => with_constant(cx, inst, b, a),
+                (true, _) => {
+                    undefined::simplify(cx, inst, a, b).or_else(|| with_variables(cx, op, a, b))
+                }
+                _ => with_variables(cx, op, a, b),
+            }
         }
         _ => None,
     }
@@ -80,8 +86,17 @@ pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
 fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<Value> {
     use Op::*;
     let (op, all) = (inst.op, mask(inst.ty.width()));
-    match (op, cx.as_int(constant)) {
+    let bits = cx.as_int(constant);
+    let is_ordinary = bits.is_some_and(|bits| match op {
+        Shl | LShr | AShr => bits < inst.ty.width().into(),
+        _ => bits != 0,
+    });
+    if !is_ordinary && let Some(result) = undefined::simplify(cx, inst, x, constant) {
+        return Some(result);
+    }
+    match (op, bits) {
         (Add | Sub | Or | Xor | Shl | LShr | AShr | UMax, Some(0))
+        | (UAddSat | SAddSat | USubSat | SSubSat, Some(0))
         | (Mul | UDiv | SDiv, Some(1)) => Some(x),
         (And | Mul | UMin, Some(0)) | (URem | SRem, Some(1)) => Some(cx.new_int(inst.ty, 0)),
         (And | UMin, Some(bits)) if bits == all => Some(x),
@@ -200,6 +215,14 @@ fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<
     if let Some(Constant::Splat(Scalar::Poison | Scalar::Undef)) = cx.constant(condition) {
         return Some(if cx.is_constant(a) { a } else { b });
     }
+    // Where the arms are equal, either will do. Equal pointers may still differ in provenance.
+    if let Some(predicate) = predicate_on(cx, condition, a, b).filter(|_| cx.ty(a).is_int())
+        && predicate.is_equality()
+        && !cx.is_constant(a)
+        && !cx.is_constant(b)
+    {
+        return Some(if predicate == Predicate::EQ { b } else { a });
+    }
     match (cx.as_int(a), cx.as_int(b)) {
         _ if cx.same(a, b) || cx.constant(b) == Some(&Constant::POISON) => Some(a),
         _ if cx.constant(a) == Some(&Constant::POISON) => Some(b),
@@ -209,16 +232,18 @@ fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<
     }
 }
 
-fn simplify_icmp(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Option<Value> {
+fn simplify_icmp(cx: &mut Cx, icmp: Inst, a: Value, b: Value) -> Option<Value> {
+    let predicate = icmp.predicate()?;
     if a == b {
         return Some(cx.new_bool(cx.ty(a), predicate.holds(Some(Ordering::Equal))));
     }
-    if predicate.is_equality() && cx.has(a, Flags::EXACT) && cx.as_int(b) == Some(0) {
-        return Some(cx.compare_int(predicate, cx.arg(a, 0), 0));
-    }
     let (predicate, x, constant) =
         if cx.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
-    let constant = cx.as_int(constant)?;
+    require(cx.is_constant(constant))?;
+    let Some(constant) = cx.as_int(constant) else { return undefined::simplify(cx, icmp, a, b) };
+    if constant == 0 && predicate.is_equality() && cx.has(x, Flags::EXACT) {
+        return Some(cx.compare_int(predicate, cx.arg(x, 0), 0));
+    }
     if !cx.ty(x).is_bool() {
         let is_least = constant == 0 && [Predicate::ULT, Predicate::UGE].contains(&predicate);
         let is_greatest =

@@ -145,7 +145,9 @@ pub fn borrow(cx: &mut Cx, shift: Value) -> Option<Value> {
 /// `udiv x, (zext b) -> x`, `sdiv x, (sext b) -> -x`, and so on: dividing by false is undefined.
 pub fn division_by_boolean(cx: &mut Cx, division: Value) -> Option<Value> {
     let [x, divisor] = cx.args(division);
-    let (_, is_minus_one) = cx.extension(divisor).filter(|&(b, _)| cx.ty(b).is_bool())?;
+    require(cx.info(divisor).near.casts > 0)?;
+    let facts = cx.facts(divisor)?;
+    let is_minus_one = [false, true].into_iter().find(|&signed| facts.fits(1, signed))?;
     let zero = cx.new_int(cx.ty(x), 0);
     match (cx.op(division), is_minus_one) {
         (Op::UDiv | Op::SDiv, false) => Some(x),

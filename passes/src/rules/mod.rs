@@ -89,7 +89,7 @@ rules! {
             "trunc(and x, 255) to i8 -> trunc x";
     }
     "identities" {
-        "identity" ([ICmp, Select], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
+        "identity" ([ICmp, Select, UCmp, SCmp, UAddSat, SAddSat, USubSat, SSubSat], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
             "add x, 0 -> x; xor x, x -> 0; (x op C1) op C2 -> x op C; and their like";
         "cancelled-terms" ([Add, Sub, ICmp]) => sums::cancelled_terms,
             "sub(add(zext a, b), add(zext a, c)) -> sub b, c; likewise across an equality";
@@ -195,6 +195,8 @@ rules! {
             "icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0";
         "test-of-shifted-constant" ([ICmp, Trunc]) => shifts::test_of_shifted_constant,
             "icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7: tries every amount";
+        "unneeded-half" ([FShl, FShr]) => shifts::unneeded_half,
+            "fshl x, (zext y), C -> shl x, C, if the bits that come from y are zeros";
         "ext-of-variable-bit" ([ZExt]) => shifts::ext_of_variable_bit,
             "zext(icmp ne (and x, (shl 1, n)), 0) -> and (lshr x, n), 1";
     }
@@ -203,7 +205,7 @@ rules! {
             "and (trunc x), (icmp slt x, 0) -> one test of x: conditions that decide or join each other";
         "logic-of-sign-tests" (LOGIC) => conditions::logic_of_sign_tests,
             "zext(and(icmp slt x, 0), (icmp slt y, 0)) -> zext(icmp slt (and x, y), 0), which is a shift";
-        "known-condition" ([Trunc, ZExt, SExt, Select, ICmp]) => conditions::known_condition,
+        "known-condition" ([Trunc, ZExt, SExt, Select]) => conditions::known_condition,
             "zext c -> 1, if a branch or an assumption has shown c to be true";
     }
     "booleans" {

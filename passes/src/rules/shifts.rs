@@ -108,3 +108,18 @@ pub fn ext_of_variable_bit(cx: &mut Cx, zext: Value) -> Option<Value> {
     let bit = cx.binary_int(Op::And, shifted, 1);
     Some(cx.resize(bit, cx.width(zext), false))
 }
+
+/// `fshl x, (zext y), C -> shl x, C`, if the bits that come from y are zeros; likewise those of x.
+pub fn unneeded_half(cx: &mut Cx, funnel: Value) -> Option<Value> {
+    let [high, low, amount] = cx.args(funnel);
+    let (width, is_left) = (cx.width(funnel), cx.op(funnel) == Op::FShl);
+    let by = (cx.as_int(amount)? % u128::from(width)) as u32;
+    if by == 0 {
+        return Some(if is_left { high } else { low });
+    }
+    let (up, down) = if is_left { (by, width - by) } else { (width - by, by) };
+    if cx.fits(low, down, false) {
+        return Some(cx.binary_int(Op::Shl, high, up.into()));
+    }
+    (cx.facts(high)?.trailing_zeros() >= down).then(|| cx.binary_int(Op::LShr, low, down.into()))
+}

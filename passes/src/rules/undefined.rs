@@ -7,10 +7,8 @@ use castopt_ir::{Constant, Inst, Op, Scalar, Value};
 use crate::engine::{Cx, require};
 
 /// `add x, poison -> poison`, `shl x, 99 -> poison`, `or x, undef -> -1`: undef is what suits best.
-#[inline]
 pub fn simplify(cx: &mut Cx, inst: Inst, a: Value, b: Value) -> Option<Value> {
     use Op::*;
-    require(cx.is_constant(a) || cx.is_constant(b))?;
     let [left, right] =
         [a, b].map(|x| cx.constant(x).and_then(Constant::scalars).unwrap_or_default());
     let width = u128::from(cx.width(a));
