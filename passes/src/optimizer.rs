@@ -116,8 +116,9 @@ impl Optimizer {
 }
 
 /// Visits the instructions near casts in reverse postorder, so operands are folded before users.
-/// Says whether there is cause for another sweep.
+/// Says whether anything was rewritten.
 fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
+    let before = cx.state.report.rewrites();
     cx.state.report.declined.clear();
 
     for index in 0..cx.cfg.reverse_postorder().len() {
@@ -129,17 +130,24 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
                 continue;
             }
             visit(cx, dispatch, inst);
-            while let Some(new) = cx.state.unvisited.pop() {
-                visit(cx, dispatch, new);
-            }
         }
     }
-    cx.end_sweep()
+    cx.resume_deferred();
+    if let Some(inst) = cx.state.unvisited.pop() {
+        visit(cx, dispatch, inst);
+    }
+    cx.end_sweep();
+    cx.state.report.rewrites() > before
 }
 
-fn visit(cx: &mut Cx, dispatch: &Dispatch, inst: Value) {
-    if cx.block_of(inst).is_some() {
-        cx.update_nearness(inst);
-        cx.try_rules(&dispatch[cx.op(inst) as usize], inst);
+/// Offers an instruction to its rules, and then all that those queue for a visit.
+fn visit(cx: &mut Cx, dispatch: &Dispatch, first: Value) {
+    let mut next = Some(first);
+    while let Some(inst) = next {
+        if cx.block_of(inst).is_some() {
+            cx.update_nearness(inst);
+            cx.try_rules(&dispatch[cx.op(inst) as usize], inst);
+        }
+        next = cx.state.unvisited.pop();
     }
 }

@@ -51,6 +51,11 @@ impl Memory {
         self.slots.clear();
     }
 
+    /// Has each slot surveyed again, since some of its loads may have gone.
+    pub fn forget_slots(&mut self) {
+        self.slots.clear();
+    }
+
     /// Lists a write; the census calls this as it walks each block backwards.
     #[inline]
     pub fn note_writer(&mut self, block: Block, inst: Value) {

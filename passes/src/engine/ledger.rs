@@ -418,6 +418,7 @@ impl Cx<'_> {
             .unvisited
             .extend(proposal.placements.iter().rev().map(|placement| placement.inst));
         proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
+        proposal.replacements.iter().for_each(|&(old, new)| self.pass_on_feeding(old, new));
         self.state.proposal = proposal;
     }
 }

@@ -64,6 +64,7 @@ pub struct State {
     proposal: ledger::Proposal,
     /// The instructions whose operands have been replaced in this sweep.
     stale: Vec<Value>,
+    deferred: Vec<Value>,
 }
 
 impl State {
@@ -84,9 +85,8 @@ pub struct Cx<'a> {
     has_had_casts: bool,
     /// How many simplifications the builder is inside.
     simplifications: u32,
-    is_first_sweep: bool,
-    /// Whether this sweep has rewritten something, or put a rewrite off.
-    needs_another_sweep: bool,
+    /// Whether the sweep has come to what was put off.
+    is_finishing: bool,
 }
 
 impl Deref for Cx<'_> {
@@ -109,8 +109,7 @@ impl<'a> Cx<'a> {
             rule: &RULES[0],
             has_had_casts,
             simplifications: 0,
-            is_first_sweep: true,
-            needs_another_sweep: false,
+            is_finishing: false,
         }
     }
 
@@ -177,7 +176,7 @@ impl<'a> Cx<'a> {
             if let Some(after) =
                 rewrite(self, root).and_then(|replacement| self.settle(root, replacement))
             {
-                (self.rule, self.needs_another_sweep) = (rule, true);
+                self.rule = rule;
                 return self.record(root, Some(after));
             }
             if self.has_proposed() {
@@ -186,19 +185,24 @@ impl<'a> Cx<'a> {
         }
     }
 
-    /// Puts off, until the second sweep, a rewrite that could keep a better one from firing.
+    /// Puts a rewrite off until the end of the sweep, when the instructions after it have folded.
     pub fn defer(&mut self) -> Option<()> {
-        self.needs_another_sweep |= self.is_first_sweep;
-        require(!self.is_first_sweep)
+        self.state.deferred.extend((!self.is_finishing).then_some(self.anchor));
+        require(self.is_finishing)
     }
 
-    /// Ends a sweep, and says whether there is cause for another.
-    pub fn end_sweep(&mut self) -> bool {
+    /// Queues what has been put off, for the last visits of the sweep.
+    pub fn resume_deferred(&mut self) {
+        self.is_finishing = true;
+        self.state.analyses.memory.forget_slots();
+        self.state.unvisited.extend(self.state.deferred.drain(..).rev());
+    }
+
+    pub fn end_sweep(&mut self) {
         while let Some(inst) = self.state.stale.pop() {
             self.refresh_operands(inst);
         }
-        self.is_first_sweep = false;
-        std::mem::take(&mut self.needs_another_sweep)
+        self.is_finishing = false;
     }
 
     /// Runs a rule that works on the whole function.

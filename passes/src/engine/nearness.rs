@@ -105,6 +105,28 @@ impl Cx<'_> {
         self.set_nearness(inst, near);
     }
 
+    /// Tells `new` of the casts that `old` fed, and queues the loads that feed one now.
+    pub(super) fn pass_on_feeding(&mut self, old: Value, new: Value) {
+        self.feed_upstream(new, self.info(old).near.before);
+    }
+
+    fn feed_upstream(&mut self, value: Value, reach: u8) {
+        let near = self.info(value).near;
+        if reach <= near.before
+            || self.block_of(value).is_none()
+            || self.op(value).cost() == Cost::Call
+        {
+            return;
+        }
+        self.info_mut(value).near.feed(reach);
+        if self.op(value) == Op::Load {
+            self.state.unvisited.push(value);
+        } else if self.op(value) != Op::Phi {
+            (0..self.operands(value).len())
+                .for_each(|index| self.feed_upstream(self.arg(value, index), reach - 1));
+        }
+    }
+
     fn set_nearness(&mut self, value: Value, near: Nearness) {
         let old = std::mem::replace(&mut self.info_mut(value).near, near);
         if near.follows_a_cast() && !old.follows_a_cast() {

@@ -51,6 +51,9 @@ fn stored_value(cx: &mut Cx, load: Value) -> Option<Value> {
 pub fn unread_store(cx: &mut Cx, store: Value) -> Option<Value> {
     let [value, pointer] = cx.args(store);
     require(cx.info(value).near.follows_a_cast() || cx.op(pointer).is_cast())?;
-    cx.slot(cx.object(pointer)).filter(|slot| !slot.escapes && !slot.is_loaded)?;
+    let object = Some(cx.object(pointer)).filter(|&object| cx.op(object) == Op::Alloca)?;
+    // Its loads may yet be forwarded.
+    cx.defer()?;
+    cx.slot(object).filter(|slot| !slot.escapes && !slot.is_loaded)?;
     Some(cx.nothing())
 }
