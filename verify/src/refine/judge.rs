@@ -12,7 +12,7 @@ use crate::shape;
 const STEP_LIMIT: u64 = 20_000;
 /// What starting a run costs, in steps.
 const RUN_COST: u64 = 8;
-/// All ways to run the second function are tried if there are at most this many.
+/// All ways to run the second function are tried if there are at most this many, and the budget allows.
 const ALL_WAYS: u64 = 256;
 /// How many ways to run a function are tried when there are too many to try all.
 const SOME_WAYS: u64 = 8;
@@ -124,13 +124,14 @@ impl<'a> Judge<'a> {
     ) -> Result<(Vec<(Behaviour, Choices)>, bool), String> {
         let (mut unmatched, mut is_sampling) = (Vec::new(), false);
         self.after.state.choices.reset(None);
+        let affordable = (self.budget / RUN_COST).clamp(SOME_WAYS, ALL_WAYS);
         for tried in 1..=ALL_WAYS {
             let behaviour = run(&mut self.after, &mut self.budget, arguments, seed)?;
             let choices = &mut self.after.state.choices;
             if self.comparison.difference(usual, &behaviour).is_some() {
                 unmatched.push((behaviour, choices.clone()));
             }
-            is_sampling |= choices.combinations() > ALL_WAYS;
+            is_sampling |= choices.combinations() > affordable;
             if !is_sampling && !choices.advance() {
                 return Ok((unmatched, !choices.incomplete));
             }
