@@ -17,7 +17,7 @@ pub const INPUTS: u32 = 7;
 const INPUT_BYTES: usize = 256;
 
 /// libFuzzer looks at the coverage of one in this many of the inputs that fire nothing new.
-const REVIEWED: u64 = 64;
+const REVIEWED: u64 = 256;
 
 /// Checks the `refine` property on the functions that libFuzzer's inputs stand for.
 pub struct Refine {

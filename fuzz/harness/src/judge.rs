@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use castopt_ir::Function;
+use castopt_ir::{Constant, Function, Op, Value};
 use castopt_verify::{Counterexample, Coverage, Options, Verdict, check_with_coverage};
 use rustc_hash::FxBuildHasher;
 
@@ -14,11 +14,19 @@ pub(crate) fn judge(before: &Function, after: &Function, inputs: u32) -> (Verdic
     let exhaustive = EXHAUSTIVE * u64::from(inputs);
     let insts = before.all_insts().map(|inst| (inst, before.inst(inst)));
     let seed = insts.fold(0, |seed, inst| FxBuildHasher.hash_one((seed, inst)));
+    // opt brings in intrinsics whose results the interpreter can only make up.
+    let derived = !after.all_insts().any(|inst| calls_unknown_intrinsic(after, inst));
     check_with_coverage(
         before,
         after,
-        &Options { samples: inputs, exhaustive, ..Options::quick(seed) },
+        &Options { samples: inputs, exhaustive, derived, ..Options::quick(seed) },
     )
+}
+
+fn calls_unknown_intrinsic(function: &Function, inst: Value) -> bool {
+    function.op(inst) == Op::Call
+        && matches!(function.constant(function.operands(inst)[0]),
+            Some(&Constant::Symbol(name)) if function.text(name).starts_with(b"llvm."))
 }
 
 /// An input on which `after` does what `before` cannot.

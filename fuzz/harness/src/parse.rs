@@ -55,7 +55,7 @@ fn examine(bytes: &[u8]) -> Result<bool, (&'static str, String)> {
             Err(error) => return Err(("an error does not name its place", error.to_string())),
         };
         let printed = module.to_bytes();
-        if printed != bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes) {
+        if printed != bytes {
             return Err(("a module prints back changed", String::from_utf8_lossy(&printed).into()));
         }
         let mut optimizer = Optimizer::default();
