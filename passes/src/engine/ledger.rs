@@ -1,154 +1,15 @@
 //! Weighs what a rule proposes, then commits it or takes it back.
 
-use castopt_ir::{Block, Checkpoint, Constant, Dialect, Effects, Op, Scalar, Type, Value};
+use castopt_ir::{Constant, Dialect, Op, Scalar, Type, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::cost::{Measure, Price};
-use super::{Cx, Info, require};
+use super::proposal::Placement;
+use super::{Cx, require};
 use crate::Reason;
 
-/// What the present rule has built and asked for, and the ledger's working.
-#[derive(Default)]
-pub struct Proposal {
-    /// The index of the first tentative value.
-    first_new: usize,
-    placements: Vec<Placement>,
-    /// Old instructions, each with what is to replace it.
-    replacements: Vec<(Value, Value)>,
-    /// Old instructions that may be left using only one another, around a loop.
-    suspects: Vec<Value>,
-    /// The root's replacement, once the ledger has found it a gain.
-    approved: Option<Value>,
-    measure: Measure,
-    /// Each change made to a use count, so that it can be undone.
-    adjustments: Vec<(Value, i64)>,
-    /// The instructions that die, old and new, users first.
-    dying: Vec<Value>,
-    /// A block's last phi or pad, kept so that many phis do not each walk past the rest.
-    last_header: Option<(Block, Value)>,
-}
-
-#[derive(Clone, Copy)]
-struct Placement {
-    inst: Value,
-    /// The instruction to go before; `None` if the block takes no new instruction there.
-    before: Option<Value>,
-    /// Whether it must come straight after the phis, ahead of other new instructions.
-    leads: bool,
-}
-
-/// A point to which tentative building can be taken back.
-#[derive(Clone, Copy)]
-pub struct Savepoint {
-    function: Checkpoint,
-    replacements: usize,
-    suspects: usize,
-}
-
-impl Proposal {
-    pub(super) fn forget_function(&mut self) {
-        self.last_header = None;
-    }
-}
-
 impl Cx<'_> {
-    #[inline]
-    pub(super) fn open_proposal(&mut self) -> Savepoint {
-        let proposal = &mut self.state.proposal;
-        proposal.first_new = self.function.value_count();
-        proposal.placements.clear();
-        proposal.replacements.clear();
-        proposal.suspects.clear();
-        self.savepoint()
-    }
-
-    /// Whether the present rule has built or asked for anything.
-    #[inline]
-    pub(super) fn has_proposed(&self) -> bool {
-        self.value_count() > self.state.proposal.first_new
-            || !self.state.proposal.replacements.is_empty()
-    }
-
-    #[inline]
-    pub fn savepoint(&self) -> Savepoint {
-        Savepoint {
-            function: self.function.checkpoint(),
-            replacements: self.state.proposal.replacements.len(),
-            suspects: self.state.proposal.suspects.len(),
-        }
-    }
-
-    /// Forgets all that has been built and asked for since `savepoint`.
-    #[inline]
-    pub fn roll_back(&mut self, savepoint: Savepoint) {
-        self.withdraw_approval();
-        let first = savepoint.function.first_new();
-        self.state.proposal.replacements.truncate(savepoint.replacements);
-        self.state.proposal.suspects.truncate(savepoint.suspects);
-        if self.value_count() > first {
-            self.function.roll_back(savepoint.function);
-            self.state.info.truncate(first);
-            while self
-                .state
-                .proposal
-                .placements
-                .pop_if(|placement| placement.inst.index() >= first)
-                .is_some()
-            {}
-        }
-    }
-
-    /// Whether the present rule built `value`.
-    #[inline]
-    pub fn is_new(&self, value: Value) -> bool {
-        value.index() >= self.state.proposal.first_new
-    }
-
-    /// Adds to the proposal that `new`, built at or before `old`, replaces it too.
-    pub fn also_replace(&mut self, old: Value, new: Value) {
-        self.state.proposal.replacements.push((old, new));
-    }
-
-    /// Says that the proposal may leave `inst` in a dead cycle, which use counts do not reveal.
-    pub fn suspect_dead(&mut self, inst: Value) {
-        self.state.proposal.suspects.push(inst);
-    }
-
-    /// Enters a value that has just been made, to be placed at the anchor.
-    pub(super) fn propose(&mut self, value: Value) -> Value {
-        let mut info = Info::default();
-        if self.op(value).is_inst() {
-            let leads = self.op(self.anchor) == Op::Phi && self.op(value) != Op::Phi;
-            let before = if leads { self.after_phis(self.anchor) } else { Some(self.anchor) };
-            let before = before.filter(|&before| !self.op(before).effects().contains(Effects::PAD));
-            info.position = self.info(before.unwrap_or(self.anchor)).position;
-            self.state.proposal.placements.push(Placement { inst: value, before, leads });
-            self.function.inherit(value, self.anchor);
-        }
-        self.state.info.push(info);
-        value
-    }
-
-    /// The first instruction after the phis and the pad of the block of `phi`.
-    fn after_phis(&mut self, phi: Value) -> Option<Value> {
-        let block = self.block_of(phi)?;
-        let known = self
-            .state
-            .proposal
-            .last_header
-            .filter(|&(of, last)| of == block && self.block_of(last).is_some());
-        let is_header =
-            |inst| self.op(inst) == Op::Phi || self.op(inst).effects().contains(Effects::PAD);
-        let from = known.map_or(phi, |(_, last)| last);
-        let last = std::iter::successors(Some(from), |&inst| {
-            self.next_inst(inst).filter(|&next| is_header(next))
-        })
-        .last()?;
-        self.state.proposal.last_header = Some((block, last));
-        self.next_inst(last)
-    }
-
     /// Commits the proposal if it is a gain, and returns what then stands for the root.
     pub(super) fn settle(&mut self, root: Value, replacement: Value) -> Option<Value> {
         let approved = self.state.proposal.approved.take();
@@ -178,7 +39,7 @@ impl Cx<'_> {
     }
 
     #[inline]
-    fn withdraw_approval(&mut self) {
+    pub(super) fn withdraw_approval(&mut self) {
         if self.state.proposal.approved.take().is_some() {
             self.undo_counts();
             self.state.proposal.replacements.pop();

@@ -18,6 +18,7 @@ mod cost;
 mod ledger;
 mod matcher;
 mod nearness;
+mod proposal;
 
 use std::ops::Deref;
 
@@ -61,7 +62,7 @@ pub struct State {
     info: Vec<Info>,
     scratch: Vec<Value>,
     census: census::Census,
-    proposal: ledger::Proposal,
+    proposal: proposal::Proposal,
     /// The instructions whose operands have been replaced in this sweep.
     stale: Vec<Value>,
     deferred: Vec<Value>,
