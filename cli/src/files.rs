@@ -72,7 +72,7 @@ fn decode(reader: impl Read, len: u64) -> Result<Source> {
     let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(len as usize)?;
-    crate::memory::prefer_huge_pages(bytes.spare_capacity_mut());
+
     decoder.take(Source::MAX_LEN + 1).read_to_end(&mut bytes)?;
     // The length of a pipe is known only now.
     crate::memory::expect_text_of(bytes.len());

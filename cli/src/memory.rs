@@ -2,7 +2,7 @@
 //!
 //! These are hints: where they are refused, or on another system, memory is merely slower.
 
-use std::mem::MaybeUninit;
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Once;
 
 /// Below this many bytes, clearing a huge page costs more than the faults that it saves.
@@ -11,22 +11,50 @@ const WORTH_IT: usize = 256 << 10;
 /// The largest block that glibc can be told to take from its heap.
 const LARGEST_HEAP_BLOCK: usize = 30 << 20;
 
+/// The system's allocator, with huge pages under large blocks.
+struct Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+// SAFETY: each method passes its arguments to `System`, and returns what that does.
+#[allow(unsafe_code, reason = "an allocator is an unsafe trait")]
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        advised(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        advised(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
 /// Prepares the heap for a text of `len` bytes, its new text and the buffers between them.
 pub fn expect_text_of(len: usize) {
     static PREPARED: Once = Once::new();
     if len >= WORTH_IT {
         PREPARED.call_once(|| {
             use_one_heap();
-            // Untouched, these take no memory. Once freed, they are the top of the heap.
+            // Untouched, these take no memory. Once freed, they are a top of the heap that has
+            // been advised.
             let mut blocks: Vec<Vec<u8>> = Vec::with_capacity(len / LARGEST_HEAP_BLOCK * 2 + 2);
             while blocks.len() < blocks.capacity() {
                 let mut block = Vec::new();
                 if block.try_reserve_exact(LARGEST_HEAP_BLOCK).is_err() {
                     break;
                 }
-                prefer_huge_pages(block.spare_capacity_mut());
+
                 blocks.push(block);
             }
+            std::hint::black_box(blocks);
         });
     }
 }
@@ -43,16 +71,19 @@ fn use_one_heap() {
     }
 }
 
-/// Asks for huge pages under memory that is about to be filled.
+/// Asks for huge pages under a new block, if it is large, and returns it.
+#[inline]
 #[allow(unsafe_code, reason = "`madvise` is a C function")]
-pub fn prefer_huge_pages(memory: &mut [MaybeUninit<u8>]) {
-    if memory.len() >= WORTH_IT {
+fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= LARGEST_HEAP_BLOCK && !block.is_null() {
         // SAFETY: this advice changes the contents of no page.
         #[cfg(target_os = "linux")]
         unsafe {
-            let before = memory.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            let start = memory.as_mut_ptr().wrapping_sub(before);
-            libc::madvise(start.cast(), before + memory.len(), libc::MADV_HUGEPAGE);
+            // Up to the end of the mapping, which could not grow in place if the advice split it.
+            let size = libc::malloc_usable_size(block.cast());
+            let before = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE);
         }
     }
+    block
 }

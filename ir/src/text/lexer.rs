@@ -569,6 +569,20 @@ impl<'a> Lexer<'a> {
         let span = match self.text[self.pos..] {
             [b'/', b'*', ..] => return unclosed(self.pos, "comment"),
             [] => Span::new(self.end, self.end),
+            [byte @ (..b' ' | 0x7f..), ..] => {
+                // It may well be invisible, as a no-break space or a colour code is.
+                let first = self.text[self.pos..]
+                    .first_chunk::<4>()
+                    .map_or(&self.text[self.pos..], |four| four);
+                let found =
+                    match first.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next())
+                    {
+                        Some(character) => format!("the character U+{:04X}", u32::from(character)),
+                        None => format!("the byte 0x{byte:02X}"),
+                    };
+                let problem = Problem::Expected { expected: what.to_owned(), found, nearest: None };
+                return mistake(Span::new(self.pos, self.pos + 1), problem);
+            }
             [sigil, ..] if is_sigil(sigil) && !is_name_byte(self.second()) => {
                 Span::new(self.pos, self.pos + 1)
             }

@@ -42,6 +42,7 @@ fn mistakes_in_instructions() {
         ("add i8 1, 1 »next:", "terminator"),
         ("switch i8 %x, label %a [ i8 255, label %a i8 »-1, label %a ] a:", "twice"),
         ("%a = add i8 1, 1, »2", "expected metadata"),
+        ("»\u{a0}add i8 1, 1", "found the character U+00A0"),
         ("»/* open", "comment is never closed"),
     ];
     for (instructions, cause) in cases {

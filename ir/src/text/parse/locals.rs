@@ -27,14 +27,19 @@ pub(crate) struct Locals<'a> {
 impl<'a> Locals<'a> {
     /// Starts on an item of `len` bytes.
     pub(super) fn clear(&mut self, len: u32) {
-        // Clearing takes as long as the table is big, which one huge function must not decide.
-        if self.named.capacity() > len as usize + 1024 {
-            self.named = FxHashMap::default();
-        }
-        self.named.clear();
+        self.forget_names();
         self.numbered.clear();
         self.mentions.clear();
         (self.dense_limit, self.next_number, self.undefined) = (len / 4, 0, 0);
+    }
+
+    /// Empties the table of names. A big one is given up: the next steps need its memory, and
+    /// clearing it would take as long again for each small function.
+    pub(super) fn forget_names(&mut self) {
+        if self.named.capacity() > 4096 {
+            self.named = FxHashMap::default();
+        }
+        self.named.clear();
     }
 
     /// The value of a name, which becomes `fresh` if it had none.
