@@ -29,9 +29,10 @@ pub fn logic_of_conditions(cx: &mut Cx, logic: Value) -> Option<Value> {
         .or_else(|| joined_masks(cx, is_and, a, b))
 }
 
-/// `zext(and(icmp slt x, 0), (icmp slt y, 0)) -> zext(icmp slt (and x, y), 0)`, which is a shift.
-pub fn logic_of_sign_tests(cx: &mut Cx, logic: Value) -> Option<Value> {
-    require(cx.ty(logic).is_bool() && cx.info(logic).near.is_cast_by_a_user())?;
+/// `zext(and(icmp slt x, 0), (icmp slt y, 0)) -> lshr (and x, y), width - 1`; likewise `sext`.
+pub fn ext_of_sign_tests(cx: &mut Cx, ext: Value) -> Option<Value> {
+    let (logic, signed) = cx.extension(ext)?;
+    require(cx.ty(logic).is_bool() && matches!(cx.op(logic), Op::And | Op::Or | Op::Xor))?;
     let sign_test = |test| {
         let (predicate, x, constant) = cx.comparison(test)?;
         Some((x, cx.tests_sign(predicate, constant)?))
@@ -47,7 +48,10 @@ pub fn logic_of_sign_tests(cx: &mut Cx, logic: Value) -> Option<Value> {
     let [x, y] = [(x, x_negative), (y, y_negative)]
         .map(|(x, own)| if own == negative || op == Op::Xor { x } else { cx.not(x) });
     let signs = cx.binary(op, x, y);
-    Some(cx.compare_int(if negative { Predicate::SLT } else { Predicate::SGE }, signs, 0))
+    let signs = if negative { signs } else { cx.not(signs) };
+    let bit =
+        cx.binary_int(if signed { Op::AShr } else { Op::LShr }, signs, (cx.width(x) - 1).into());
+    Some(cx.resize(bit, cx.width(ext), signed))
 }
 
 fn joined_bounds(cx: &mut Cx, is_and: bool, a: Value, b: Value) -> Option<Value> {

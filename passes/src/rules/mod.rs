@@ -203,8 +203,8 @@ rules! {
     "conditions" {
         "logic-of-conditions" ([And, Or, Select]) => conditions::logic_of_conditions,
             "and (trunc x), (icmp slt x, 0) -> one test of x: conditions that decide or join each other";
-        "logic-of-sign-tests" (LOGIC) => conditions::logic_of_sign_tests,
-            "zext(and(icmp slt x, 0), (icmp slt y, 0)) -> zext(icmp slt (and x, y), 0), which is a shift";
+        "ext-of-sign-tests" ([ZExt, SExt]) => conditions::ext_of_sign_tests,
+            "zext(and(icmp slt x, 0), (icmp slt y, 0)) -> lshr (and x, y), width - 1";
         "known-condition" ([Trunc, ZExt, SExt, Select]) => conditions::known_condition,
             "zext c -> 1, if a branch or an assumption has shown c to be true";
     }
