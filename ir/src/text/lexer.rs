@@ -454,6 +454,12 @@ impl<'a> Lexer<'a> {
         Ok(Some(name))
     }
 
+    /// Whether a label is next, which may be spelt like a keyword.
+    #[inline(never)]
+    pub fn at_label(mut self) -> bool {
+        matches!(self.label(), Ok(Some(_)))
+    }
+
     /// Passes the bracket that is next and everything up to its partner.
     #[inline]
     pub fn skip_group(&mut self) -> Parsed {

@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use memchr::memmem;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::error::{Parsed, Problem, mistake};
 use super::keyword::{Facts, Keyword};
 use super::lexer::Lexer;
 use super::name::{Name, unescape};
-use super::parse::{Callee, Locals, Parser};
+use super::parse::{Callee, Locals, Parser, is_misnamed};
 use super::print::Output;
 use super::{ParseError, Piece, Source, Span, version};
 use crate::{Compound, DataLayout, Dialect, Function, Type, TypePool};
@@ -56,6 +57,8 @@ pub struct Outline<'a> {
     /// The offset and the first item of each part, and then of the end.
     parts: Vec<(u32, usize)>,
     pub(crate) symbols: FxHashMap<Name<'a>, Symbol>,
+    /// The names of intrinsics that are declared with another one's signature.
+    pub(crate) misnamed: Arc<FxHashSet<Vec<u8>>>,
     pub(crate) named_types: FxHashMap<Name<'a>, Type>,
     pub(crate) attribute_groups: FxHashMap<u64, Facts>,
     /// Where each metadata node that could be a `!range` starts.
@@ -79,6 +82,7 @@ impl<'a> Outline<'a> {
             items: Vec::new(),
             parts: vec![(0, 0)],
             symbols: FxHashMap::default(),
+            misnamed: Arc::default(),
             named_types: FxHashMap::default(),
             attribute_groups: FxHashMap::default(),
             range_nodes: FxHashMap::default(),
@@ -133,7 +137,21 @@ impl<'a> Outline<'a> {
         self.find_items()?;
         (self.dialect, self.opaque_pointers) = version::judge(self.text, &self.items);
         self.read_target()?;
-        self.read_types_and_groups()
+        self.read_types_and_groups()?;
+        self.misnamed = Arc::new(self.misnamed_intrinsics());
+        Ok(())
+    }
+
+    /// A mistake in a declaration is reported when its part is read.
+    fn misnamed_intrinsics(&self) -> FxHashSet<Vec<u8>> {
+        let (mut declared, mut locals) = (self.blank_function(), Locals::default());
+        let (finder, mut items) = (memmem::Finder::new("llvm."), self.items_of(ItemKind::Declare));
+        items.retain(|item| finder.find(&self.text[item.span.range()]).is_some());
+        let misnamed = items.into_iter().filter_map(|item| {
+            let parser = Parser::new(self, item.span.start as usize, &mut declared, &mut locals);
+            (parser.item(item).is_ok() && is_misnamed(&declared)).then(|| declared.name().to_vec())
+        });
+        misnamed.collect()
     }
 
     fn find_items(&mut self) -> Parsed {

@@ -1,5 +1,9 @@
 //! Where a parsed function's values stand in its text.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
 use super::{Source, Span};
 use crate::{Function, Value};
 
@@ -43,6 +47,8 @@ pub(crate) struct SourceMap {
     pub span: Span,
     /// In text order; those inside another follow it.
     pub mentions: Vec<Mention>,
+    /// The names of intrinsics that the text declares with another one's signature.
+    pub misnamed: Arc<FxHashSet<Vec<u8>>>,
 }
 
 impl SourceMap {

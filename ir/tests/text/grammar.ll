@@ -24,6 +24,7 @@ $shared = comdat any
 @wide = global { x86_fp80, fp128, i200 } { x86_fp80 0xK3FFF8000000000000000, fp128 0xL00000000000000003FFF000000000000, i200 -1606938044258990275541962092341162602522202993782792835301 }
 
 declare !note !0 i32 @personality(...)
+declare void @llvm.note(metadata)
 declare cc 10 void @sink(ptr byval(%pair) align 8, ...) #1
 declare target("t", i8, 2) @handle(target("t", %byte, 2))
 
@@ -46,6 +47,8 @@ define internal ccc noundef range(i32 0, 9) i32 @values(%byte %0, <2 x float> %v
   %inner = extractvalue %pair %pair, 1, 0
   %outer = insertvalue %pair %pair, i32 %2, 0, !note !0
   store atomic i32 %2, ptr %p syncscope("singlethread") release, align 4
+  call void @llvm.note(metadata i32 %frozen)
+  store i32 0, ptr %p, align 2, align 4
   %swap = cmpxchg weak ptr %p, i32 0, i32 %2 acq_rel monotonic, align 4
   %old = atomicrmw volatile umax ptr %p, i32 1 seq_cst
   fence acquire
@@ -88,6 +91,8 @@ define void @funclets() personality ptr @personality {
   cleanupret from %6 unwind to caller
 done:
   ret void
+addrspace.cast:
+  unreachable
 }
 
 attributes #0 = { nounwind alignstack=8 uwtable(sync) "key"="value" "flag" }

@@ -110,6 +110,30 @@ fn an_intrinsic_is_not_declared_twice() {
 }
 
 #[test]
+fn a_new_call_avoids_a_name_that_is_declared_with_another_signature() {
+    for declaration in ["i32 @llvm.ctlz.i8(i32, i1)", "i8 @llvm.ctlz.i8(i8)"] {
+        let text = format!("define void @f(i8 %x) {{ ret void }} declare {declaration}\n");
+        let printed = edited(&text, |f| {
+            let ret = f.all_insts().next().unwrap();
+            let no = f.add_constant(Type::I1, Int::new(1, 0));
+            place(f, ret, Op::Ctlz, Type::I8, &[named(f, "%x"), no]);
+        });
+        let expected = text.replace("ret", "%1 = call i8 @llvm.ctlz.i8.1(i8 %x, i1 false) ret");
+        assert_eq!(printed, expected + "\ndeclare i8 @llvm.ctlz.i8.1(i8, i1)\n");
+    }
+}
+
+#[test]
+fn a_label_that_starts_with_a_digit_is_quoted_where_it_is_used() {
+    let text = r#"define void @f() { br i1 true, label %"1a", label %"1a" 1a: ret void }"#;
+    let printed = edited(text, |f| {
+        let branch = f.all_insts().next().unwrap();
+        f.set_operands(branch, &[f.operands(branch)[1]]);
+    });
+    assert_eq!(printed, r#"define void @f() { br label %"1a" 1a: ret void }"#);
+}
+
+#[test]
 fn debug_uses_follow_a_replacement_or_become_poison() {
     let text = |a, b, definitions| {
         format!(

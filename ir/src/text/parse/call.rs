@@ -9,7 +9,7 @@ use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 use crate::text::outline::Symbol;
 use crate::typing::Typing;
-use crate::{Compound, Constant, Detail, Flags, Format, Inst, Op, Type};
+use crate::{Compound, Constant, Detail, Flags, Format, Function, Inst, Op, Type};
 
 /// What is known of a function from its name and its attributes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,16 +25,29 @@ impl Callee {
         let Some(name) = name.strip_prefix(b"llvm.") else {
             return Self { facts, ..Self::default() };
         };
-        let is_named = |op: &Op| {
-            let types = name.strip_prefix(op.mnemonic().as_bytes());
-            op.format() == Format::Intrinsic && matches!(types, Some([] | [b'.', ..]))
-        };
         let is_debug = matches!(
             name,
             b"dbg.value" | b"dbg.declare" | b"dbg.assign" | b"dbg.label" | b"dbg.addr"
         );
-        Self { facts, intrinsic: Op::ALL.iter().copied().find(is_named), is_debug }
+        Self { facts, intrinsic: intrinsic_named(name), is_debug }
     }
+}
+
+/// The opcode that a name stands for, given without its `llvm.`.
+fn intrinsic_named(name: &[u8]) -> Option<Op> {
+    Op::ALL.iter().copied().find(|op| {
+        op.format() == Format::Intrinsic
+            && matches!(name.strip_prefix(op.mnemonic().as_bytes()), Some([] | [b'.', ..]))
+    })
+}
+
+/// Whether a declaration has an intrinsic's name, but not the signature that the name spells.
+pub(crate) fn is_misnamed(declared: &Function) -> bool {
+    let op = declared.name().strip_prefix(b"llvm.").and_then(intrinsic_named);
+    op.zip(declared.params().last()).is_some_and(|(op, &last)| {
+        let name = declared.types.intrinsic_name(op, declared.result_type(), declared.ty(last));
+        name != declared.name() || Some(declared.params().len()) < op.intrinsic_arity()
+    })
 }
 
 impl Parser<'_, '_> {

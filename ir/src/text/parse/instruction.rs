@@ -110,8 +110,8 @@ impl Parser<'_, '_> {
 
     #[cold]
     fn not_an_opcode(&self) -> Box<Mistake> {
-        let (span, mut after) = (self.lex.token_span(), self.lex);
-        if self.lex.peek() == b'}' || matches!(after.label(), Ok(Some(_))) {
+        let span = self.lex.token_span();
+        if self.lex.peek() == b'}' || self.lex.at_label() {
             return mistake(span, Problem::Verify { fault: Fault::NoTerminator, about: None });
         }
         match self.lex.keyword().0 {
@@ -336,7 +336,7 @@ impl Parser<'_, '_> {
         if inst.marks.contains(Marks::ATOMIC) {
             self.orderings(1)?;
         }
-        if self.eat_operand_comma() {
+        while self.eat_operand_comma() {
             inst.detail = self.alignment()?;
         }
         Ok(ty)

@@ -19,6 +19,7 @@ impl Parser<'_, '_> {
             source: self.outline.source.clone(),
             span: item.span,
             mentions: Vec::new(),
+            misnamed: self.outline.misnamed.clone(),
         });
         self.locals.mentions = std::mem::take(&mut map.mentions);
         self.locals.clear(item.span.end - item.span.start);

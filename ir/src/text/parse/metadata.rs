@@ -6,7 +6,7 @@ use crate::text::error::Parsed;
 use crate::text::keyword::Facts;
 use crate::text::lexer::Lexer;
 use crate::text::source_map::Role;
-use crate::{Constant, Type, Value};
+use crate::{Constant, Type};
 
 impl Lexer<'_> {
     /// Passes `!7`, `!"text"`, `!{...}` or `!Name(...)`.
@@ -77,7 +77,8 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Parses what follows the type `metadata`. The locals that it wraps become operands.
+    /// Parses what follows the type `metadata`. The locals that it wraps are no operands: they
+    /// need not dominate it, and it does not keep them alive.
     #[inline]
     fn metadata(&mut self) -> Parsed {
         if self.lex.peek() != b'!' {
@@ -93,18 +94,16 @@ impl Parser<'_, '_> {
     #[inline]
     fn wrapped_value(&mut self) -> Parsed {
         let ty = self.ty()?;
-        if self.lex.peek() == b'%' { self.operand(ty).map(drop) } else { self.skip_constant(ty) }
+        if self.lex.peek() == b'%' { self.local(ty).map(drop) } else { self.skip_constant(ty) }
     }
 
-    /// Parses an argument of type `metadata`. One that wraps no local is a carried constant.
+    /// Parses an argument of type `metadata`, which is a carried constant.
     pub(super) fn metadata_operand(&mut self) -> Parsed {
-        let (start, count) = (self.lex.pos, self.function.operands.len());
+        let start = self.lex.pos;
         self.metadata()?;
-        if self.function.operands.len() == count {
-            let text = self.function.add_text(&self.lex.text[start..self.lex.end]);
-            let value: Value = self.function.add_constant(Type::METADATA, Constant::Carried(text));
-            self.function.operands.push(value);
-        }
+        let text = self.function.add_text(&self.lex.text[start..self.lex.end]);
+        let value = self.function.add_constant(Type::METADATA, Constant::Carried(text));
+        self.function.operands.push(value);
         Ok(())
     }
 
@@ -113,12 +112,10 @@ impl Parser<'_, '_> {
         if !self.lex.text[self.lex.pos..].starts_with(b"#dbg_") {
             return Err(self.lex.expected("an instruction"));
         }
-        let (mention, count) =
-            (self.open_mention(self.lex.pos, Role::Debug), self.function.operands.len());
+        let mention = self.open_mention(self.lex.pos, Role::Debug);
         self.lex.name()?;
         self.lex.expect(b'(')?;
         self.list(b')', Self::metadata)?;
-        self.function.operands.truncate(count);
         self.close_mention(mention);
         Ok(())
     }

@@ -9,7 +9,7 @@ mod locals;
 mod metadata;
 mod types;
 
-pub(crate) use call::Callee;
+pub(crate) use call::{Callee, is_misnamed};
 pub(crate) use locals::Locals;
 
 use super::error::{MAX_DEPTH, Mistake, Parsed, Problem, mistake};

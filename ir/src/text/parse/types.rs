@@ -23,7 +23,7 @@ impl Parser<'_, '_> {
         };
         match self.lex.peek() {
             b'*' | b'(' => self.suffixes(ty),
-            b'a' if self.lex.at("addrspace") => self.suffixes(ty),
+            b'a' if self.lex.at("addrspace") && !self.lex.at_label() => self.suffixes(ty),
             _ => Ok(ty),
         }
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::text::lexer::is_name_byte;
-use crate::{Compound, Kind, Type, TypePool};
+use crate::{Compound, Kind, Op, Type, TypePool};
 
 /// Appends formatted text.
 pub(super) fn put(out: &mut Vec<u8>, text: std::fmt::Arguments) {
@@ -139,8 +139,21 @@ impl TypePool {
         }
     }
 
+    /// The name of an intrinsic that has these types for its result and its last parameter.
+    pub(crate) fn intrinsic_name(&self, op: Op, result: Type, last: Type) -> Vec<u8> {
+        let types = match op {
+            Op::Assume => &[][..],
+            Op::LifetimeStart | Op::LifetimeEnd => &[last],
+            Op::UCmp | Op::SCmp | Op::FPToUISat | Op::FPToSISat => &[result, last],
+            _ => &[result],
+        };
+        let mut name = [b"llvm.", op.mnemonic().as_bytes()].concat();
+        types.iter().for_each(|&ty| self.write_mangled(&mut name, ty));
+        name
+    }
+
     /// Appends a type as the suffix of an intrinsic's name: `.i8`, `.v4f32`, `.p0`.
-    pub(super) fn write_mangled(&self, out: &mut Vec<u8>, ty: Type) {
+    fn write_mangled(&self, out: &mut Vec<u8>, ty: Type) {
         use crate::FloatFormat::{BFloat, PpcFp128};
         out.push(b'.');
         if let Some(lanes) = ty.lanes() {

@@ -1,7 +1,8 @@
 //! Values and instructions, printed from structure.
 
 use super::numbering::{ABSENT, Numbering};
-use super::spell::{put, write_number, write_symbol};
+use super::spell::{put, write_number, write_string, write_symbol};
+use crate::text::Span;
 use crate::text::lexer::Lexer;
 use crate::text::source_map::{Mention, NO_NUMBER, Role};
 use crate::{
@@ -50,18 +51,27 @@ impl<'w> Writer<'w> {
                 let Some(mention) = self.function.definition(self.numbering.namesake(value)) else {
                     return self.str("void");
                 };
-                let span = if mention.role == Role::Label {
-                    self.out.push(b'%');
-                    mention.span.start as usize..mention.span.end as usize - 1
-                } else {
-                    Lexer::new(self.source(), mention.span.start as usize).token_span().range()
-                };
-                self.out.extend_from_slice(&self.source()[span]);
+                if mention.role == Role::Label {
+                    return self.label(mention.span);
+                }
+                let span = Lexer::new(self.source(), mention.span.start as usize).token_span();
+                self.out.extend_from_slice(&self.source()[span.range()]);
             }
             number => {
                 self.out.push(b'%');
                 write_number(self.out, number);
             }
+        }
+    }
+
+    /// Appends a use of the label written at `span`. `1a:` needs no quotes, but `%"1a"` does.
+    fn label(&mut self, span: Span) {
+        let name = &self.source()[span.start as usize..span.end as usize - 1];
+        self.out.push(b'%');
+        if name[0].is_ascii_digit() {
+            write_string(self.out, name);
+        } else {
+            self.out.extend_from_slice(name);
         }
     }
 
@@ -320,14 +330,11 @@ impl<'w> Writer<'w> {
         let (function, op) = (self.function, self.function.op(call));
         let last = function
             .ty(*function.operands(call).last().filter(|_| op.format() == Format::Intrinsic)?);
-        let types = match op {
-            Op::Assume => &[][..],
-            Op::LifetimeStart | Op::LifetimeEnd => &[last],
-            Op::UCmp | Op::SCmp | Op::FPToUISat | Op::FPToSISat => &[function.ty(call), last],
-            _ => &[function.ty(call)],
-        };
-        let mut name = [b"llvm.", op.mnemonic().as_bytes()].concat();
-        types.iter().for_each(|&ty| function.types.write_mangled(&mut name, ty));
+        let mut name = function.types.intrinsic_name(op, function.ty(call), last);
+        // LLVM puts a wrong suffix right, both in the text's declaration and in this one.
+        while function.source_map.as_ref().is_some_and(|map| map.misnamed.contains(&name)) {
+            name.extend_from_slice(b".1");
+        }
         Some(name)
     }
 
