@@ -38,7 +38,8 @@ pub fn operation_of_fpexts(cx: &mut Cx, inst: Value) -> Option<Value> {
     )?;
     require(cx.op(inst) != Op::CopySign || cx.has(inst, Flags::NNAN))?;
     let narrow = narrow_type(cx, &[inst])?;
-    let result = exactly(cx, inst, narrow, 1)?;
+    require(never_rounds(cx.op(inst)))?;
+    let result = rebuild(cx, inst, narrow, Flags::FAST, |cx, x| exactly(cx, x, narrow, 0))?;
     convert(cx, result, cx.ty(inst))
 }
 
@@ -66,6 +67,18 @@ pub(super) fn narrow_type(cx: &Cx, values: &[Value]) -> Option<Type> {
     wide.contains(cx.ieee_format(narrow)?).then_some(narrow)
 }
 
+/// Whether one user may compute `value` again for itself: not if `nsz` picks the sign of a zero on
+/// the way, which other users see too.
+fn may_repeat(cx: &Cx, value: Value) -> bool {
+    fn picks_a_sign(cx: &Cx, value: Value, depth: u32) -> bool {
+        cx.has(value, Flags::NSZ)
+            || depth > 0
+                && !matches!(cx.op(value), Op::Phi | Op::Call | Op::Invoke)
+                && float_operands(cx, value).any(|x| picks_a_sign(cx, x, depth - 1))
+    }
+    cx.uses(value) <= 1 || !picks_a_sign(cx, value, DEPTH)
+}
+
 /// The same number as `value`, computed in the narrower `ty`.
 pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option<Value> {
     let format = ty.float_format()?;
@@ -82,7 +95,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
             require(cx.unrounded(value).is_exact_in(format))?;
             Some(cx.cast(op, cx.arg(value, 0), ty))
         }
-        op if never_rounds(op) => {
+        op if never_rounds(op) && may_repeat(cx, value) => {
             let depth = depth.checked_sub(1)?;
             rebuild(cx, value, ty, Flags::FAST, |cx, x| exactly(cx, x, ty, depth))
         }
@@ -93,6 +106,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
 /// `value` rounded to `ty`, by doing its operation there with at most the `allowed` flags.
 fn rounded(cx: &mut Cx, value: Value, ty: Type, allowed: Flags, depth: u32) -> Option<Value> {
     let depth = depth.checked_sub(1)?;
+    require(may_repeat(cx, value))?;
     match cx.op(value) {
         Op::FNeg | Op::FAbs | Op::Select => rebuild(cx, value, ty, allowed, |cx, x| {
             let start = cx.savepoint();
