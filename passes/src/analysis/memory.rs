@@ -1,20 +1,18 @@
 //! Which write a load sees.
 
-use castopt_ir::{Block, Compound, Effects, Function, Marks, Op, Value};
+use castopt_ir::{Block, Effects, Function, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::sign_extend;
+use super::addresses::POINTER_DEPTH;
 use crate::engine::{Cx, require};
 
 /// How many writes and edges the search passes for a load of a private stack slot.
 const STEPS: u32 = 32;
 /// And for any other load, which the next call or store is likely to stop anyway.
 const SHARED_STEPS: u32 = 12;
-/// How many `getelementptr`s and casts a pointer is followed through.
-const POINTER_DEPTH: usize = 6;
 
 #[derive(Default)]
 pub struct Memory {
@@ -70,24 +68,6 @@ impl Cx<'_> {
     #[inline]
     pub fn is_plain_access(&self, inst: Value) -> bool {
         !self.marks(inst).intersects(Marks::VOLATILE | Marks::ATOMIC | Marks::PINNED)
-    }
-
-    fn is_derived_pointer(&self, value: Value) -> bool {
-        matches!(self.op(value), Op::GetElementPtr | Op::BitCast)
-            && !self.ty(value).is_vector()
-            && !self.ty(self.arg(value, 0)).is_vector()
-    }
-
-    /// The pointer that `pointer` is an offset from.
-    #[inline]
-    pub fn object(&self, mut pointer: Value) -> Value {
-        for _ in 0..POINTER_DEPTH {
-            if !self.is_derived_pointer(pointer) {
-                break;
-            }
-            pointer = self.arg(pointer, 0);
-        }
-        pointer
     }
 
     /// How `object` is used, if it is an `alloca`.
@@ -217,79 +197,5 @@ impl Cx<'_> {
         let apart =
             read.is_private || is_apart(object, read.object) || is_apart(read.object, object);
         !apart && self.slot(object).is_none_or(|slot| slot.escapes)
-    }
-
-    /// Whether a store and a load in one object touch a byte in common; `None` if that is unknown.
-    fn may_overlap(&self, store: Value, load: Value) -> Option<bool> {
-        let ([stored, to], from) = (self.args(store), self.arg(load, 0));
-        require(to != from)?;
-        let (to, from) = (self.offset(to)?, self.offset(from)?);
-        let size = |value| {
-            self.data_layout()?
-                .size(self.ty(value), &self.types)
-                .and_then(|size| u8::try_from(size).ok())
-        };
-        Some(to < from + i128::from(size(load)?) && from < to + i128::from(size(stored)?))
-    }
-
-    /// Whether two pointers are sure to be equal, provenance and all.
-    pub fn is_same_address(&mut self, a: Value, b: Value) -> bool {
-        self.are_equal(a, b)
-            || self.same(self.object(a), self.object(b))
-                && self.offset(a).is_some_and(|offset| Some(offset) == self.offset(b))
-    }
-
-    /// The bytes from its [`Cx::object`] to a pointer, if they are constant and too few to wrap.
-    fn offset(&self, mut pointer: Value) -> Option<i128> {
-        let (object, mut total) = (self.object(pointer), 0i128);
-        while pointer != object {
-            if self.op(pointer) == Op::GetElementPtr {
-                total = total.checked_add(self.constant_offset(pointer)?)?;
-                let index_bits =
-                    self.data_layout()?.pointer(self.ty(pointer).address_space()?).index_bits;
-                require(total.unsigned_abs() < 1 << index_bits.min(64) >> 2)?;
-            }
-            pointer = self.arg(pointer, 0);
-        }
-        Some(total)
-    }
-
-    /// The bytes that a `getelementptr` adds before any wrapping, if its indices are constants.
-    pub fn constant_offset(&self, gep: Value) -> Option<i128> {
-        self.offset_with(gep, |_, _| None)
-    }
-
-    /// The bytes that a `getelementptr`'s constant indices add. Each other index is passed to
-    /// `variable`, with the size that it steps by.
-    pub fn offset_with(
-        &self,
-        gep: Value,
-        mut variable: impl FnMut(Value, u64) -> Option<()>,
-    ) -> Option<i128> {
-        let (layout, mut ty, mut total) = (self.data_layout()?, self.element_type(gep)?, 0i128);
-        for position in 1..self.operands(gep).len() {
-            let operand = self.arg(gep, position);
-            let index = self.as_int(operand).map(|bits| sign_extend(bits, self.width(operand)));
-            let bytes = match self.types.get(ty).filter(|_| position > 1) {
-                Some(Compound::Struct { fields, .. }) => {
-                    let (outer, field) = (ty, usize::try_from(index?).ok()?);
-                    ty = *fields.get(field)?;
-                    layout.field_offset(outer, field, &self.types)?.into()
-                }
-                inner => {
-                    match inner {
-                        Some(&Compound::Array { element, .. }) => ty = element,
-                        _ => require(position == 1)?,
-                    }
-                    match index {
-                        Some(0) => 0,
-                        Some(index) => index.checked_mul(layout.size(ty, &self.types)?.into())?,
-                        None => variable(operand, layout.size(ty, &self.types)?).map(|()| 0)?,
-                    }
-                }
-            };
-            total = total.checked_add(bytes)?;
-        }
-        Some(total)
     }
 }

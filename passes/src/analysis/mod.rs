@@ -1,6 +1,7 @@
 //! What rules can learn about values. Each analysis is lazy, cached until the next census, and
 //! does bounded work for each value.
 
+mod addresses;
 mod bounds;
 mod chain;
 mod equality;

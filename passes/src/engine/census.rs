@@ -170,7 +170,7 @@ impl Census {
         let (op, operands) = (function.op(inst), function.operands(inst));
         let own = &mut info[inst.index()];
         own.live = true;
-        let (feeds, entries) = (own.near.passed_to_operands(op.is_cast()), self.rings.len());
+        let (feeds, entries) = (own.near.passed_to_operands(op), self.rings.len());
         let mut is_due = op.is_cast();
         for &operand in operands {
             if !is_counted(function.op(operand)) {

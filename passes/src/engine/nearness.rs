@@ -34,8 +34,14 @@ pub struct Nearness {
 
 impl Nearness {
     #[inline]
-    pub(super) fn passed_to_operands(self, is_cast: bool) -> u8 {
-        if is_cast { REACH_BEFORE } else { self.before.saturating_sub(1) }
+    pub(super) fn passed_to_operands(self, op: Op) -> u8 {
+        match op {
+            _ if op.is_cast() => REACH_BEFORE,
+            // The slot that a cast reads may itself change type.
+            Op::Load => u8::from(self.is_cast_by_a_user()),
+            Op::Call => 0,
+            _ => self.before.saturating_sub(1),
+        }
     }
 
     #[inline]
