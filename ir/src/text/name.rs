@@ -1,7 +1,10 @@
 //! Names of values, blocks, globals and types, compared as LLVM compares them.
 
 use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hash, Hasher};
+
+use rustc_hash::FxHasher;
 
 /// A name without its sigil.
 #[derive(Clone, Copy, Debug)]
@@ -66,11 +69,28 @@ fn have_same_bytes(a: Name, b: Name) -> bool {
 
 impl Eq for Name<'_> {}
 
+/// The hash of a name's bytes. Names that differ only in their last byte, as `%v10` and `%v11` do,
+/// tend to be used together, and get neighbouring places in a table that outgrows the cache.
+#[inline(always)]
+pub(crate) fn hash(bytes: &[u8]) -> u32 {
+    let Some((&last, stem)) = bytes.split_last() else { return 0 };
+    let mut hasher = FxHasher::default();
+    hasher.write(stem);
+    // A table tells neighbours apart by the top seven bits.
+    (hasher.finish() as u32).wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
+}
+
+/// A [`hash`] as a table wants it, with its bits at both ends.
+#[inline]
+pub(crate) fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 impl Hash for Name<'_> {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match *self {
-            Self::Number(number) => state.write_u32(number),
+            Self::Number(number) => state.write(&number.to_be_bytes()),
             Self::Plain(bytes) => state.write(bytes),
             Self::Escaped(text) => hash_escaped(text, state),
         }
@@ -81,6 +101,25 @@ impl Hash for Name<'_> {
 #[inline(never)]
 fn hash_escaped(text: &[u8], state: &mut impl Hasher) {
     state.write(&unescape(text));
+}
+
+/// A table whose keys are names.
+pub(crate) type NameMap<'a, T> = HashMap<Name<'a>, T, BuildHasherDefault<NameHasher>>;
+
+/// Gives the [`hash`] of the one run of bytes that a [`Name`] writes.
+#[derive(Debug, Default)]
+pub(crate) struct NameHasher(u32);
+
+impl Hasher for NameHasher {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = hash(bytes);
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        spread(self.0)
+    }
 }
 
 /// Whether `bytes` are one or more digits.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::error::{Parsed, Problem, mistake};
 use super::keyword::{Facts, Keyword};
 use super::lexer::Lexer;
-use super::name::{Name, unescape};
+use super::name::{Name, NameMap, unescape};
 use super::parse::{Callee, Locals, Parser, is_misnamed};
 use super::print::Output;
 use super::{ParseError, Piece, Source, Span, version};
@@ -56,10 +56,10 @@ pub struct Outline<'a> {
     pub(crate) items: Vec<Item>,
     /// The offset and the first item of each part, and then of the end.
     parts: Vec<(u32, usize)>,
-    pub(crate) symbols: FxHashMap<Name<'a>, Symbol>,
+    pub(crate) symbols: NameMap<'a, Symbol>,
     /// The names of intrinsics that are declared with another one's signature.
     pub(crate) misnamed: Arc<FxHashSet<Vec<u8>>>,
-    pub(crate) named_types: FxHashMap<Name<'a>, Type>,
+    pub(crate) named_types: NameMap<'a, Type>,
     pub(crate) attribute_groups: FxHashMap<u64, Facts>,
     /// Where each metadata node that could be a `!range` starts.
     pub(crate) range_nodes: FxHashMap<u64, u32>,
@@ -81,9 +81,9 @@ impl<'a> Outline<'a> {
             text: source.bytes(),
             items: Vec::new(),
             parts: vec![(0, 0)],
-            symbols: FxHashMap::default(),
+            symbols: NameMap::default(),
             misnamed: Arc::default(),
-            named_types: FxHashMap::default(),
+            named_types: NameMap::default(),
             attribute_groups: FxHashMap::default(),
             range_nodes: FxHashMap::default(),
             layout: Arc::default(),

@@ -12,7 +12,7 @@ use crate::{Cfg, Fault, Function, Verifier, VerifyError};
 pub struct Reader<'o, 'a> {
     outline: &'o Outline<'a>,
     function: Function,
-    locals: Locals<'a>,
+    locals: Locals,
     verifier: Verifier,
     numbering: Numbering,
     buffer: Vec<u8>,

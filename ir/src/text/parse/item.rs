@@ -38,7 +38,7 @@ impl Parser<'_, '_> {
         }
         item.check_end(&self.lex)?;
         self.check_defined()?;
-        self.locals.forget_names();
+        self.locals.names.clear(0);
         if let Some(span) = self.undefined_global {
             return Err(mistake(span, Problem::UndefinedGlobal(self.lex.excerpt(span))));
         }

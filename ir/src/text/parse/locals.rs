@@ -1,9 +1,9 @@
-//! Local names and numbers, uses before definitions, and the record of where each is written.
+//! Definitions and uses of locals, in either order, and the record of where each is written.
 
-use cranelift_entity::packed_option::{PackedOption, ReservedValue};
-use rustc_hash::FxHashMap;
+use cranelift_entity::packed_option::ReservedValue;
 
 use super::Parser;
+use super::names::Names;
 use crate::function::Node;
 use crate::text::Span;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
@@ -13,55 +13,20 @@ use crate::{Inst, Op, Type, Value};
 
 /// The names of the function at hand.
 #[derive(Debug, Default)]
-pub(crate) struct Locals<'a> {
-    numbered: Vec<PackedOption<Value>>,
-    /// Numbers from here on are in `named`, so that a gap costs nothing.
-    dense_limit: u32,
-    named: FxHashMap<Name<'a>, Value>,
+pub(crate) struct Locals {
+    pub(super) names: Names,
     next_number: u32,
     /// How many values have been used but not defined.
     undefined: usize,
     pub(super) mentions: Vec<Mention>,
 }
 
-impl<'a> Locals<'a> {
+impl Locals {
     /// Starts on an item of `len` bytes.
     pub(super) fn clear(&mut self, len: u32) {
-        self.forget_names();
-        self.numbered.clear();
+        self.names.clear(len);
         self.mentions.clear();
-        (self.dense_limit, self.next_number, self.undefined) = (len / 4, 0, 0);
-    }
-
-    /// Empties the table of names. A big one is given up: the next steps need its memory, and
-    /// clearing it would take as long again for each small function.
-    pub(super) fn forget_names(&mut self) {
-        if self.named.capacity() > 4096 {
-            self.named = FxHashMap::default();
-        }
-        self.named.clear();
-    }
-
-    /// The value of a name, which becomes `fresh` if it had none.
-    #[inline(always)]
-    fn get_or(&mut self, name: Name<'a>, fresh: Value) -> Value {
-        match name {
-            Name::Number(number) if number < self.dense_limit => {
-                let index = number as usize;
-                if index >= self.numbered.len() {
-                    self.numbered.resize(index + 64, None.into());
-                }
-                let value = self.numbered[index].expand().unwrap_or(fresh);
-                self.numbered[index] = value.into();
-                value
-            }
-            _ => self.named_or(name, fresh),
-        }
-    }
-
-    #[inline(never)]
-    fn named_or(&mut self, name: Name<'a>, fresh: Value) -> Value {
-        *self.named.entry(name).or_insert(fresh)
+        (self.next_number, self.undefined) = (0, 0);
     }
 }
 
@@ -71,7 +36,7 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
         let (start, name) = (self.lex.pos, self.lex.name()?);
         let (span, fresh) = (self.lex.since(start), self.function.nodes.next_key());
-        let value = self.locals.get_or(name, fresh);
+        let value = self.locals.names.get_or(self.lex.text, name, fresh);
         if value == fresh {
             self.function.nodes.push(Node::new(Inst::new(Op::Param, ty), 0, 0, 0));
             self.locals.undefined += 1;
@@ -125,9 +90,9 @@ impl<'a> Parser<'_, 'a> {
             Name::Number(_) | Name::Plain([]) => {
                 let number = if let Name::Number(number) = name { number } else { next };
                 self.locals.next_number = number.saturating_add(1);
-                (self.locals.get_or(Name::Number(number), fresh), number)
+                (self.locals.names.get_or(self.lex.text, Name::Number(number), fresh), number)
             }
-            _ => (self.locals.named_or(name, fresh), NO_NUMBER),
+            _ => (self.locals.names.get_or(self.lex.text, name, fresh), NO_NUMBER),
         };
         let node = Node { mention: mention as u32, ..node };
         if value == fresh {

@@ -7,6 +7,7 @@ mod instruction;
 mod item;
 mod locals;
 mod metadata;
+mod names;
 mod types;
 
 pub(crate) use call::{Callee, is_misnamed};
@@ -22,7 +23,7 @@ pub(crate) struct Parser<'r, 'a> {
     pub lex: Lexer<'a>,
     outline: &'r Outline<'a>,
     function: &'r mut Function,
-    locals: &'r mut Locals<'a>,
+    locals: &'r mut Locals,
     /// How many types and constants are open.
     depth: u32,
     /// The first use of an unknown global. It is reported last, as any other mistake may be why.
@@ -35,7 +36,7 @@ impl<'r, 'a> Parser<'r, 'a> {
         outline: &'r Outline<'a>,
         start: usize,
         function: &'r mut Function,
-        locals: &'r mut Locals<'a>,
+        locals: &'r mut Locals,
     ) -> Self {
         let lex = Lexer::new(outline.text, start);
         Self { lex, outline, function, locals, depth: 0, undefined_global: None }

@@ -1,7 +1,7 @@
 //! The numbers and names that a function's values are printed with.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use cranelift_entity::packed_option::PackedOption;
 
 use crate::text::source_map::{NO_NUMBER, Role};
 use crate::{Function, Type, Value};
@@ -15,7 +15,9 @@ pub(crate) struct Numbering {
     /// Each value's number, `NO_NUMBER` or `ABSENT`.
     numbers: Vec<u32>,
     /// For a new instruction that takes over a name, the instruction that had it.
-    namesakes: FxHashMap<Value, Value>,
+    /// Empty if no name is passed on.
+    namesakes: Vec<PackedOption<Value>>,
+    last_heirs: Vec<PackedOption<Value>>,
     /// The old and the new number of each numbered block, in order.
     pub(super) blocks: Vec<(u32, u32)>,
     /// Whether a replaced value is printed as itself, as messages want it.
@@ -33,9 +35,7 @@ impl Numbering {
         let mut count = |numbering: &mut Self, value: Value| {
             let is_numbered = match function.definition(value) {
                 Some(mention) => mention.number != NO_NUMBER,
-                None => {
-                    function.ty(value) != Type::VOID && !numbering.namesakes.contains_key(&value)
-                }
+                None => function.ty(value) != Type::VOID && numbering.namesake(value) == value,
             };
             let number = if is_numbered { next } else { NO_NUMBER };
             next += u32::from(is_numbered);
@@ -59,7 +59,7 @@ impl Numbering {
 
     /// Gives the name of each removed instruction to its last heir, or to that one's, and so on.
     fn pass_names_on(&mut self, function: &Function) {
-        self.namesakes = FxHashMap::default();
+        self.namesakes.clear();
         let is_named = |value| {
             let mention = function.definition(value).filter(|mention| mention.role == Role::Inst);
             mention.is_some_and(|mention| mention.number == NO_NUMBER)
@@ -68,19 +68,25 @@ impl Numbering {
         if !function.heirs.iter().any(|&(_, ancestor)| is_named(ancestor)) {
             return;
         }
-        let mut last_heirs: FxHashMap<_, _> =
-            function.heirs.iter().map(|&(heir, ancestor)| (ancestor, heir)).collect();
+        self.namesakes.resize(function.value_count(), None.into());
+        self.last_heirs.clone_from(&self.namesakes);
+        for &(heir, ancestor) in &function.heirs {
+            self.last_heirs[ancestor.index()] = heir.into();
+        }
         for &(_, ancestor) in
             function.heirs.iter().rev().filter(|&&(_, ancestor)| is_named(ancestor))
         {
             let mut holder = ancestor;
             while function.block_of(holder).is_none()
-                && let Some(heir) = last_heirs.remove(&holder)
+                && let Some(heir) = self.last_heirs[holder.index()].take()
             {
                 holder = heir;
             }
-            if holder != ancestor && function.ty(holder) != Type::VOID {
-                self.namesakes.entry(holder).or_insert(ancestor);
+            if holder != ancestor
+                && function.ty(holder) != Type::VOID
+                && self.namesake(holder) == holder
+            {
+                self.namesakes[holder.index()] = ancestor.into();
             }
         }
     }
@@ -93,7 +99,7 @@ impl Numbering {
 
     /// The value whose name this one is printed with.
     pub(super) fn namesake(&self, value: Value) -> Value {
-        self.namesakes.get(&value).copied().unwrap_or(value)
+        self.namesakes.get(value.index()).and_then(|namesake| namesake.expand()).unwrap_or(value)
     }
 
     /// Numbers a function as its text does, with further numbers for the rest, placed or not.
@@ -111,8 +117,8 @@ impl Numbering {
         let mut next = taken.max().map_or(0, |highest| highest + 1);
         for (value, number) in function.nodes.keys().zip(&mut numbering.numbers) {
             if *number == ABSENT && function.op(value).is_inst() {
-                let has_none =
-                    function.ty(value) == Type::VOID || numbering.namesakes.contains_key(&value);
+                let has_none = function.ty(value) == Type::VOID
+                    || numbering.namesakes.get(value.index()).is_some_and(|it| it.is_some());
                 *number = if has_none { NO_NUMBER } else { next.min(ABSENT - 1) };
                 next = next.saturating_add((!has_none).into());
             }

@@ -2,14 +2,14 @@
 
 use std::io::{self, IoSlice, Write};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::numbering::renumbered;
 use super::spell::write_number;
 use super::writer::Declaration;
 use crate::text::error::Parsed;
 use crate::text::lexer::Lexer;
-use crate::text::name::Name;
+use crate::text::name::{Name, NameMap};
 use crate::text::{Source, Span};
 
 /// The new text of one part of a module, for [`Outline::assemble`](crate::text::Outline::assemble).
@@ -31,7 +31,7 @@ pub struct Piece {
 }
 
 /// The old and new numbers of the blocks of each function that has been renumbered.
-type BlockNumbers<'p> = FxHashMap<&'p [u8], &'p [(u32, u32)]>;
+type BlockNumbers<'p> = NameMap<'p, &'p [(u32, u32)]>;
 
 impl Piece {
     pub(super) fn new(span: Span) -> Self {
@@ -136,7 +136,10 @@ impl Output {
         if !self.pieces.iter().any(|piece| piece.has_block_address) {
             return;
         }
-        let numbers: BlockNumbers = self.pieces.iter().flat_map(Piece::block_numbers).collect();
+        let mut numbers = BlockNumbers::default();
+        numbers.reserve(self.pieces.iter().map(|piece| piece.renumbered.len()).sum());
+        let renumbered = self.pieces.iter().flat_map(Piece::block_numbers);
+        numbers.extend(renumbered.map(|(name, blocks)| (Name::Plain(name), blocks)));
         let patch = |piece: &Piece| {
             let text = (piece.has_block_address && !numbers.is_empty())
                 .then(|| piece.chunks(&self.source).collect::<Vec<_>>().concat())?;
@@ -175,7 +178,8 @@ fn with_new_block_numbers(text: &[u8], numbers: &BlockNumbers) -> Parsed<Vec<u8>
         if !lexer.eat_word("blockaddress") {
             lexer.skip_token()?;
         } else if lexer.eat(b'(') {
-            let blocks = numbers.get(&*lexer.name()?.symbol()).copied().unwrap_or_default();
+            let function = lexer.name()?.symbol();
+            let blocks = numbers.get(&Name::Plain(&function)).copied().unwrap_or_default();
             lexer.expect(b',')?;
             let start = lexer.pos;
             if let Name::Number(old) = lexer.name()?
