@@ -8,7 +8,7 @@ use crate::text::keyword::{Keyword, is_written};
 use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 use crate::text::source_map::Role;
-use crate::{Block, Compound, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
+use crate::{Block, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
 use crate::{Predicate, Type, Value};
 
 /// An instruction whose operands are being added to the function's.
@@ -136,7 +136,7 @@ impl Parser<'_, '_> {
 
     /// Parses a type and a value as the next operand, and gives the type.
     #[inline(never)]
-    fn typed_operand(&mut self) -> Parsed<Type> {
+    pub(super) fn typed_operand(&mut self) -> Parsed<Type> {
         let ty = self.ty()?;
         self.operand(ty)?;
         Ok(ty)
@@ -144,7 +144,7 @@ impl Parser<'_, '_> {
 
     /// Parses a comma and a typed operand.
     #[inline(always)]
-    fn next_operand(&mut self) -> Parsed<Type> {
+    pub(super) fn next_operand(&mut self) -> Parsed<Type> {
         self.lex.expect(b',')?;
         self.typed_operand()
     }
@@ -281,95 +281,6 @@ impl Parser<'_, '_> {
         Ok(ty)
     }
 
-    /// Parses the type that an `alloca` holds or a `getelementptr` steps over.
-    #[inline(always)]
-    fn element_type(&mut self, draft: &mut Draft) -> Parsed<Type> {
-        let element = self.ty()?;
-        draft.data = self.function.element_types.len() as u32;
-        self.function.element_types.push(element);
-        Ok(element)
-    }
-
-    #[inline(always)]
-    fn alloca(&mut self, draft: &mut Draft) -> Parsed<Type> {
-        while self.lex.eat_word("inalloca") || self.lex.eat_word("swifterror") {
-            draft.inst.marks |= Marks::PINNED;
-        }
-        let (element, mut space) = (self.element_type(draft)?, 0);
-        while self.eat_operand_comma() {
-            if self.lex.at("align") {
-                draft.inst.detail = self.alignment()?;
-            } else if let Some(written) = self.address_space()? {
-                space = written;
-            } else {
-                self.typed_operand()?;
-            }
-        }
-        Ok(self.pointer_to(element, space))
-    }
-
-    #[inline(always)]
-    fn alignment(&mut self) -> Parsed<Detail> {
-        self.lex.expect_word("align")?;
-        let (start, bytes) = (self.lex.pos, self.lex.number()?);
-        if !bytes.is_power_of_two() || bytes > 1 << 32 {
-            return Err(self.invalid(start, "an alignment is a power of two, up to 4294967296"));
-        }
-        Ok(Detail::Align(bytes.trailing_zeros() as u8))
-    }
-
-    /// Parses a `load` or a `store`.
-    #[inline(always)]
-    fn access(&mut self, inst: &mut Inst) -> Parsed<Type> {
-        if self.lex.eat_word("atomic") {
-            inst.marks |= Marks::ATOMIC;
-        }
-        if self.lex.eat_word("volatile") {
-            inst.marks |= Marks::VOLATILE;
-        }
-        let ty = if inst.op == Op::Load {
-            self.ty()?
-        } else {
-            self.typed_operand().and(Ok(Type::VOID))?
-        };
-        self.next_operand()?;
-        if inst.marks.contains(Marks::ATOMIC) {
-            self.orderings(1)?;
-        }
-        while self.eat_operand_comma() {
-            inst.detail = self.alignment()?;
-        }
-        Ok(ty)
-    }
-
-    #[inline(always)]
-    fn address(&mut self, draft: &mut Draft) -> Parsed<Type> {
-        let element = self.element_type(draft)?;
-        let mut result = self.next_operand()?;
-        while self.eat_operand_comma() {
-            let index = self.typed_operand()?;
-            if index.is_vector() {
-                result = index.with_element(result);
-            }
-        }
-        if let (Some(_), Some(space)) = (result.pointee(), result.address_space()) {
-            let indices = self.function.operands[draft.first..].iter().skip(2);
-            let pointee =
-                indices.fold(element, |ty, &index| self.indexed_type(ty, index).unwrap_or(ty));
-            result = result.with_element(self.pointer_to(pointee, space));
-        }
-        Ok(result)
-    }
-
-    /// The part of `ty` that an index of a `getelementptr` picks. The verifier reports a wrong one.
-    fn indexed_type(&self, ty: Type, index: Value) -> Option<Type> {
-        match self.function.types.get(ty) {
-            Some(&Compound::Array { element, .. }) => Some(element),
-            Some(_) => self.function.types.member(ty, self.function.int(index)?.to_u64()?),
-            None => Some(ty.element()),
-        }
-    }
-
     fn branch(&mut self) -> Parsed {
         if !self.lex.at("label") {
             self.typed_operand()?;
@@ -398,101 +309,5 @@ impl Parser<'_, '_> {
             self.label_operand()?;
         }
         Ok(())
-    }
-
-    /// Parses a scope and `count` atomic orderings.
-    fn orderings(&mut self, count: usize) -> Parsed {
-        if self.lex.eat_word("syncscope") {
-            self.lex.skip_tree()?;
-        }
-        for _ in 0..count {
-            let orderings = ["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
-            if !orderings.into_iter().any(|ordering| self.lex.eat_word(ordering)) {
-                return Err(self.lex.expected("an atomic ordering"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Parses an instruction that is known only by its operands and its result's type.
-    #[inline(never)]
-    fn carried(&mut self, op: Op) -> Parsed<Type> {
-        match op {
-            Op::IndirectBr => {
-                self.typed_operand()?;
-                self.lex.expect(b',')?;
-                self.label_list()?;
-            }
-            Op::Resume => drop(self.typed_operand()?),
-            Op::Fence => self.orderings(1)?,
-            Op::VAArg => {
-                self.typed_operand()?;
-                self.lex.expect(b',')?;
-                return self.ty();
-            }
-            Op::CmpXchg | Op::AtomicRmw => return self.atomic_update(op),
-            Op::LandingPad => {
-                let ty = self.ty()?;
-                self.lex.eat_word("cleanup");
-                while self.lex.eat_word("catch") || self.lex.eat_word("filter") {
-                    self.typed_operand()?;
-                }
-                return Ok(ty);
-            }
-            _ => return self.funclet(op),
-        }
-        Ok(Type::VOID)
-    }
-
-    fn atomic_update(&mut self, op: Op) -> Parsed<Type> {
-        self.lex.eat_word("weak");
-        self.lex.eat_word("volatile");
-        if op == Op::AtomicRmw {
-            if self.lex.word().is_empty() {
-                return Err(self.lex.expected("an operation"));
-            }
-            self.lex.skip_token()?;
-        }
-        self.typed_operand()?;
-        let mut ty = self.next_operand()?;
-        if op == Op::CmpXchg {
-            self.next_operand()?;
-            let fields = [ty, Type::I1].into_iter().collect();
-            ty = self.function.types.intern(Compound::Struct { fields, packed: false });
-        }
-        self.orderings(if op == Op::CmpXchg { 2 } else { 1 })?;
-        if self.eat_operand_comma() {
-            self.alignment()?;
-        }
-        Ok(ty)
-    }
-
-    /// Parses an instruction of Windows exception handling.
-    fn funclet(&mut self, op: Op) -> Parsed<Type> {
-        let leaves = matches!(op, Op::CatchRet | Op::CleanupRet);
-        self.lex.expect_word(if leaves { "from" } else { "within" })?;
-        self.operand(Type::TOKEN)?;
-        match op {
-            Op::CatchRet => {
-                self.lex.expect_word("to")?;
-                self.label_operand()?;
-            }
-            Op::CatchSwitch | Op::CleanupRet => {
-                if op == Op::CatchSwitch {
-                    self.label_list()?;
-                }
-                self.lex.expect_word("unwind")?;
-                if self.lex.eat_word("to") {
-                    self.lex.expect_word("caller")?
-                } else {
-                    self.label_operand()?
-                }
-            }
-            _ => {
-                self.lex.expect(b'[')?;
-                self.list(b']', Self::any_operand)?;
-            }
-        }
-        Ok(if leaves { Type::VOID } else { Type::TOKEN })
     }
 }

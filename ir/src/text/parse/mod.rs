@@ -2,10 +2,12 @@
 
 mod attributes;
 mod call;
+mod carried;
 mod constant;
 mod instruction;
 mod item;
 mod locals;
+mod memory;
 mod metadata;
 mod names;
 mod types;

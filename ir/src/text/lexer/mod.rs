@@ -1,0 +1,280 @@
+//! A cursor over LLVM text. There are no token values: the parser asks for what it expects.
+
+mod classes;
+mod skip;
+mod tokens;
+
+pub(crate) use classes::is_name_byte;
+use classes::{CLASSES, TRIVIA, WORD, Window};
+use wide::i8x16;
+
+use super::Span;
+use super::error::{Mistake, Parsed, Problem, excerpt, mistake};
+
+/// A place in a text: always the start of a token, or the end of the text.
+#[derive(Clone, Copy)]
+pub(crate) struct Lexer<'a> {
+    pub text: &'a [u8],
+    pub pos: usize,
+    /// The end of the last token.
+    pub end: usize,
+    /// The byte at `pos`.
+    next: u8,
+}
+
+impl<'a> Lexer<'a> {
+    /// A lexer at the first token from `pos` on.
+    #[inline]
+    pub fn new(text: &'a [u8], pos: usize) -> Self {
+        let mut lexer = Self { text, pos, end: pos, next: 0 };
+        lexer.jump(pos);
+        lexer
+    }
+
+    /// The byte at an offset; zero past the end.
+    #[inline(always)]
+    pub fn byte(&self, at: usize) -> u8 {
+        self.text.get(at).copied().unwrap_or(0)
+    }
+
+    /// The first byte of the next token; zero at the end.
+    #[inline(always)]
+    pub fn peek(&self) -> u8 {
+        self.next
+    }
+
+    /// The second byte from here.
+    #[inline(always)]
+    pub fn second(&self) -> u8 {
+        self.byte(self.pos + 1)
+    }
+
+    /// The bytes from an offset on, with zeros past the end.
+    #[inline(always)]
+    fn bytes_at<const N: usize>(&self, at: usize) -> [u8; N] {
+        #[cold]
+        #[inline(never)]
+        fn padded<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+            std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
+        }
+        // An offset has 32 bits, and saying so leaves one bounds check.
+        let at = at as u32 as usize;
+        let tail;
+        *match self.text.get(at..at + N).and_then(|bytes| bytes.first_chunk()) {
+            Some(bytes) => bytes,
+            None => {
+                tail = padded(self.text, at);
+                &tail
+            }
+        }
+    }
+
+    /// The offset of the first byte from `at` on that is in a class, or else the end of the text.
+    #[inline(always)]
+    fn find(&self, mut at: usize, mut class: impl FnMut(Window) -> i8x16) -> usize {
+        loop {
+            let found = class(Window::new(self.bytes_at(at))).to_bitmask();
+            if found != 0 {
+                return at + found.trailing_zeros() as usize;
+            }
+            at += 16;
+            if at >= self.text.len() {
+                return self.text.len();
+            }
+        }
+    }
+
+    /// Ends the present token at `end`, and moves to the next.
+    #[inline(always)]
+    pub fn jump(&mut self, end: usize) {
+        let is_token = |byte: u8| CLASSES[usize::from(byte)] & TRIVIA == 0;
+        self.end = end;
+        // These must stay branches: computing `pos` would make each token wait for the last.
+        let at = end as u32 as usize;
+        match self.text.get(at..at + 2) {
+            Some(&[b' ', next]) if is_token(next) => (self.pos, self.next) = (end + 1, next),
+            Some(&[next, _]) if is_token(next) => (self.pos, self.next) = (end, next),
+            _ => self.next_line(),
+        }
+    }
+
+    /// Passes a token of `len` bytes.
+    #[inline(always)]
+    pub fn advance(&mut self, len: usize) {
+        self.jump(self.pos + len);
+    }
+
+    /// Passes white space and comments, which mostly are the break between two instructions.
+    #[inline(never)]
+    fn next_line(&mut self) {
+        match self.bytes_at(self.end) {
+            [b'\n', b' ', b' ', next] if CLASSES[usize::from(next)] & TRIVIA == 0 => {
+                (self.pos, self.next) = (self.end + 3, next);
+            }
+            _ => self.skip_trivia(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_trivia(&mut self) {
+        let mut at = self.end;
+        loop {
+            at = self.find(at, |w| !(w.is(b' ') | w.is(b'\n') | w.is(b'\r') | w.is(b'\t')));
+            match self.text.get(at) {
+                Some(0) => at += 1,
+                Some(b';' | b'/') if let Some(end) = self.comment_end(at) => at = end,
+                next => {
+                    (self.pos, self.next) = (at, next.copied().unwrap_or(0));
+                    return;
+                }
+            }
+        }
+    }
+
+    /// The end of the comment that starts at an offset, if one does.
+    #[inline(always)]
+    pub fn comment_end(&self, at: usize) -> Option<usize> {
+        if self.byte(at) == b';' {
+            return Some(self.find(at, |w| w.is(b'\n') | w.is(b'\r')));
+        }
+        let rest = self.text.get(at..)?.strip_prefix(b"/*")?;
+        Some(at + memchr::memmem::find(rest, b"*/")? + 4)
+    }
+
+    /// The offset of the first byte from `at` on that is not a space.
+    #[inline]
+    pub fn after_spaces(&self, at: usize) -> usize {
+        self.find(at, |w| !w.is(b' '))
+    }
+
+    /// The span from `start` to the end of the last token.
+    #[inline(always)]
+    pub fn since(&self, start: usize) -> Span {
+        Span::new(start, self.end.max(start))
+    }
+
+    /// Passes a one-byte token, if it is next.
+    #[inline(always)]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    /// Passes a one-byte token.
+    #[inline(always)]
+    pub fn expect(&mut self, byte: u8) -> Parsed {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_token(&[byte])) }
+    }
+
+    /// Whether a keyword is next.
+    #[inline(always)]
+    pub fn at(&self, word: &str) -> bool {
+        let (word, start) = (word.as_bytes(), self.pos as u32 as usize);
+        let ends = |byte: u8| CLASSES[usize::from(byte)] & WORD == 0;
+        self.next == word[0]
+            && match self.text.get(start..start + word.len() + 1) {
+                Some([text @ .., after]) => text == word && ends(*after),
+                _ => self.text[start..] == *word,
+            }
+    }
+
+    /// Passes a keyword, if it is next.
+    #[inline(always)]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.at(word);
+        if found {
+            self.advance(word.len());
+        }
+        found
+    }
+
+    /// Passes a keyword.
+    #[inline(always)]
+    pub fn expect_word(&mut self, word: &str) -> Parsed {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_token(word.as_bytes())) }
+    }
+
+    /// Passes `...`, if it is next.
+    #[inline]
+    pub fn eat_ellipsis(&mut self) -> bool {
+        let found = self.text[self.pos..].starts_with(b"...");
+        if found {
+            self.advance(3);
+        }
+        found
+    }
+
+    /// The span of the next token; at the end of the text, an empty one after the last token.
+    pub fn token_span(&self) -> Span {
+        let mut after = *self;
+        match after.skip_token() {
+            Ok(()) => after.since(self.pos),
+            Err(_) if self.pos == self.text.len() => Span::new(self.end, self.end),
+            Err(_) => Span::new(self.pos, self.pos + 1),
+        }
+    }
+
+    /// The text of a span, for a message.
+    pub fn excerpt(&self, span: Span) -> String {
+        excerpt(&self.text[span.range()])
+    }
+
+    /// The mistake that the next token is not `what`.
+    #[cold]
+    pub fn expected(&self, what: &str) -> Box<Mistake> {
+        self.mistyped(what, &|_| None)
+    }
+
+    /// As [`Lexer::expected`], with the word that `meant` makes of the token.
+    #[cold]
+    pub fn mistyped(
+        &self,
+        what: &str,
+        meant: &dyn Fn(&str) -> Option<&'static str>,
+    ) -> Box<Mistake> {
+        let is_sigil = |byte| matches!(byte, b'%' | b'@' | b'$' | b'^' | b'#');
+        let span = match self.text[self.pos..] {
+            [b'/', b'*', ..] => return unclosed(self.pos, "comment"),
+            [] => Span::new(self.end, self.end),
+            [byte @ (..b' ' | 0x7f..), ..] => {
+                // It may well be invisible, as a no-break space or a colour code is.
+                let first = self.text[self.pos..]
+                    .first_chunk::<4>()
+                    .map_or(&self.text[self.pos..], |four| four);
+                let found =
+                    match first.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next())
+                    {
+                        Some(character) => format!("the character U+{:04X}", u32::from(character)),
+                        None => format!("the byte 0x{byte:02X}"),
+                    };
+                let problem = Problem::Expected { expected: what.to_owned(), found, nearest: None };
+                return mistake(Span::new(self.pos, self.pos + 1), problem);
+            }
+            [sigil, ..] if is_sigil(sigil) && !is_name_byte(self.second()) => {
+                Span::new(self.pos, self.pos + 1)
+            }
+            _ => self.token_span(),
+        };
+        let token = self.excerpt(span);
+        let is_word = token.starts_with(|c: char| c.is_ascii_alphabetic());
+        let nearest = meant(&token).filter(|&word| is_word && word != token);
+        let found = match token {
+            token if token.is_empty() => "the end of the file".to_owned(),
+            token => format!("`{token}`"),
+        };
+        mistake(span, Problem::Expected { expected: what.to_owned(), found, nearest })
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &[u8]) -> Box<Mistake> {
+        self.expected(&format!("`{}`", token.escape_ascii()))
+    }
+}
+
+#[cold]
+fn unclosed(at: usize, what: &'static str) -> Box<Mistake> {
+    mistake(Span::new(at, at + 1), Problem::Unclosed(what))
+}
