@@ -70,6 +70,8 @@ impl Cx<'_> {
                 price.conversion =
                     price.conversion.max(self.conversion_price(op, self.ty(self.arg(inst, 0))));
             }
+            // Logic never looks at the bits above an odd width, so it costs the same there.
+            Op::And | Op::Or | Op::Xor => {}
             _ if ty.is_int()
                 && matches!(op.format(), Format::Binary | Format::Phi | Format::Intrinsic) =>
             {

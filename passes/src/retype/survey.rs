@@ -134,9 +134,9 @@ impl<'a, 'f> Survey<'a, 'f> {
             self.passed_shared = true;
             return taken.contains(&value).then_some(0);
         }
-        // Adding a constant costs what an extension does, so it may be done in both widths.
+        // Adding or masking with a constant costs what an extension does, so it may be done in both widths.
         if cx.width(value) < self.width
-            && cx.op(value) == Op::Add
+            && matches!(cx.op(value), Op::Add | Op::And)
             && cx.is_constant(cx.arg(value, 1))
         {
             return Some(0);
