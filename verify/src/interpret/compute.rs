@@ -31,9 +31,7 @@ fn copies_undef(op: Op, operands: &[&[Lane]]) -> bool {
     let picked = mask.iter().filter_map(|index| Some(index.scalar.int()?.to_u32()? as usize));
     let lane = |index: usize| first.get(index).or_else(|| second.get(index - first.len()));
     let mut seen = FxHashSet::default();
-    picked
-        .filter(|&index| lane(index) == Some(&Scalar::Undef.into()))
-        .any(|index| !seen.insert(index))
+    picked.filter(|&index| lane(index).is_some_and(Lane::is_undef)).any(|index| !seen.insert(index))
 }
 
 impl State {
