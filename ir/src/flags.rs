@@ -87,5 +87,8 @@ bitflags::bitflags! {
         const PINNED = 1 << 5;
         /// The instruction has been changed in place, so its source text is out of date.
         const EDITED = 1 << 6;
+        /// A call that LLVM refuses if its callee is a constant: it has a `ptrauth` bundle, or no
+        /// `!dbg` in a function that has one.
+        const INDIRECT = 1 << 7;
     }
 }

@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const FLUSHES = 1 << 10;
         const FLOAT_HAS_MODE = 1 << 11;
         const FLOAT_FLUSHES = 1 << 12;
+        /// Has a `!dbg`.
+        const LOCATED = 1 << 13;
     }
 }
 

@@ -59,6 +59,8 @@ pub struct Outline<'a> {
     pub(crate) symbols: NameMap<'a, Symbol>,
     /// The names of intrinsics that are declared with another one's signature.
     pub(crate) misnamed: Arc<FxHashSet<Vec<u8>>>,
+    /// The number of each `@""`, by its offset.
+    pub(crate) anonymous: FxHashMap<usize, u32>,
     pub(crate) named_types: NameMap<'a, Type>,
     pub(crate) attribute_groups: FxHashMap<u64, Facts>,
     /// Where each metadata node that could be a `!range` starts.
@@ -83,6 +85,7 @@ impl<'a> Outline<'a> {
             parts: vec![(0, 0)],
             symbols: NameMap::default(),
             misnamed: Arc::default(),
+            anonymous: FxHashMap::default(),
             named_types: NameMap::default(),
             attribute_groups: FxHashMap::default(),
             range_nodes: FxHashMap::default(),
@@ -182,8 +185,8 @@ impl<'a> Outline<'a> {
 
     #[inline]
     fn skip_metadata(&mut self, lexer: &mut Lexer<'a>) -> Parsed {
-        let name = lexer.pos + 1;
-        lexer.metadata_name();
+        let len = lexer.metadata_name().len();
+        let name = lexer.end - len;
         lexer.expect(b'=')?;
         lexer.eat_word("distinct");
         if lexer.second() == b'{' && Lexer::new(self.text, lexer.pos + 2).peek() == b'i' {
@@ -195,8 +198,11 @@ impl<'a> Outline<'a> {
     fn add_symbols(&mut self, symbols: Vec<(Name<'a>, Span, u32)>) -> Parsed {
         self.symbols.reserve(symbols.len());
         let mut next_number = 0;
-        for (name, span, attributes) in symbols {
-            let name = if name.is_none() { Name::Number(next_number) } else { name };
+        for (mut name, span, attributes) in symbols {
+            if name.is_none() {
+                self.anonymous.insert(span.start as usize, next_number);
+                name = Name::Number(next_number);
+            }
             if let Name::Number(number) = name {
                 next_number = number.saturating_add(1);
             }

@@ -21,6 +21,7 @@ $shared = comdat any
 @signed = global ptr ptrauth (ptr @0, i32 0, i64 7)
 @other = alias i8, addrspacecast (ptr addrspace(1) @"0" to ptr)
 @chosen = ifunc void (), ptr @resolve
+@takes = ifunc void (i8 %0), ptr @resolve
 @wide = global { x86_fp80, fp128, i200 } { x86_fp80 0xK3FFF8000000000000000, fp128 0xL00000000000000003FFF000000000000, i200 -1606938044258990275541962092341162602522202993782792835301 }
 
 declare !note !0 i32 @personality(...)
@@ -100,5 +101,6 @@ attributes #1 = { "outside" }
 !named\20node = !{!0, !1}
 !0 = distinct !{i32 1, !"text )", null}
 !1 = !DIFile(filename: "a(.c", directory: "/")
+! 2 = ! { ! 0 }
 ^0 = module: (path: "a.o", hash: (0, 0, 0, 0, 0))
 ^1 = blockcount: 1

@@ -61,6 +61,14 @@ define i8 @f(i8 %0) {
 }
 
 #[test]
+fn block_addresses_know_a_function_without_a_name_by_its_number() {
+    let text = r#"@4 = global ptr blockaddress(@5, %2)
+        define void @""() { %1 = freeze i8 0 br label %2 2: ret void }"#;
+    let expected = text.replace("%1 = freeze i8 0 ", "").replace('2', "1");
+    assert_eq!(edited(text, |f| remove(f, "%1")), expected);
+}
+
+#[test]
 fn a_removed_instruction_takes_its_line_only_if_it_is_alone() {
     let cases = [
         ("{\r\n\t%a = freeze i8 1 \r\n\tret void }", "{\r\n\tret void }"),

@@ -1,6 +1,6 @@
 //! Weighs what a rule proposes, then commits it or takes it back.
 
-use castopt_ir::{Constant, Dialect, Op, Scalar, Type, Value};
+use castopt_ir::{Constant, Dialect, Marks, Op, Scalar, Type, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -82,8 +82,19 @@ impl Cx<'_> {
 
     /// No replacement may itself be replaced, so aliases cannot form a cycle.
     fn can_replace(&self, old: Value, new: Value) -> bool {
-        debug_assert_eq!(self.ty(old), self.ty(new), "a rewrite changes a type");
-        self.after_replacement(new) == new && old != new && self.can_write(new)
+        debug_assert!(self.types.matches(self.ty(old), self.ty(new)), "a rewrite changes a type");
+        // Where typed pointers are spelt loosely, an operand may differ from its user in pointee.
+        self.ty(old) == self.ty(new)
+            && self.after_replacement(new) == new
+            && old != new
+            && self.can_write(new)
+            && !(self.ty(new).is_ptr() && self.is_constant(new) && self.must_stay_indirect(old))
+    }
+
+    fn must_stay_indirect(&self, callee: Value) -> bool {
+        self.past_users(callee).any(|user| {
+            self.marks(user).contains(Marks::INDIRECT) && self.resolve(self.arg(user, 0)) == callee
+        })
     }
 
     #[inline]

@@ -170,10 +170,22 @@ impl<'a> Lexer<'a> {
         let start = self.pos + 1;
         let end = match self.byte(start) {
             b'0'..=b'9' => self.find(start, |w| !w.within(b'0', b'9')),
+            b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => return self.detached_metadata_number(),
             _ => self.find(start, |w| !(w.name() | w.is(b'\\'))),
         };
         self.jump(end);
         &self.text[start..end]
+    }
+
+    /// `! 7` is `!7`.
+    #[cold]
+    fn detached_metadata_number(&mut self) -> &'a [u8] {
+        self.advance(1);
+        let digits = &self.text[self.pos..self.digits(self.pos).1];
+        if !digits.is_empty() {
+            self.advance(digits.len());
+        }
+        digits
     }
 
     /// Passes a label with its colon, if one is next.

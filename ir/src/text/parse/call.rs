@@ -9,7 +9,7 @@ use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 use crate::text::outline::Symbol;
 use crate::typing::Typing;
-use crate::{Compound, Constant, Detail, Flags, Format, Function, Inst, Op, Type};
+use crate::{Compound, Constant, Detail, Flags, Format, Function, Inst, Marks, Op, Type};
 
 /// What is known of a function from its name and its attributes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,7 +69,7 @@ impl Parser<'_, '_> {
         draft.said.facts |= arguments & Facts::PINNED;
         let has_bundles = self.lex.eat(b'[');
         if has_bundles {
-            self.list(b']', Self::bundle)?;
+            self.list(b']', |parser| parser.bundle(&mut draft.inst))?;
         }
         match draft.inst.op {
             Op::Call if has_bundles || has_side_effects || draft.inst.ty == Type::TOKEN => {}
@@ -144,8 +144,10 @@ impl Parser<'_, '_> {
         Ok(facts)
     }
 
-    fn bundle(&mut self) -> Parsed {
-        self.lex.string()?;
+    fn bundle(&mut self, call: &mut Inst) -> Parsed {
+        if self.lex.string()? == b"ptrauth" {
+            call.marks |= Marks::INDIRECT;
+        }
         self.lex.expect(b'(')?;
         self.list(b')', Self::any_operand)
     }

@@ -4,7 +4,7 @@ use super::Parser;
 use super::attributes::Said;
 use crate::function::Node;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
-use crate::text::keyword::{Keyword, is_written};
+use crate::text::keyword::{Facts, Keyword, is_written};
 use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 use crate::text::source_map::Role;
@@ -43,6 +43,12 @@ impl Parser<'_, '_> {
         }
         let Draft { mut inst, first, data, said, .. } = draft;
         inst.marks |= said.facts.marks();
+        if self.has_debug_info
+            && !said.facts.contains(Facts::LOCATED)
+            && inst.op.format() == Format::Call
+        {
+            inst.marks |= Marks::INDIRECT;
+        }
         let count = self.function.operands.len() - first;
         let value =
             self.define(name, mention, Node::new(inst, first as u32, count as u32, data))?;

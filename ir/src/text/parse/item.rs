@@ -57,7 +57,7 @@ impl Parser<'_, '_> {
     fn definition(&mut self) -> Parsed {
         self.lex.expect_word("define")?;
         self.header()?;
-        self.header_attachments()?;
+        self.has_debug_info = self.header_attachments()?.contains(Facts::LOCATED);
         self.lex.expect(b'{')?;
         loop {
             let (mention, label) =
@@ -95,11 +95,12 @@ impl Parser<'_, '_> {
         self.lex.expect(b'}')
     }
 
-    fn header_attachments(&mut self) -> Parsed {
+    fn header_attachments(&mut self) -> Parsed<Facts> {
+        let mut said = Said::default();
         while self.lex.peek() == b'!' {
-            self.attachment(&mut Said::default())?;
+            self.attachment(&mut said)?;
         }
-        Ok(())
+        Ok(said.facts)
     }
 
     /// Parses the name that an item defines.
@@ -107,8 +108,9 @@ impl Parser<'_, '_> {
         if self.lex.peek() != b'@' {
             return Err(self.lex.expected("a function's name"));
         }
-        let name = self.lex.name()?.symbol();
-        self.function.name = self.function.add_text(&name);
+        let number = self.outline.anonymous.get(&self.lex.pos).copied();
+        let name = number.map_or(self.lex.name()?, Name::Number);
+        self.function.name = self.function.add_text(&name.symbol());
         Ok(())
     }
 

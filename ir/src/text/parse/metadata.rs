@@ -27,8 +27,8 @@ impl Lexer<'_> {
         }
         match (self.metadata_name(), self.peek()) {
             ([], b'"') => self.string().map(drop),
+            ([b'0'..=b'9', ..], _) => Ok(()),
             ([], b'{') | ([_, ..], b'(') => self.skip_group(),
-            ([], b'0'..=b'9') => self.number().map(drop),
             _ => Err(self.expected("a metadata node")),
         }
     }
@@ -43,7 +43,8 @@ impl Parser<'_, '_> {
         }
 
         match self.lex.metadata_name() {
-            b"dbg" | b"tbaa" => {}
+            b"dbg" => said.facts |= Facts::LOCATED,
+            b"tbaa" => {}
             b"noundef" => said.facts |= Facts::NOUNDEF,
             b"range" => {
                 said.facts |= Facts::ANNOTATED;

@@ -30,6 +30,8 @@ pub(crate) struct Parser<'r, 'a> {
     depth: u32,
     /// The first use of an unknown global. It is reported last, as any other mistake may be why.
     undefined_global: Option<Span>,
+    /// Whether the function has a `!dbg`.
+    has_debug_info: bool,
 }
 
 impl<'r, 'a> Parser<'r, 'a> {
@@ -41,7 +43,15 @@ impl<'r, 'a> Parser<'r, 'a> {
         locals: &'r mut Locals,
     ) -> Self {
         let lex = Lexer::new(outline.text, start);
-        Self { lex, outline, function, locals, depth: 0, undefined_global: None }
+        Self {
+            lex,
+            outline,
+            function,
+            locals,
+            depth: 0,
+            undefined_global: None,
+            has_debug_info: false,
+        }
     }
 
     /// Parses one level deeper.

@@ -200,6 +200,10 @@ impl Parser<'_, '_> {
             variadic = parser.lex.eat_ellipsis();
             if !variadic {
                 params.push(parser.ty()?);
+                // LLVM lets a parameter keep its number, though not a name.
+                if parser.lex.peek() == b'%' && parser.lex.second().is_ascii_digit() {
+                    parser.lex.name()?;
+                }
             }
             Ok(())
         })?;

@@ -7,6 +7,7 @@ use super::spell::write_number;
 use super::splicer::Splicer;
 use super::writer::Writer;
 use crate::text::lexer::Lexer;
+use crate::text::name::unescape;
 use crate::text::source_map::{Mention, NO_NUMBER, Role};
 use crate::text::{SourceMap, Span};
 use crate::{Function, Marks, Op, Value};
@@ -222,7 +223,7 @@ impl<'b, 's> Body<'b, 's> {
         self.start_statement(mention.span);
         self.write_inst(mention.value, &separator);
         let keeps_weights = self.targets(mention.value).eq(self.written_targets(self.index - 1));
-        self.copy_attachments(mention.span, |name| keeps_weights || name != b"prof");
+        self.copy_attachments(mention.span, |name| keeps_weights || unescape(name) != b"prof");
         self.end_statement(mention.span);
         self.skip_inside(mention);
     }
