@@ -55,7 +55,8 @@ impl Module {
         places.extend(maps.enumerate().map(|(index, map)| (map.span, Some(index))));
         places.sort_unstable();
         let names = outline.symbols.keys().map(|name| name.bytes());
-        let intrinsics = names.filter(|name| name.starts_with(b"llvm.")).map(Vec::from).collect();
+        let mut intrinsics = outline.undeclared().clone();
+        intrinsics.extend(names.filter(|name| name.starts_with(b"llvm.")).map(Vec::from));
         Ok(Self { source, code, function_count, places, intrinsics })
     }
 

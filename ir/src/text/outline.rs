@@ -1,6 +1,6 @@
 //! The quick scan that finds a module's items, and what every function needs to know of them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -61,6 +61,8 @@ pub struct Outline<'a> {
     pub(crate) misnamed: Arc<FxHashSet<Vec<u8>>>,
     /// The number of each `@""`, by its offset.
     pub(crate) anonymous: FxHashMap<usize, u32>,
+    /// The intrinsics that are called but not declared, noted as the parts are read.
+    undeclared: Mutex<FxHashSet<Vec<u8>>>,
     pub(crate) named_types: NameMap<'a, Type>,
     pub(crate) attribute_groups: FxHashMap<u64, Facts>,
     /// Where each metadata node that could be a `!range` starts.
@@ -86,6 +88,7 @@ impl<'a> Outline<'a> {
             symbols: NameMap::default(),
             misnamed: Arc::default(),
             anonymous: FxHashMap::default(),
+            undeclared: Mutex::default(),
             named_types: NameMap::default(),
             attribute_groups: FxHashMap::default(),
             range_nodes: FxHashMap::default(),
@@ -112,8 +115,16 @@ impl<'a> Outline<'a> {
         if let Some(error) = errors.reduce(ParseError::or) {
             return Err(error);
         }
-        let is_declared = |name: &[u8]| self.symbols.contains_key(&Name::Plain(name));
+        let is_declared = |name: &[u8]| {
+            self.symbols.contains_key(&Name::Plain(name)) || self.undeclared().contains(name)
+        };
         Ok(Output::new(self.source, pieces.into_iter().flatten().collect(), is_declared))
+    }
+
+    /// The intrinsics that the text leaves to LLVM to declare. They must stay so, as their calls
+    /// may have any signature.
+    pub(crate) fn undeclared(&self) -> MutexGuard<'_, FxHashSet<Vec<u8>>> {
+        self.undeclared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The text and the items of a part.

@@ -118,6 +118,15 @@ fn an_intrinsic_is_not_declared_twice() {
 }
 
 #[test]
+fn an_intrinsic_that_is_called_without_a_declaration_gets_none() {
+    let text = "define void @f(i8 %x) { %a = call i32 @llvm.ctpop.i8(i32 1) ret void }";
+    let printed = edited(text, |f| {
+        place(f, named(f, "%a"), Op::Ctpop, Type::I8, &[named(f, "%x")]);
+    });
+    assert_eq!(printed, text.replace("%a", "%1 = call i8 @llvm.ctpop.i8(i8 %x) %a"));
+}
+
+#[test]
 fn a_new_call_avoids_a_name_that_is_declared_with_another_signature() {
     for declaration in ["i32 @llvm.ctlz.i8(i32, i1)", "i8 @llvm.ctlz.i8(i8)"] {
         let text = format!("define void @f(i8 %x) {{ ret void }} declare {declaration}\n");

@@ -108,7 +108,10 @@ impl Parser<'_, '_> {
             Some(symbol) => {
                 *symbol.callee.get_or_init(|| Callee::new(name, self.declared_facts(symbol)))
             }
-            None => Callee::new(name, Facts::empty()),
+            None => {
+                self.outline.undeclared().insert(name.bytes().into_owned());
+                Callee::new(name, Facts::empty())
+            }
         };
         Ok((callee, false))
     }
