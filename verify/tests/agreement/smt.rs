@@ -56,9 +56,13 @@ fn generated_functions_are_encoded_as_they_are_interpreted() {
         let function = seeded(seed, Config::default());
         let lanes = arguments(&mut rng, &function);
         // A constant in the place of a parameter does not have its range, and a cast may be of a
-        // global's address, which the solver does not know.
+        // global's address, which the solver does not know. Nor does it know scalable vectors.
         let is_ranged = function.params().iter().any(|&param| function.range(param).is_some());
-        if is_ranged || !function.constant_casts().is_empty() {
+        let is_scalable = function
+            .all_insts()
+            .flat_map(|inst| function.operands(inst))
+            .any(|&operand| function.ty(operand).is_scalable());
+        if is_ranged || is_scalable || !function.constant_casts().is_empty() {
             continue;
         }
         let unknowns = [Op::FRem, Op::AddrSpaceCast, Op::Alloca, Op::GetElementPtr];
