@@ -12,13 +12,13 @@ pub fn require(condition: bool) -> Option<()> {
 
 impl Cx<'_> {
     /// An operand, after all replacements. Rules read operands only through the matchers.
-    #[inline]
+    #[inline(always)]
     pub fn arg(&self, inst: Value, index: usize) -> Value {
         self.resolve(self.operands(inst)[index])
     }
 
     /// The first `N` operands.
-    #[inline]
+    #[inline(always)]
     pub fn args<const N: usize>(&self, inst: Value) -> [Value; N] {
         let operands = &self.operands(inst)[..N];
         std::array::from_fn(|index| self.resolve(operands[index]))
