@@ -43,6 +43,7 @@ define internal ccc noundef range(i32 0, 9) i32 @values(%byte %0, <2 x float> %v
   %minus = fneg float %lane
   %back = insertelement <2 x float> %s, float %minus, i64 0
   %slot = alloca %pair, i32 %2, align 16, addrspace("A")
+  %stray = alloca i8, i32 2,
   %field = getelementptr inbounds nuw %pair, ptr addrspace(5) %slot, <2 x i64> <i64 0, i64 1>, i32 1
   %pair = load volatile %pair, ptr %p, align 4, !note !0
   %inner = extractvalue %pair %pair, 1, 0

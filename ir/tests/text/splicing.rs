@@ -128,7 +128,8 @@ fn an_intrinsic_that_is_called_without_a_declaration_gets_none() {
 
 #[test]
 fn a_new_call_avoids_a_name_that_is_declared_with_another_signature() {
-    for declaration in ["i32 @llvm.ctlz.i8(i32, i1)", "i8 @llvm.ctlz.i8(i8)"] {
+    for declaration in ["i32 @llvm.ctlz.i8(i32, i1)", "i8 @llvm.ctlz.i8(i8)", "i8 @llvm.ctlz.i8()"]
+    {
         let text = format!("define void @f(i8 %x) {{ ret void }} declare {declaration}\n");
         let printed = edited(&text, |f| {
             let ret = f.all_insts().next().unwrap();

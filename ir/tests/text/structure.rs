@@ -24,6 +24,7 @@ fn printing_from_structure_changes_only_spellings() {
         "  %\"a b\" = icmp samesign ult i32 %3, -7",
         "  %g = fcmp fast uno <2 x float> %f, <float 1.500000e+00, float poison>",
         "  %slot = alloca %pair, i32 %2, align 16, addrspace(5)",
+        "  %stray = alloca i8, i32 2",
         "  store i32 0, ptr %p, align 4",
         "  switch i8 %x, label %1 [",
         "    i8 0, label %\"the end\"",

@@ -44,8 +44,9 @@ fn intrinsic_named(name: &[u8]) -> Option<Op> {
 /// Whether a declaration has an intrinsic's name, but not the signature that the name spells.
 pub(crate) fn is_misnamed(declared: &Function) -> bool {
     let op = declared.name().strip_prefix(b"llvm.").and_then(intrinsic_named);
-    op.zip(declared.params().last()).is_some_and(|(op, &last)| {
-        let name = declared.types.intrinsic_name(op, declared.result_type(), declared.ty(last));
+    let last = declared.params().last().map_or(Type::VOID, |&last| declared.ty(last));
+    op.is_some_and(|op| {
+        let name = declared.types.intrinsic_name(op, declared.result_type(), last);
         name != declared.name() || Some(declared.params().len()) < op.intrinsic_arity()
     })
 }

@@ -28,8 +28,11 @@ impl Parser<'_, '_> {
                 draft.inst.detail = self.alignment()?;
             } else if let Some(written) = self.address_space()? {
                 space = written;
-            } else {
+            } else if self.function.operands.len() == draft.first {
                 self.typed_operand()?;
+            } else {
+                // LLVM overlooks a stray comma after the count.
+                break;
             }
         }
         Ok(self.pointer_to(element, space))

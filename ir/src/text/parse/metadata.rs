@@ -72,7 +72,9 @@ impl Parser<'_, '_> {
     #[inline(always)]
     pub(super) fn attachments(&mut self, said: &mut Said) -> Parsed {
         // Looking for another operand may have passed the first comma.
-        while self.lex.eat(b',') || self.lex.byte(self.lex.end - 1) == b',' {
+        while self.lex.eat(b',')
+            || self.lex.peek() == b'!' && self.lex.byte(self.lex.end - 1) == b','
+        {
             self.attachment(said)?;
         }
         Ok(())
