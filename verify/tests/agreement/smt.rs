@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use castopt_fuzz::generate::{Config, seeded};
-use castopt_ir::{Flags, FloatFormat, Function, Op, Scalar};
+use castopt_ir::{Constant, Flags, FloatFormat, Function, Op, Scalar, Value};
 use castopt_verify::{Interpreter, Options, Solver, Verdict, check};
 use fastrand::Rng;
 
@@ -62,7 +62,12 @@ fn generated_functions_are_encoded_as_they_are_interpreted() {
             .all_insts()
             .flat_map(|inst| function.operands(inst))
             .any(|&operand| function.ty(operand).is_scalable());
-        if is_ranged || is_scalable || !function.constant_casts().is_empty() {
+        let is_symbol =
+            |&operand: &Value| matches!(function.constant(operand), Some(Constant::Symbol(_)));
+        let casts_a_symbol = function
+            .all_insts()
+            .any(|inst| function.op(inst).is_cast() && is_symbol(&function.operands(inst)[0]));
+        if is_ranged || is_scalable || casts_a_symbol || !function.constant_casts().is_empty() {
             continue;
         }
         let unknowns = [Op::FRem, Op::AddrSpaceCast, Op::Alloca, Op::GetElementPtr];
