@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Effects, Flags, Format, Inst, Op, Predicate, Value};
+use castopt_ir::{Constant, Effects, Flags, Format, Inst, Op, Predicate, Value};
 use smallvec::SmallVec;
 
 use super::compares::bounds_of_source;
@@ -186,6 +186,10 @@ fn assuming(
         return Some(value);
     }
     let Inst { op, ty, flags, detail, .. } = cx.inst(value);
+    // A division may trap in just the lanes where what is known does not hold.
+    let is_uneven =
+        |&operand: &Value| cx.constant(operand).is_some_and(|it| !matches!(it, Constant::Splat(_)));
+    require(!op.effects().contains(Effects::TRAPS) || !operands.iter().any(is_uneven))?;
     let new = cx.build(Inst { flags, detail, ..Inst::new(op, ty) }, &operands);
     require(!cx.is_new(new) || !cx.op(new).effects().contains(Effects::TRAPS))?;
     Some(known(cx, new).unwrap_or(new))

@@ -42,7 +42,7 @@ fn complementary_amount(
             .then_some(by);
     }
     let unmasked = |value| {
-        cx.with_constant(bare(cx, value), Op::And).filter(|&(_, bits)| bits + 1 == width.into())
+        cx.with_constant(bare(cx, value), Op::And).filter(|&(_, bits)| bits == (width - 1).into())
     };
     let (n, (from, negated)) = (unmasked(by)?.0, subtracted(cx, unmasked(rest)?.0)?);
     let keeps_low_bits = cx.width(bare(cx, unmasked(rest)?.0)) >= width.ilog2();

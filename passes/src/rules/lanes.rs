@@ -120,6 +120,8 @@ fn insert_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Opti
                 _ => None,
             };
             require(variable.is_none_or(|source| pieces::size(source) == Some(ty.width())))?;
+            // A shuffle copies one read of a value that may be undef; two insertions read it twice.
+            require(variable.is_none() || !pieces[..index as usize].contains(&piece))?;
             if variable.is_none() == wants_constants {
                 let lane = trace.build(cx, piece, ty.element())?;
                 vector = cx.insert(vector, lane, index);
