@@ -37,6 +37,17 @@ pub fn is_traced(op: Op) -> bool {
         || matches!(op, ExtractElement | InsertElement | ShuffleVector)
 }
 
+/// Whether a trace from `value` may reach `source`.
+pub fn may_lead_to(cx: &Cx, value: Value, source: Value) -> bool {
+    fn search(cx: &Cx, value: Value, source: Value, fuel: &mut u32) -> bool {
+        let Some(left) = fuel.checked_sub(1) else { return true };
+        *fuel = left;
+        let leads_on = |index| search(cx, cx.arg(value, index), source, fuel);
+        value == source || is_traced(cx.op(value)) && (0..cx.operands(value).len()).any(leads_on)
+    }
+    search(cx, value, source, &mut { FUEL })
+}
+
 /// One search, for runs of one length.
 pub struct Trace {
     big_endian: bool,

@@ -104,6 +104,9 @@ fn shuffle_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Opt
         let index = trace.rank(offset / width, count) + if source == first { 0 } else { count };
         mask.push(Int::new(32, index.into()).into());
     }
+    // Lanes that came from one read of a value, which may be undef, must not come from two.
+    let rereads = |b| pieces::may_lead_to(cx, first, b) || pieces::may_lead_to(cx, b, first);
+    require(!second.is_some_and(|second| second != zero && rereads(second)))?;
     let second = second.unwrap_or_else(|| cx.new_constant(operand, Constant::POISON));
     let [a, b] = [first, second].map(|source| cx.cast(Op::BitCast, source, operand));
     let mask = cx.new_constant(ty.with_element(Type::I32), Constant::from_lanes(&mask));

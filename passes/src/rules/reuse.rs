@@ -1,6 +1,6 @@
 //! Values that have been computed or stored already.
 
-use castopt_ir::{Op, Type, Value};
+use castopt_ir::{FloatFormat, Op, Type, Value};
 
 use crate::engine::{Cx, require};
 
@@ -42,7 +42,10 @@ fn stored_value(cx: &mut Cx, load: Value) -> Option<Value> {
     if from == to {
         return Some(stored);
     }
-    let is_whole_bytes = |ty: Type| ty.width().is_multiple_of(8);
+    // A `bitcast` need not order the halves of a `ppc_fp128` as memory does.
+    let is_whole_bytes = |ty: Type| {
+        ty.width().is_multiple_of(8) && ty.float_format().is_none_or(FloatFormat::is_ieee)
+    };
     require(is_whole_bytes(from) && is_whole_bytes(to) && Op::BitCast.can_cast(from, to))?;
     Some(cx.cast(Op::BitCast, stored, to))
 }

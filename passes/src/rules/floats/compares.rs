@@ -197,7 +197,8 @@ pub fn icmp_of_itofp_bits(cx: &mut Cx, icmp: Value) -> Option<Value> {
 /// the sign of a number, and may keep that of a NaN.
 pub fn sign_test_of_fpcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, float, constant) = compare_of_bits(cx, icmp)?;
-    require(matches!(cx.op(float), Op::FPExt | Op::FPTrunc) && !cx.shares_a_sign(float))?;
+    // Other users would see the sign that the cast picks for a NaN.
+    require(matches!(cx.op(float), Op::FPExt | Op::FPTrunc) && cx.uses(float) == 1)?;
     let limit = if matches!(predicate, Predicate::SLT | Predicate::SGE) { 0 } else { -1 };
     require(predicate.is_signed() && constant.to_i128() == Some(limit))?;
     let x = cx.arg(float, 0);
