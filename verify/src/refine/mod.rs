@@ -46,6 +46,10 @@ pub struct Options<'a> {
     /// Whether the second function was made from the first by a pass that knows only what the IR
     /// models. It then cannot have relied on anything else, so more differences count as faults.
     pub derived: bool,
+    /// Whether a NaN made by the first function may have the payload of any NaN that its arithmetic
+    /// has read so far, and not only of an operand. LangRef does not allow that, but LLVM's pair table
+    /// assumes it when it folds `fptrunc(fpext x)` to `x` and the `fpext` has other users.
+    pub independent_nans: bool,
     /// The functions whose bodies run when the first, and when the second, function calls them.
     pub callees: [&'a [Function]; 2],
 }
@@ -58,6 +62,7 @@ impl Default for Options<'_> {
             seed: 0,
             solver: None,
             derived: false,
+            independent_nans: false,
             callees: [&[], &[]],
         }
     }
