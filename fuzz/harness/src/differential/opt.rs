@@ -109,6 +109,11 @@ pub(super) fn run(
     }
     Ok(match Module::parse(&theirs) {
         Ok(theirs) => Ok([input, ours, theirs]),
-        Err(error) => Err(Trouble::TheirsIsUnreadable(error.report("opt's output"))),
+        Err(error) => match opt.run(&["-disable-output"], theirs)? {
+            Exit::Success(_) => Err(Trouble::TheirsIsUnreadable(error.report("opt's output"))),
+            Exit::Refusal(message) | Exit::Crash(message) => {
+                Err(Trouble::OptAborts(format!("opt cannot read its own output:\n{message}")))
+            }
+        },
     })
 }
