@@ -15,10 +15,18 @@ pub fn repeated_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
 
 /// `store x, p; load p -> x`, when nothing between can write there.
 pub fn load_of_store(cx: &mut Cx, load: Value) -> Option<Value> {
+    if cx.holds_a_cast(cx.arg(load, 0)) {
+        return stored_value(cx, load);
+    }
     let near = cx.info(load).near;
-    let feeds_a_cast = near.is_cast_by_a_user() || near.feeds_a_cast() && !cx.ty(load).is_ptr();
-    require(feeds_a_cast || cx.holds_a_cast(cx.arg(load, 0)))?;
-    stored_value(cx, load)
+    require(near.is_cast_by_a_user() || near.feeds_a_cast() && !cx.ty(load).is_ptr())?;
+    // From another block, a value that no cast touches would only hold a register for longer.
+    stored_value(cx, load).filter(|&stored| {
+        let near = cx.info(stored).near;
+        let is_touched =
+            cx.op(stored).is_cast() || near.follows_a_cast() || near.is_cast_by_a_user();
+        is_touched || cx.is_constant(stored) || cx.block_of(stored) == cx.block_of(load)
+    })
 }
 
 /// `store x, p; cast(load p) -> cast(bitcast x)`: a pun, whose `bitcast` may merge with the cast.
