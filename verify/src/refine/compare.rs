@@ -1,6 +1,6 @@
 //! Whether one run of the second function is allowed by one run of the first.
 
-use castopt_ir::{Function, Scalar, Type};
+use castopt_ir::{Float, FloatFormat, Function, Scalar, Type};
 
 use super::Outcome;
 use crate::interpret::{Behaviour, Byte, Call, Cause, Outside};
@@ -86,6 +86,7 @@ impl Comparison {
         match (&before.scalar, &after.scalar) {
             (Scalar::Poison, _) => true,
             (Scalar::Undef, other) => *other != Scalar::Poison,
+            (Scalar::Float(a), Scalar::Float(b)) if are_one_double(*a, *b) => true,
             (Scalar::Float(a), Scalar::Float(b)) if a.is_nan() && b.is_nan() => {
                 let freedom = if self.exact_nans { Tag::None } else { after.tag };
                 match before.tag {
@@ -142,4 +143,11 @@ pub(super) fn describe(function: &Function, run: &Behaviour, difference: Differe
         }
     };
     Outcome { text, at }
+}
+
+/// Whether two `ppc_fp128` differ only in the sign of a second double that is zero. LLVM's constant
+/// folder and its generated code disagree on that sign.
+fn are_one_double(a: Float, b: Float) -> bool {
+    let unsigned = |x: Float| x.bits() & u128::MAX >> 1;
+    a.format() == FloatFormat::PpcFp128 && unsigned(a) == unsigned(b) && unsigned(a) >> 64 == 0
 }
