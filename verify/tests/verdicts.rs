@@ -31,6 +31,9 @@ const CASES: &[(Truth, &str, &str, &str)] = &[
     (Wrong, "i8 (i8 %x)", "%r = mul i8 %x, 2 ret i8 %r", "%r = add i8 %x, %x ret i8 %r"),
     (Right, "i8 (i8 %x)", "%a = xor i8 %x, 0 %r = add i8 %a, %a ret i8 %r", "%r = add i8 %x, %x ret i8 %r"),
     (Wrong, "i8 ()", "ret i8 0", "%a = and i8 undef, 1 %r = sub i8 %a, %a ret i8 %r"),
+    // The second double of a `ppc_fp128`.
+    (Right, "ppc_fp128 ()", "ret ppc_fp128 0xMBFF00000000000000000000000000000", "ret ppc_fp128 0xMBFF00000000000008000000000000000"),
+    (Wrong, "ppc_fp128 ()", "ret ppc_fp128 0xMBFF00000000000000000000000000000", "ret ppc_fp128 0xM3FF00000000000000000000000000000"),
     // NaNs and fast-math flags.
     (Right, "float (float %x)", "%w = fpext float %x to double %r = fptrunc double %w to float ret float %r", "ret float %x"),
     (Wrong, "float (float %x)", "ret float %x", "%r = fmul float %x, 1.0 ret float %r"),
