@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
-use castopt_ir::{Constant, Function, Scalar, Value};
+use castopt_ir::{Constant, Function, Op, Scalar, Value};
 
 use crate::copy::text_of;
 use crate::finding::definitions;
@@ -134,6 +134,9 @@ impl Differential {
         arguments: &[Scalar],
     ) -> Result<(Kind, &'static str, String)> {
         let opinion = match opt::run(&self.opt, &[function], Validate::No)? {
+            Ok(_) if regroups_uneven_lanes(function) => {
+                Opinion::Abstains("lli shares opt's folding of bitcasts between uneven lanes")
+            }
             Ok([input, _, theirs]) => native::opinion(&self.lli, [&input, &theirs], arguments)?,
             Err(_) => Opinion::Abstains("opt failed on a second try"),
         };
@@ -174,6 +177,15 @@ impl Sign {
             _ => false,
         }
     }
+}
+
+/// Whether a `bitcast` has lanes on each side that do not divide those on the other.
+fn regroups_uneven_lanes(function: &Function) -> bool {
+    function.all_insts().filter(|&inst| function.op(inst) == Op::BitCast).any(|cast| {
+        let (from, to) =
+            (function.ty(function.operands(cast)[0]).width(), function.ty(cast).width());
+        !from.is_multiple_of(to) && !to.is_multiple_of(from)
+    })
 }
 
 /// A cast that has only moved into a constant expression still counts.
