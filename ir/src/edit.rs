@@ -176,6 +176,26 @@ impl Function {
         }
     }
 
+    /// Where an instruction's operands are, among those of all instructions. A pass can list the
+    /// uses of a value by these slots.
+    #[inline]
+    pub fn operand_slots(&self, inst: Value) -> std::ops::Range<usize> {
+        let Node { first, count, .. } = self.nodes[inst];
+        first as usize..first as usize + count as usize
+    }
+
+    /// One more than the highest of all [`Function::operand_slots`].
+    #[inline]
+    pub fn slot_count(&self) -> usize {
+        self.operands.len()
+    }
+
+    /// Makes the operand in one slot name its replacement.
+    #[inline]
+    pub fn resolve_slot(&mut self, slot: usize) {
+        self.operands[slot] = self.resolve(self.operands[slot]);
+    }
+
     /// Makes every operand name its replacement.
     pub fn resolve_all_operands(&mut self) {
         self.nodes.keys().for_each(|value| self.resolve_operands(value));

@@ -5,6 +5,7 @@
 //! constants alone.
 
 mod analysis;
+mod dispatch;
 mod engine;
 mod optimizer;
 mod pair_table;

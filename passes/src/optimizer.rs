@@ -1,11 +1,11 @@
 //! The driver: sweeps over a function until no rule fires.
 
-use castopt_ir::{Cfg, Function, Op, Value};
+use castopt_ir::{Cfg, Function, Value};
 
+use crate::dispatch::Dispatch;
 use crate::engine::{Cx, State};
-use crate::rule::{Action, Rewrite};
-use crate::rules::DEAD_INSTRUCTION;
-use crate::{Report, Rule, RuleSet};
+use crate::rule::Action;
+use crate::{Report, RuleSet};
 
 /// How an [`Optimizer`] works.
 #[derive(Clone, Debug, Default)]
@@ -42,13 +42,11 @@ pub struct Options {
 /// ```
 pub struct Optimizer {
     dispatch: Dispatch,
-    steps: RuleSet,
+    /// The rules that run before each census, and those that run after it.
+    steps: [RuleSet; 2],
     state: State,
     cfg: Cfg,
 }
-
-/// The rules to try on each opcode.
-type Dispatch = [Vec<(&'static Rule, Rewrite)>; Op::ALL.len()];
 
 /// Any function may have this many sweeps; two or three are usual.
 const SWEEPS: usize = 16;
@@ -64,17 +62,12 @@ impl Default for Optimizer {
 impl Optimizer {
     /// An optimizer with these options.
     pub fn new(options: Options) -> Self {
-        let (mut dispatch, mut steps): (Dispatch, _) = ([const { Vec::new() }; _], RuleSet::NONE);
-        for rule in options.rules.iter() {
-            match rule.action {
-                Action::Rewrite(_, rewrite) => {
-                    rule.roots().for_each(|op| dispatch[op as usize].push((rule, rewrite)))
-                }
-                Action::Step(_) => steps.insert(rule),
-            }
-        }
-        // This one follows the census, which the others precede.
-        steps.remove(DEAD_INSTRUCTION);
+        let rules = || options.rules.iter();
+        let steps = [
+            rules().filter(|rule| matches!(rule.action, Action::Prepare(_))).collect(),
+            rules().filter(|rule| matches!(rule.action, Action::Clear(_))).collect(),
+        ];
+        let dispatch = Dispatch::new(options.rules);
         Self { dispatch, steps, state: State::new(options), cfg: Cfg::default() }
     }
 
@@ -89,7 +82,7 @@ impl Optimizer {
 
     /// As [`Optimizer::run`], given the function's graph, such as the one that the verifier made.
     pub fn run_with_cfg(&mut self, function: &mut Function, cfg: &mut Cfg) -> &Report {
-        let Self { dispatch, steps, state, .. } = self;
+        let Self { dispatch, steps: [preparing, clearing], state, .. } = self;
         state.report.clear();
         if state.options.rules == RuleSet::NONE {
             return &state.report;
@@ -101,11 +94,9 @@ impl Optimizer {
         let mut cx = Cx::new(function, cfg, state);
 
         for _ in 0..SWEEPS.max(VISITS / cx.value_count().max(1)) {
-            steps.iter().for_each(|step| cx.run_step(step));
-            cx.take_census();
-            if cx.state.options.rules.contains(DEAD_INSTRUCTION) {
-                cx.run_step(DEAD_INSTRUCTION);
-            }
+            cx.run_steps(*preparing);
+            cx.take_census(*clearing == RuleSet::NONE);
+            cx.run_steps(*clearing);
             if !cx.has_had_casts() || !sweep(&mut cx, dispatch) {
                 break;
             }
@@ -146,7 +137,7 @@ fn visit(cx: &mut Cx, dispatch: &Dispatch, first: Value) {
     while let Some(inst) = next {
         if cx.block_of(inst).is_some() {
             cx.update_nearness(inst);
-            cx.try_rules(&dispatch[cx.op(inst) as usize], inst);
+            cx.try_rules(dispatch.rules_for(cx, inst), inst);
         }
         next = cx.state.unvisited.pop();
     }

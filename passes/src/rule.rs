@@ -3,7 +3,7 @@
 use castopt_ir::{Op, Value};
 
 use crate::RULES;
-use crate::engine::Cx;
+use crate::engine::{Cx, Hint};
 
 /// A named rewrite.
 #[derive(Debug)]
@@ -19,16 +19,18 @@ pub struct Rule {
 
 #[derive(Debug)]
 pub(crate) enum Action {
-    /// Proposes a replacement for an instruction that has one of these opcodes.
-    Rewrite(Roots, Rewrite),
-    /// Works on the whole function before each sweep.
-    Step(fn(&mut Cx)),
+    /// Proposes a replacement for an instruction that has one of the opcodes in `roots`. It is
+    /// tried only where `hint` holds, and where one of the first three operands has an opcode in
+    /// `operands`, unless that is empty.
+    Rewrite { roots: Ops, operands: Ops, hint: Hint, rewrite: fn(&mut Cx, Value) -> Option<Value> },
+    /// Works on the whole function, before each census.
+    Prepare(fn(&mut Cx)),
+    /// Takes away what each census finds dead.
+    Clear(fn(&mut Cx)),
 }
 
-pub(crate) type Rewrite = fn(&mut Cx, Value) -> Option<Value>;
-
 /// Lists of opcodes, so that a row of the table can name a whole class of them.
-pub(crate) type Roots = &'static [&'static [Op]];
+type Ops = &'static [&'static [Op]];
 
 impl Rule {
     /// The group of the rules that are wrong on some programs, and are off unless asked for.
@@ -51,7 +53,7 @@ impl Rule {
 
     /// The opcodes of the instructions that the rule replaces; none if it works on a whole function.
     pub fn roots(&self) -> impl Iterator<Item = Op> + use<> {
-        let roots = if let Action::Rewrite(roots, _) = self.action { roots } else { &[] };
+        let roots = if let Action::Rewrite { roots, .. } = self.action { roots } else { &[] };
         roots.iter().copied().flatten().copied()
     }
 
@@ -70,11 +72,11 @@ impl Rule {
 /// assert!(pairs.iter().any(|rule| rule.name == "cast-pair"));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RuleSet(u128);
+pub struct RuleSet([u64; RULES.len().div_ceil(64)]);
 
 impl RuleSet {
     /// No rules.
-    pub const NONE: Self = Self(0);
+    pub const NONE: Self = Self([0; _]);
 
     /// The rules of a group, if there is one of that name.
     pub fn group(name: &str) -> Option<Self> {
@@ -84,31 +86,30 @@ impl RuleSet {
 
     /// Adds a rule.
     pub fn insert(&mut self, rule: &Rule) {
-        self.0 |= 1 << rule.index();
+        self.0[rule.index() / 64] |= 1 << (rule.index() % 64);
     }
 
     /// Takes a rule out.
     pub fn remove(&mut self, rule: &Rule) {
-        self.0 &= !(1 << rule.index());
+        self.0[rule.index() / 64] &= !(1 << (rule.index() % 64));
     }
 
     /// Whether the set has a rule.
     pub fn contains(self, rule: &Rule) -> bool {
-        self.0 >> rule.index() & 1 != 0
+        self.0[rule.index() / 64] >> (rule.index() % 64) & 1 != 0
     }
 
     /// The rules, in the order of the table.
-    pub fn iter(self) -> impl Iterator<Item = &'static Rule> {
-        let mut rest = self.0;
+    #[inline]
+    pub fn iter(mut self) -> impl Iterator<Item = &'static Rule> {
         std::iter::from_fn(move || {
-            let rule = RULES.get(rest.trailing_zeros() as usize)?;
-            rest &= rest - 1;
+            let (index, word) = self.0.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
+            let rule = &RULES[64 * index + word.trailing_zeros() as usize];
+            *word &= *word - 1;
             Some(rule)
         })
     }
 }
-
-const _: () = assert!(RULES.len() <= u128::BITS as usize, "a `RuleSet` has a bit for each rule");
 
 impl Default for RuleSet {
     fn default() -> Self {
@@ -118,14 +119,26 @@ impl Default for RuleSet {
 
 impl<'a> FromIterator<&'a Rule> for RuleSet {
     fn from_iter<I: IntoIterator<Item = &'a Rule>>(rules: I) -> Self {
-        Self(rules.into_iter().fold(0, |set, rule| set | 1 << rule.index()))
+        let mut set = Self::NONE;
+        rules.into_iter().for_each(|rule| set.insert(rule));
+        set
     }
 }
 
 impl std::ops::BitOr for RuleSet {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl std::ops::BitAnd for RuleSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
     }
 }

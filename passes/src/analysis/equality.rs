@@ -67,10 +67,9 @@ impl Cx<'_> {
                 (op != Op::Const).then_some(value).hash(&mut hasher);
                 break;
             }
-            let last =
-                operands[1..].last().and_then(|&last| self.int(self.resolve(last))?.to_u64());
+            let last = operands[1..].last().and_then(|&last| self.int(last)?.to_u64());
             (op, last.unwrap_or(0)).hash(&mut hasher);
-            value = self.resolve(operands[0]);
+            value = operands[0];
         }
         hasher.finish() as u32
     }

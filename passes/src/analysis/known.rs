@@ -94,7 +94,7 @@ impl Cx<'_> {
             let is_opaque =
                 matches!(self.op(value).format(), Format::Call | Format::Compare | Format::Carried);
             if self.needs_analysis(value) && !is_opaque {
-                let operands = self.operands(value).iter().map(|&operand| self.resolve(operand));
+                let operands = self.operands(value).iter().copied();
                 pending.extend(operands.filter(|&operand| {
                     self.has_facts(operand)
                         && self.needs_analysis(operand)
@@ -198,9 +198,7 @@ impl Cx<'_> {
                     .with_constant(input, Op::Add)
                     .is_some_and(|(x, step)| x == phi && sign_extend(step, width) >= 0)
         };
-        let inputs = || {
-            self.incoming(phi).map(|(input, _)| self.resolve(input)).filter(|&input| input != phi)
-        };
+        let inputs = || self.incoming(phi).map(|(input, _)| input).filter(|&input| input != phi);
         let depth = |input| self.comes_round_a_loop(input, phi).then_some(LOOP_DEPTH);
         let starts = inputs()
             .filter(|&input| !counts_up(input))

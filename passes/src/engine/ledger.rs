@@ -6,15 +6,15 @@ use smallvec::SmallVec;
 
 use super::cost::{Measure, Price};
 use super::proposal::Placement;
+use super::uses::is_counted;
 use super::{Cx, require};
 use crate::Reason;
 
 impl Cx<'_> {
     /// Commits the proposal if it is a gain, and returns what then stands for the root.
     pub(super) fn settle(&mut self, root: Value, replacement: Value) -> Option<Value> {
-        let approved = self.state.proposal.approved.take();
-        debug_assert!(approved.is_none_or(|approved| approved == replacement));
-        approved.or_else(|| self.approve(root, replacement))?;
+        let approved = self.state.proposal.approved.or_else(|| self.approve(root, replacement))?;
+        debug_assert_eq!(approved, replacement);
         self.state.proposal.approved = None;
         self.commit();
         Some(if self.block_of(root).is_some() { root } else { replacement })
@@ -85,21 +85,19 @@ impl Cx<'_> {
         debug_assert!(self.types.matches(self.ty(old), self.ty(new)), "a rewrite changes a type");
         // Where typed pointers are spelt loosely, an operand may differ from its user in pointee.
         self.ty(old) == self.ty(new)
-            && self.after_replacement(new) == new
+            && self.after_replacement(self.resolve(new)) == new
             && old != new
             && self.can_write(new)
             && !(self.ty(new).is_ptr() && self.is_constant(new) && self.must_stay_indirect(old))
     }
 
     fn must_stay_indirect(&self, callee: Value) -> bool {
-        self.past_users(callee).any(|user| {
-            self.marks(user).contains(Marks::INDIRECT) && self.resolve(self.arg(user, 0)) == callee
-        })
+        self.past_users(callee)
+            .any(|user| self.marks(user).contains(Marks::INDIRECT) && self.arg(user, 0) == callee)
     }
 
     #[inline]
     fn after_replacement(&self, value: Value) -> Value {
-        let value = self.resolve(value);
         self.state
             .proposal
             .replacements
@@ -165,7 +163,7 @@ impl Cx<'_> {
         self.state.proposal.measure.casts += sign * i32::from(self.op(inst).is_cast());
         for index in 0..self.operands(inst).len() {
             let operand = self.after_replacement(self.operands(inst)[index]);
-            if !self.is_counted(operand) {
+            if !is_counted(self.op(operand)) {
                 continue;
             }
             self.adjust(operand, sign.into());
@@ -259,13 +257,7 @@ impl Cx<'_> {
                 if new.index() >= proposal.first_new && self.op(new).is_inst() {
                     self.function.inherit(new, old);
                 }
-                let mut users = self.cursor(old);
-                while let Some(user) = self.next_user(&mut users) {
-                    let info = self.info_mut(user);
-                    (info.near.is_due, info.is_stale) = (true, true);
-                    self.state.stale.push(user);
-                }
-                self.merge_users(old, new);
+                self.hand_over_uses(old, new);
             } else if self.op(new) == self.op(old) {
                 // Editing in place keeps the attachments, such as `!tbaa` and `!prof`.
                 proposal.placements.retain(|placement| placement.inst != new);

@@ -11,17 +11,17 @@ pub fn require(condition: bool) -> Option<()> {
 }
 
 impl Cx<'_> {
-    /// An operand, after all replacements. Rules read operands only through the matchers.
+    /// An operand.
     #[inline(always)]
     pub fn arg(&self, inst: Value, index: usize) -> Value {
-        self.resolve(self.operands(inst)[index])
+        self.operands(inst)[index]
     }
 
     /// The first `N` operands.
     #[inline(always)]
     pub fn args<const N: usize>(&self, inst: Value) -> [Value; N] {
         let operands = &self.operands(inst)[..N];
-        std::array::from_fn(|index| self.resolve(operands[index]))
+        std::array::from_fn(|index| operands[index])
     }
 
     /// The first `N` operands of `value`, if it is an `op`.

@@ -19,6 +19,7 @@ mod ledger;
 mod matcher;
 mod nearness;
 mod proposal;
+mod uses;
 
 use std::ops::Deref;
 
@@ -26,18 +27,17 @@ use castopt_ir::{Cfg, Function, Value};
 use cranelift_entity::EntityRef;
 
 use crate::analysis::Analyses;
-use crate::rule::{Action, Rewrite};
-use crate::{Declined, Fold, Options, RULES, Reason, Report, Rule};
+use crate::rule::Action;
+use crate::{Declined, Fold, Options, RULES, Reason, Report, Rule, RuleSet};
 
 pub use matcher::require;
-pub use nearness::Nearness;
+pub use nearness::{Hint, Nearness};
 
 /// What the engine knows about one value. A census starts it afresh.
 #[derive(Clone, Copy, Default)]
 pub struct Info {
     uses: u32,
-    /// One more than the index of an entry in the value's ring of users.
-    users: u32,
+    users: uses::Ring,
     /// The instruction's rank in reverse postorder. A new one shares the rank of its anchor.
     pub position: u32,
     /// One more than the index of the cached facts.
@@ -45,8 +45,6 @@ pub struct Info {
     pub near: Nearness,
     /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
     live: bool,
-    /// Whether an operand still names a value that has been replaced.
-    is_stale: bool,
 }
 
 /// The optimizer's buffers, which outlive a function.
@@ -61,10 +59,10 @@ pub struct State {
     pub dead: Vec<Value>,
     info: Vec<Info>,
     scratch: Vec<Value>,
+    rings: uses::Rings,
     census: census::Census,
     proposal: proposal::Proposal,
-    /// The instructions whose operands have been replaced in this sweep.
-    stale: Vec<Value>,
+
     deferred: Vec<Value>,
 }
 
@@ -135,15 +133,6 @@ impl<'a> Cx<'a> {
         self.anchor
     }
 
-    /// Makes an instruction's operands name their replacements. Doing so at each replacement would
-    /// take quadratic time on a phi with many inputs.
-    #[inline]
-    fn refresh_operands(&mut self, inst: Value) {
-        if std::mem::take(&mut self.info_mut(inst).is_stale) {
-            self.function.resolve_operands(inst);
-        }
-    }
-
     /// Runs `work` with another anchor, which must be in a block.
     pub fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.move_anchor(anchor);
@@ -170,13 +159,15 @@ impl<'a> Cx<'a> {
 
     /// Offers `root` to each rule in turn, until one rewrites it.
     #[inline]
-    pub fn try_rules(&mut self, rules: &[(&'static Rule, Rewrite)], root: Value) {
+    pub fn try_rules(&mut self, rules: RuleSet, root: Value) {
+        if rules == RuleSet::NONE {
+            return;
+        }
         let start = self.open_proposal();
         self.anchor = root;
-        for &(rule, rewrite) in rules {
-            if let Some(after) =
-                rewrite(self, root).and_then(|replacement| self.settle(root, replacement))
-            {
+        for rule in rules.iter() {
+            let Action::Rewrite { rewrite, .. } = rule.action else { continue };
+            if let Some(after) = rewrite(self, root).and_then(|new| self.settle(root, new)) {
                 self.rule = rule;
                 return self.record(root, Some(after));
             }
@@ -200,17 +191,18 @@ impl<'a> Cx<'a> {
     }
 
     pub fn end_sweep(&mut self) {
-        while let Some(inst) = self.state.stale.pop() {
-            self.refresh_operands(inst);
-        }
         self.is_finishing = false;
     }
 
-    /// Runs a rule that works on the whole function.
-    pub fn run_step(&mut self, rule: &'static Rule) {
-        if let (Action::Step(step), true) = (&rule.action, self.may_rewrite()) {
-            self.rule = rule;
-            step(self);
+    /// Runs rules that work on the whole function.
+    pub fn run_steps(&mut self, rules: RuleSet) {
+        for rule in rules.iter() {
+            if let Action::Prepare(step) | Action::Clear(step) = rule.action
+                && self.may_rewrite()
+            {
+                self.rule = rule;
+                step(self);
+            }
         }
     }
 

@@ -32,6 +32,26 @@ pub struct Nearness {
     pub boolean: u8,
 }
 
+/// What a row of the rule table may ask of the casts around an instruction.
+#[derive(Clone, Copy, Debug)]
+pub enum Hint {
+    /// Nothing.
+    Anywhere = 0,
+    /// It is a cast, or is computed from one.
+    AfterCast = 1,
+    /// Casts feed it in its own width, by several paths.
+    AfterCasts = 2,
+    /// It is a cast of an `i1`, or is computed from one.
+    AfterBoolean = 4,
+    /// It gives a float.
+    OnFloats = 8,
+}
+
+impl Hint {
+    /// How many sets of hints there are.
+    pub const SETS: usize = 16;
+}
+
 impl Nearness {
     #[inline]
     pub(super) fn passed_to_operands(self, op: Op) -> u8 {
@@ -93,10 +113,9 @@ impl Nearness {
 }
 
 impl Cx<'_> {
-    /// Brings an instruction's operands and nearness up to date, and passes the word to its users.
+    /// Brings an instruction's nearness up to date, and passes the word to its users.
     #[inline]
     pub fn update_nearness(&mut self, inst: Value) {
-        self.refresh_operands(inst);
         let near = match self.op(inst) {
             op if op.is_cast() => self.nearness_of_cast(inst),
             Op::Store => return self.note_stored_cast(inst),
@@ -109,6 +128,17 @@ impl Cx<'_> {
             _ => self.nearness_after(inst),
         };
         self.set_nearness(inst, near);
+    }
+
+    /// The hints that hold for an instruction, as a set of bits.
+    #[inline]
+    pub fn hints(&self, inst: Value) -> usize {
+        let near = self.info(inst).near;
+        let hint = |holds, hint: Hint| if holds { hint as usize } else { 0 };
+        hint(near.follows_a_cast(), Hint::AfterCast)
+            | hint(near.casts > 1, Hint::AfterCasts)
+            | hint(near.boolean > 0, Hint::AfterBoolean)
+            | hint(self.ty(inst).is_float(), Hint::OnFloats)
     }
 
     /// Tells `new` of the casts that `old` fed, and queues the loads that feed one now.
@@ -136,10 +166,7 @@ impl Cx<'_> {
     fn set_nearness(&mut self, value: Value, near: Nearness) {
         let old = std::mem::replace(&mut self.info_mut(value).near, near);
         if near.follows_a_cast() && !old.follows_a_cast() {
-            let mut users = self.cursor(value);
-            while let Some(user) = self.next_user(&mut users) {
-                self.info_mut(user).near.is_due = true;
-            }
+            self.call_on_users(value);
         }
     }
 

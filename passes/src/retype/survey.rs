@@ -73,7 +73,7 @@ impl<'a, 'f> Survey<'a, 'f> {
             if total > 2 || self.fuel == 0 {
                 return 1;
             }
-            total += self.operand(cx.resolve(operand));
+            total += self.operand(operand);
         }
         // Even where one cast takes the place of another, a mask may hide the first.
         match cx.op(inst) {

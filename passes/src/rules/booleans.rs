@@ -15,7 +15,6 @@ const DEPTH: u32 = 4;
 
 /// `f(zext b) -> select b, f(1), f(0)`, when both fold. A boolean result may split again.
 pub fn cases_of_boolean(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(cx.info(inst).near.boolean > 0)?;
     if cx.op(inst).is_cast() && cx.ty(cx.arg(inst, 0)).is_bool() {
         // True is negative, so only false is left.
         return (cx.op(inst) == Op::ZExt && cx.has(inst, Flags::NNEG))
@@ -197,7 +196,6 @@ fn assuming(
 
 /// `sub(zext(a > b), zext(a < b)) -> scmp a, b`: whatever depends only on how a and b are ordered.
 pub fn cases_of_ordering(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(cx.info(inst).near.boolean > 0)?;
     let first = if cx.op(inst) == Op::Select {
         cx.arg(inst, 0)
     } else {

@@ -13,7 +13,7 @@ const STEPS: usize = 6;
 /// `icmp(f x, C) -> icmp(x, C')`, where f adds, scales or extends; with an `add` if need be.
 pub fn icmp_of_bounds(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, mut x, constant) = cx.comparison(icmp)?;
-    require(cx.info(x).near.follows_a_cast())?;
+
     let mut bounds = Bounds::of(predicate, cx.as_int(constant)?, cx.width(x))?;
     let mut best = None;
     for _ in 0..STEPS {
@@ -83,7 +83,7 @@ fn keeps_zero(cx: &Cx, value: Value) -> bool {
 /// `icmp eq (sub a, b), 0 -> icmp eq a, b`; `icmp (add x, a), (add x, b) -> icmp a, b` if neither wraps.
 pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, left, right) = cx.comparison(icmp)?;
-    require(cx.info(icmp).near.follows_a_cast() && cx.ty(left).is_int())?;
+    require(cx.ty(left).is_int())?;
     let is_exact = |cx: &mut Cx, inst| match cx.op(inst) {
         Op::Xor => predicate.is_equality(),
         Op::Add | Op::Sub => predicate.is_equality() || cx.never_wraps(inst, predicate.is_signed()),

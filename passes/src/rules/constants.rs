@@ -16,7 +16,6 @@ pub fn constant_operands(cx: &mut Cx, inst: Value) -> Option<Value> {
 
 /// `x -> C` when every bit of x is known.
 pub fn known_value(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(cx.info(inst).near.follows_a_cast())?;
     let value = cx.facts(inst)?.value()?;
     Some(cx.new_int(cx.ty(inst), value))
 }

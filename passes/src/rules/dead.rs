@@ -14,8 +14,6 @@ pub fn dead_instruction(cx: &mut Cx) {
         if cx.may_rewrite() || Some(index) <= last_phi {
             cx.function.remove(inst);
             cx.record(inst, None);
-        } else {
-            cx.function.resolve_operands(inst);
         }
     }
 }

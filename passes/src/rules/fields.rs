@@ -32,7 +32,6 @@ pub fn field_of_casts(cx: &mut Cx, root: Value) -> Option<Value> {
 
 /// `or(shl(zext(trunc x), 8), zext(trunc(lshr x, 8))) -> bswap x`: parts of x, put together again.
 pub fn or_of_fields(cx: &mut Cx, or: Value) -> Option<Value> {
-    require(cx.info(or).near.casts >= 2)?;
     let mut parts = SmallVec::<[_; PARTS]>::new();
     collect_parts(cx, or, PARTS as u32, &mut parts)?;
     let (x, mut wirings) = (
@@ -157,9 +156,7 @@ fn test_of_fitting(cx: &mut Cx, predicate: Predicate, a: Value, b: Value) -> Opt
 /// `select (trunc x), x, (or x, 1) -> or x, 1`: one arm serves for both, given the tested bits.
 pub fn select_of_fields(cx: &mut Cx, select: Value) -> Option<Value> {
     let [condition, if_true, if_false] = cx.args(select);
-    require(
-        cx.info(select).near.follows_a_cast() && cx.ty(select).is_int() && cx.width(select) <= 128,
-    )?;
+    require(cx.ty(select).is_int() && cx.width(select) <= 128)?;
     let x = cx.furthest_source(if cx.is_constant(if_true) { if_false } else { if_true });
     require(!cx.is_constant(x) && (cx.is_constant(if_false) || cx.furthest_source(if_false) == x))?;
     let test = MaskTest::of(cx, condition).filter(|test| test.x == x)?;

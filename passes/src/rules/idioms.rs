@@ -11,7 +11,7 @@ use crate::engine::{Cx, require};
 pub fn funnel_shift(cx: &mut Cx, root: Value) -> Option<Value> {
     let (or, width) =
         (if cx.op(root) == Op::Trunc { cx.arg(root, 0) } else { root }, cx.width(root));
-    require(cx.op(or) == Op::Or && cx.info(or).near.follows_a_cast() && width.is_power_of_two())?;
+    require(cx.op(or) == Op::Or && width.is_power_of_two())?;
     let ([high, left], [low, right]) =
         cx.orders(or).find_map(|[a, b]| cx.matches(a, Op::Shl).zip(cx.matches(b, Op::LShr)))?;
     require(cx.fits(low, width, false))?;

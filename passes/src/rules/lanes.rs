@@ -27,7 +27,7 @@ pub fn piece_of_bits(cx: &mut Cx, inst: Value) -> Option<Value> {
 pub fn or_of_pieces(cx: &mut Cx, or: Value) -> Option<Value> {
     let (ty, near) = (cx.ty(or), cx.info(or).near);
     let step = u32::from(near.narrow);
-    require(near.casts >= 2 && !ty.is_vector() && step > 0 && ty.width().is_multiple_of(step))?;
+    require(!ty.is_vector() && step > 0 && ty.width().is_multiple_of(step))?;
     require(ty.width() / step <= LANES)?;
     let mut trace = Trace::new(cx, Type::int(step))?;
     let first @ Piece::Of(source, start) = trace.piece(cx, or, 0) else { return None };

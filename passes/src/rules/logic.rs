@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::mask;
 use crate::engine::{Cx, require};
+use crate::web::is_logic;
 
 /// How deep below the root logic is looked through.
 const DEPTH: u32 = 4;
@@ -14,8 +15,7 @@ const INPUTS: [u8; 3] = [0b1010_1010, 0b1100_1100, 0b1111_0000];
 /// `or(and(zext a, x), and(not(zext a), x)) -> x`: logic in which an input makes no difference.
 pub fn unneeded_input(cx: &mut Cx, logic: Value) -> Option<Value> {
     let near = cx.info(logic).near;
-    require(near.casts >= 2 || near.follows_a_cast() && cx.ty(logic).is_bool())?;
-    require(cx.args::<2>(logic).iter().any(|&operand| is_logic(cx.op(operand))))?;
+    require(near.casts >= 2 || cx.ty(logic).is_bool())?;
     let mut inputs = SmallVec::new();
     let table = truth_table(cx, logic, DEPTH, &mut inputs)?;
     let matters = |index: usize| (table ^ table >> (1 << index)) & !INPUTS[index] != 0;
@@ -47,10 +47,6 @@ pub fn logic_of_shifts(cx: &mut Cx, logic: Value) -> Option<Value> {
     require(cx.op(a).is_cast() && cx.op(a) == cx.op(b) && cx.same(by, other))?;
     let unshifted = cx.binary(cx.op(logic), a, b);
     Some(cx.binary(op, unshifted, by))
-}
-
-fn is_logic(op: Op) -> bool {
-    matches!(op, Op::And | Op::Or | Op::Xor)
 }
 
 fn flipped(table: u8, flip: bool) -> u8 {

@@ -28,6 +28,7 @@ use castopt_ir::Op::{self, *};
 
 use crate::Rule;
 use crate::analysis::{EXTREMES, ROUNDINGS};
+use crate::engine::Hint;
 use crate::rule::Action;
 
 const CASTS: &[Op] = Op::CASTS;
@@ -35,63 +36,86 @@ const ARITHMETIC: &[Op] = &[Add, Sub, Mul, UDiv, SDiv, URem, SRem];
 const SHIFTS: &[Op] = &[Shl, LShr, AShr];
 const LOGIC: &[Op] = &[And, Or, Xor];
 const MIN_MAX: &[Op] = &[UMin, UMax, SMin, SMax];
+const RESIZES: &[Op] = &[Trunc, ZExt, SExt];
+/// The opcodes that may only move, set, clear or flip bits.
+const REWIRING: &[Op] =
+    &[Trunc, ZExt, SExt, Shl, LShr, AShr, And, Or, Xor, Mul, UDiv, URem, BSwap, BitReverse];
+const LANES: &[Op] = &[ExtractElement, InsertElement, ShuffleVector];
 const TO_INTEGER: &[Op] = &[FPToUI, FPToSI, FPToUISat, FPToSISat];
 /// The instructions that only compute a value from their operands.
 const PURE: &[Op] = Op::ALL.split_at(InsertValue as usize + 1).0;
 const INTRINSICS: &[Op] = Op::ALL.split_at(FPToSISat as usize + 1).0.split_at(UMin as usize).1;
 
-/// Each row is a name, the opcodes that the rule replaces (a class, or a list in brackets), its
-/// function, and what it does. A rule with no opcodes works on the whole function.
+/// Each row is a name, its keys, its function, and what it does. The keys say where the rule is
+/// worth trying, and never whether it is right:
+///
+/// - `(ROOTS)`: the opcodes that it replaces, as classes and as lists in brackets;
+/// - `of (OPERANDS)`: the opcodes of which some operand must have one;
+/// - `if HINT`: what must hold of the casts nearby.
+///
+/// A rule for the whole function has the name of its [`Action`] for a key.
 macro_rules! rules {
-    ($($group:literal { $($name:literal $(($($roots:tt),*))? => $function:path, $rewrite:literal;)* })*) => {
+    ($($group:literal {$(
+        $name:literal $(($($roots:tt),*) $(of ($($operands:tt),*))? $(if $hint:ident)?)? $([$step:ident])?
+            => $function:path, $rewrite:literal;
+    )*})*) => {
         /// Every rule. Those for one opcode are tried in this order.
-        pub static RULES: [Rule; [$($($name,)*)*].len()] = [$($(
-            Rule { name: $name, group: $group, rewrite: $rewrite, action: rules!(@action $function $(, $($roots),*)?) },
-        )*)*];
+        pub static RULES: [Rule; [$($($name,)*)*].len()] = [$($(Rule {
+            name: $name,
+            group: $group,
+            rewrite: $rewrite,
+            action: rules!(@action $function, $($step)? $(($($roots)*) ($($($operands)*)?) $($hint)?)?),
+        },)*)*];
     };
-    (@action $step:path) => { Action::Step($step) };
-    (@action $rewrite:path, $($roots:tt),*) => { Action::Rewrite(&[$(rules!(@ops $roots)),*], $rewrite) };
+    (@action $function:path, $step:ident) => { Action::$step($function) };
+    (@action $function:path, $roots:tt $operands:tt) => { rules!(@action $function, $roots $operands Anywhere) };
+    (@action $rewrite:path, ($($roots:tt)*) ($($operands:tt)*) $hint:ident) => {
+        Action::Rewrite {
+            roots: &[$(rules!(@ops $roots)),*],
+            operands: &[$(rules!(@ops $operands)),*],
+            hint: Hint::$hint,
+            rewrite: $rewrite,
+        }
+    };
     (@ops [$($op:ident),*]) => { &[$($op),*] };
     (@ops $class:ident) => { $class };
 }
 
-pub(crate) static DEAD_INSTRUCTION: &Rule = &RULES[0];
-
 rules! {
     "dead" {
-        "dead-instruction" => dead::dead_instruction,
+        "dead-instruction" [Clear] => dead::dead_instruction,
             "removes an instruction that has no users and no effects";
-        "dead-block" => dead::dead_block,
+        "dead-block" [Prepare] => dead::dead_block,
             "br true, a, b -> br a; empties the blocks that cannot be reached";
     }
     "constants" {
-        "constant-operands" (PURE, INTRINSICS) => constants::constant_operands,
+        "constant-operands" (PURE, INTRINSICS) of ([Const]) => constants::constant_operands,
             "op C1, C2 -> C";
-        "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop, USubSat], SHIFTS) => constants::known_value,
+        "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop, USubSat], SHIFTS) if AfterCast => constants::known_value,
             "x -> C, if every bit of x is known";
         "icmp-of-known" ([ICmp]) => constants::icmp_of_known,
             "icmp a, b -> true or false, if bounds or known bits decide it";
-        "icmp-of-related" ([ICmp]) => constants::icmp_of_related,
+        "icmp-of-related" ([ICmp]) of ([ZExt, UAddSat, USubSat], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => constants::icmp_of_related,
             "icmp ule (and x, y), x -> true: one side is made from the other in a way that orders them";
     }
     "pairs" {
         "no-op-cast" ([BitCast]) => pairs::no_op_cast,
             "bitcast x -> x, at x's own type";
-        "cast-pair" (CASTS) => pairs::cast_pair,
+        "cast-pair" (CASTS) of (CASTS) => pairs::cast_pair,
             "cast(cast x) -> cast x, or x, by the pair table";
-        "constant-cast-pair" => pairs::constant_cast_pair,
+        "constant-cast-pair" [Prepare] => pairs::constant_cast_pair,
             "cast(cast C) -> cast C, or C, inside constant expressions";
     }
     "chains" {
-        "cast-chain" ([Trunc, ZExt, SExt, FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt]) => chains::cast_chain,
+        "cast-chain" ([Trunc, ZExt, SExt, FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt]) of (CASTS) => chains::cast_chain,
             "sext(fptosi(sitofp x)) -> sext x: the fewest casts that do what a chain through floats does";
-        "trunc-of-mask" ([Trunc]) => chains::trunc_of_mask,
+        "trunc-of-mask" ([Trunc]) of ([And]) => chains::trunc_of_mask,
             "trunc(and x, 255) to i8 -> trunc x";
     }
     "identities" {
         "identity" ([ICmp, Select, UCmp, SCmp, UAddSat, SAddSat, USubSat, SSubSat], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
             "add x, 0 -> x; xor x, x -> 0; (x op C1) op C2 -> x op C; and their like";
-        "cancelled-terms" ([Add, Sub, ICmp]) => sums::cancelled_terms,
+        "cancelled-terms" ([Add, Sub, ICmp]) of ([Add, Sub, Xor, ZExt, SExt]) if AfterCast => sums::cancelled_terms,
             "sub(add(zext a, b), add(zext a, c)) -> sub b, c; likewise across an equality";
         "phi-of-one-value" ([Phi]) => identities::phi_of_one_value,
             "phi x, x -> x";
@@ -99,9 +123,9 @@ rules! {
             "and x, y -> x, if y clears no bit that x may have; likewise or";
         "redundant-operand" ([URem], SHIFTS) => identities::redundant_operand,
             "shl x, (zext n) -> x, if n is zero or too large; urem x, y -> x, if x is less";
-        "unneeded-input" (LOGIC) => logic::unneeded_input,
+        "unneeded-input" (LOGIC) of (LOGIC) if AfterCast => logic::unneeded_input,
             "or(and(zext a, x), and(not(zext a), x)) -> x: logic in which an input makes no difference";
-        "logic-of-shifts" (LOGIC) => logic::logic_of_shifts,
+        "logic-of-shifts" (LOGIC) of (SHIFTS) => logic::logic_of_shifts,
             "or(shl(zext a, n), shl(zext b, n)) -> shl(or(zext a, zext b), n), so that one cast will do";
         "redundant-min-max" (MIN_MAX) => identities::redundant_min_max,
             "umin x, y -> x, if bounds show that x is chosen; likewise the others";
@@ -111,9 +135,9 @@ rules! {
             "cast x -> an equal cast that dominates it";
     }
     "lanes" {
-        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) => lanes::piece_of_bits,
+        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) of ([BitCast], RESIZES, SHIFTS, LOGIC, LANES) => lanes::piece_of_bits,
             "trunc(lshr(bitcast v), 32) -> extractelement v, 1: takes bits from where they come from";
-        "or-of-pieces" ([Or]) => lanes::or_of_pieces,
+        "or-of-pieces" ([Or]) if AfterCasts => lanes::or_of_pieces,
             "or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v";
         "identity-shuffle" ([ShuffleVector]) => lanes::identity_shuffle,
             "shufflevector v, w, <0, 1> -> v";
@@ -123,13 +147,13 @@ rules! {
             "bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>, by insertions or one shuffle";
         "insertelements-of-parts" ([InsertElement]) => lanes::insertelements_of_parts,
             "<trunc x, trunc(lshr x, 32)> -> bitcast x";
-        "bitcast-of-low-insertion" ([BitCast]) => lanes::bitcast_of_low_insertion,
+        "bitcast-of-low-insertion" ([BitCast]) of ([InsertElement]) => lanes::bitcast_of_low_insertion,
             "bitcast(insertelement (bitcast x), y, 0) -> or (and x, mask), (zext y)";
         "bitcast-of-one-lane" ([BitCast]) => lanes::bitcast_of_one_lane,
             "bitcast <1 x T> v to T -> extractelement v, 0";
-        "bitcast-of-extractelement" ([BitCast]) => lanes::bitcast_of_extractelement,
+        "bitcast-of-extractelement" ([BitCast]) of ([ExtractElement]) => lanes::bitcast_of_extractelement,
             "bitcast(extractelement (bitcast v), i) -> extractelement (bitcast v), i";
-        "bitcast-of-reversal" ([BitCast]) => lanes::bitcast_of_reversal,
+        "bitcast-of-reversal" ([BitCast]) of ([ShuffleVector]) => lanes::bitcast_of_reversal,
             "bitcast(shufflevector (bitcast x), reversed) -> bswap x, or bitreverse x";
         "lane-out-of-range" ([ExtractElement, InsertElement]) => lanes::lane_out_of_range,
             "insertelement v, (cast x), 9 -> poison, past the last lane";
@@ -139,85 +163,85 @@ rules! {
             "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
     }
     "idioms" {
-        "funnel-shift" ([Trunc, Or]) => idioms::funnel_shift,
+        "funnel-shift" ([Trunc, Or]) of ([Or, Shl]) if AfterCast => idioms::funnel_shift,
             "trunc(or(shl(zext x, n), lshr(zext x, width - n))) -> fshl x, x, n";
-        "saturation" ([Select], MIN_MAX) => idioms::saturation,
+        "saturation" ([Select], MIN_MAX) if AfterCast => idioms::saturation,
             "smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)";
-        "carry" ([ICmp, LShr]) => idioms::carry,
+        "carry" ([ICmp, LShr]) of ([Add]) if AfterCast => idioms::carry,
             "icmp ugt (add (zext a), (zext b)), MAX -> icmp ugt a, ~b";
-        "borrow" ([LShr, AShr]) => idioms::borrow,
+        "borrow" ([LShr, AShr]) of ([Sub]) if AfterCast => idioms::borrow,
             "lshr(sub(zext a, zext b), width - 1) -> zext(icmp ult a, b)";
         "division-by-boolean" ([UDiv, SDiv, URem, SRem]) => idioms::division_by_boolean,
             "udiv x, (zext b) -> x, since dividing by false is undefined";
     }
     "widths" {
-        "ext-of-trunc" ([ZExt, SExt]) => widths::ext_of_trunc,
+        "ext-of-trunc" ([ZExt, SExt]) of ([Trunc]) => widths::ext_of_trunc,
             "zext(trunc nuw x) -> x; zext(trunc x) -> and x, mask; likewise sext";
         "cast-of-graph" ([Trunc, ZExt, SExt, UIToFP, SIToFP]) => widths::cast_of_graph,
             "trunc(add(zext a, b)) -> add a, (trunc b): evaluates a cast's operand in another width";
-        "icmp-of-graph" ([ICmp]) => widths::test_of_graph,
+        "icmp-of-graph" ([ICmp]) if AfterCast => widths::test_of_graph,
             "icmp(and(zext a, C), zext b) -> icmp(and a, C), b: compares in another width";
         "switch-of-graph" ([Switch]) => widths::test_of_graph,
             "switch(zext x) -> switch x, if every case fits";
-        "graph-of-casts" ([Select, Phi, Abs, InsertElement, ShuffleVector], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => widths::graph_of_casts,
+        "graph-of-casts" ([Select, Phi, Abs, InsertElement, ShuffleVector], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) if AfterCasts => widths::graph_of_casts,
             "or(zext a, zext b) -> zext(or a, b): computes in the width of several casts, and casts once";
-        "undemanded-cast" ([And, Or], SHIFTS) => widths::undemanded_cast,
+        "undemanded-cast" ([And, Or], SHIFTS) of ([Const]) if AfterCast => widths::undemanded_cast,
             "and(or(x, shl(zext y, 8)), 255) -> and x, 255: drops casts whose bits nothing reads";
     }
     "compares" {
-        "icmp-of-bounds" ([ICmp]) => compares::icmp_of_bounds,
+        "icmp-of-bounds" ([ICmp]) of ([Const]) if AfterCast => compares::icmp_of_bounds,
             "icmp ult (add (zext x), -48), 10 -> icmp ult (add x, -48), 10: moves a test of bounds to the source";
-        "icmp-of-difference" ([ICmp]) => compares::icmp_of_difference,
+        "icmp-of-difference" ([ICmp]) of ([Add, Sub, Xor]) if AfterCast => compares::icmp_of_difference,
             "icmp eq (sub a, b), 0 -> icmp eq a, b; cancels what both sides add";
-        "icmp-of-scaled" ([ICmp]) => compares::icmp_of_scaled,
+        "icmp-of-scaled" ([ICmp]) of ([Add, Mul, Shl]) if AfterCast => compares::icmp_of_scaled,
             "icmp (shl a, n), (shl b, n) -> icmp a, b; icmp sgt (add a, 1), b -> icmp sge a, b; if nothing wraps";
-        "icmp-of-select" ([ICmp]) => compares::icmp_of_select,
+        "icmp-of-select" ([ICmp]) of ([Select]) if AfterCast => compares::icmp_of_select,
             "icmp ult (select c, (zext a), x), 256 -> select c, true, (icmp ult x, 256)";
-        "ext-of-bit-test" ([ZExt, SExt]) => compares::ext_of_bit_test,
+        "ext-of-bit-test" ([ZExt, SExt]) of ([ICmp, Xor]) => compares::ext_of_bit_test,
             "zext(icmp slt x, 0) -> lshr x, width - 1; likewise any test of one bit";
-        "trunc-to-bit-test" ([Trunc]) => compares::trunc_to_bit_test,
+        "trunc-to-bit-test" ([Trunc]) of ([Xor, Sub, LShr, AShr]) => compares::trunc_to_bit_test,
             "trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0";
     }
     "fields" {
-        "field-of-casts" ([Trunc, ZExt, SExt, And, BSwap, BitReverse], SHIFTS) => fields::field_of_casts,
+        "field-of-casts" ([Trunc, ZExt, SExt, And, BSwap, BitReverse], SHIFTS) of (REWIRING) if AfterCast => fields::field_of_casts,
             "trunc(lshr(sext x, C)) -> ashr x, C': takes a bit field straight from its source";
-        "or-of-fields" ([Or]) => fields::or_of_fields,
+        "or-of-fields" ([Or]) if AfterCasts => fields::or_of_fields,
             "or(shl(zext(trunc x), 8), zext(trunc(lshr x, 8))) -> bswap x: puts the parts of x together again";
-        "select-of-fields" ([Select]) => fields::select_of_fields,
+        "select-of-fields" ([Select]) if AfterCast => fields::select_of_fields,
             "select (trunc x), x, (or x, 1) -> or x, 1: one arm serves for both, given the tested bits";
-        "icmp-of-field" ([ICmp]) => fields::icmp_of_field,
+        "icmp-of-field" ([ICmp]) of (REWIRING) if AfterCast => fields::icmp_of_field,
             "icmp eq (and (sext x), C), K -> icmp eq (and x, C'), K': tests a bit field in its source";
     }
     "shifts" {
-        "shift-of-shift" (SHIFTS) => shifts::shift_of_shift,
+        "shift-of-shift" (SHIFTS) of ([Trunc], SHIFTS) => shifts::shift_of_shift,
             "shl(trunc(shl x, (zext(C - n))), n) -> trunc(shl x, C)";
-        "test-of-opposite-shifts" ([ICmp]) => shifts::test_of_opposite_shifts,
+        "test-of-opposite-shifts" ([ICmp]) of ([And]) => shifts::test_of_opposite_shifts,
             "icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0";
-        "test-of-shifted-constant" ([ICmp, Trunc]) => shifts::test_of_shifted_constant,
+        "test-of-shifted-constant" ([ICmp, Trunc]) of (REWIRING) if AfterCast => shifts::test_of_shifted_constant,
             "icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7: tries every amount";
         "unneeded-half" ([FShl, FShr]) => shifts::unneeded_half,
             "fshl x, (zext y), C -> shl x, C, if the bits that come from y are zeros";
-        "ext-of-variable-bit" ([ZExt]) => shifts::ext_of_variable_bit,
+        "ext-of-variable-bit" ([ZExt]) of ([ICmp]) => shifts::ext_of_variable_bit,
             "zext(icmp ne (and x, (shl 1, n)), 0) -> and (lshr x, n), 1";
     }
     "conditions" {
         "logic-of-conditions" ([And, Or, Select]) => conditions::logic_of_conditions,
             "and (trunc x), (icmp slt x, 0) -> one test of x: conditions that decide or join each other";
-        "ext-of-sign-tests" ([ZExt, SExt]) => conditions::ext_of_sign_tests,
+        "ext-of-sign-tests" ([ZExt, SExt]) of (LOGIC) => conditions::ext_of_sign_tests,
             "zext(and(icmp slt x, 0), (icmp slt y, 0)) -> lshr (and x, y), width - 1";
         "known-condition" ([Trunc, ZExt, SExt, Select]) => conditions::known_condition,
             "zext c -> 1, if a branch or an assumption has shown c to be true";
     }
     "booleans" {
-        "cases-of-boolean" (PURE, INTRINSICS) => booleans::cases_of_boolean,
+        "cases-of-boolean" (PURE, INTRINSICS) if AfterBoolean => booleans::cases_of_boolean,
             "mul(zext b, x) -> select b, x, 0: evaluates for each value of an extended i1";
-        "cases-of-bit" ([And, Mul, Xor]) => booleans::cases_of_bit,
+        "cases-of-bit" ([And, Mul, Xor]) if AfterCast => booleans::cases_of_bit,
             "and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0: a cast of one of two values";
-        "cases-of-ordering" ([Select, ICmp, Add, Sub, Or, Xor]) => booleans::cases_of_ordering,
+        "cases-of-ordering" ([Select, ICmp, Add, Sub, Or, Xor]) if AfterBoolean => booleans::cases_of_ordering,
             "sub(zext(a > b), zext(a < b)) -> scmp a, b: evaluates for less, equal and greater";
         "select-of-its-condition" ([Select]) => booleans::select_of_its_condition,
             "select b, (zext b), x -> select b, 1, x";
-        "select-of-low-bit" ([Select]) => booleans::select_of_low_bit,
+        "select-of-low-bit" ([Select]) of ([Trunc]) => booleans::select_of_low_bit,
             "select (trunc x), (or y, 1), y -> or y, (and x, 1)";
     }
     "floats" {
@@ -235,7 +259,7 @@ rules! {
             "fptrunc(fadd(fpext a, fpext b)) -> fadd a, b, if rounding twice does no harm";
         "conversion-of-widened" (TO_INTEGER, [FPTrunc, FPExt]) => floats::narrowing::conversion_of_widened,
             "fptosi(floor(fpext x)) -> fptosi(floor x)";
-        "operation-of-fpexts" ([Select, FRem, CopySign], EXTREMES) => floats::narrowing::operation_of_fpexts,
+        "operation-of-fpexts" ([Select, FRem, CopySign], EXTREMES) of ([FPExt, UIToFP, SIToFP]) => floats::narrowing::operation_of_fpexts,
             "maxnum(fpext a, fpext b) -> fpext(maxnum a, b)";
         "operation-of-integers" ([FAdd, FSub, FMul, Select], EXTREMES) => floats::integers::operation_of_integers,
             "fadd(sitofp a, sitofp b) -> sitofp(add a, b), if the operands are exact and the sum fits";
@@ -247,7 +271,7 @@ rules! {
             "fptoui(fdiv(uitofp x, 10.0)) -> udiv x, 10, if x is exact; likewise frem";
         "saturation-of-integer" ([FPToUISat, FPToSISat]) => floats::integers::saturation_of_integer,
             "fptosi.sat(sitofp x) -> x, clamped and resized";
-        "fcmp-of-known" ([FCmp]) => floats::compares::fcmp_of_known,
+        "fcmp-of-known" ([FCmp]) if AfterCast => floats::compares::fcmp_of_known,
             "fcmp olt (uitofp x), 0.0 -> false: a compare that bounds decide";
         "nan-test-of-cast" ([FCmp]) => floats::compares::nan_test_of_cast,
             "fcmp uno (fptrunc x), 0.0 -> fcmp uno x, 0.0";
@@ -257,27 +281,27 @@ rules! {
             "fcmp(fptrunc x, C) -> fcmp x, C'";
         "fcmp-of-integers" ([FCmp]) => floats::compares::fcmp_of_integers,
             "fcmp(sitofp x, C) -> icmp x, C'; fcmp(sitofp a, sitofp b) -> icmp a, b, if exact";
-        "icmp-of-fptoi" ([ICmp]) => floats::compares::icmp_of_fptoi,
+        "icmp-of-fptoi" ([ICmp]) of ([FPToUI, FPToSI]) => floats::compares::icmp_of_fptoi,
             "icmp sgt (fptosi x), 40 -> fcmp oge x, 41.0";
-        "icmp-of-itofp-bits" ([ICmp]) => floats::compares::icmp_of_itofp_bits,
+        "icmp-of-itofp-bits" ([ICmp]) of ([BitCast]) => floats::compares::icmp_of_itofp_bits,
             "icmp(bitcast(sitofp x), C) -> icmp x, C'";
-        "sign-test-of-fpcast" ([ICmp]) => floats::compares::sign_test_of_fpcast,
+        "sign-test-of-fpcast" ([ICmp]) of ([BitCast]) => floats::compares::sign_test_of_fpcast,
             "icmp slt (bitcast(fpext x)), 0 -> icmp slt (bitcast x), 0";
     }
     "memory" {
         "load-of-store" ([Load]) => reuse::load_of_store,
             "store x, p; load p -> x";
-        "cast-of-punned-load" ([BitCast]) => reuse::cast_of_punned_load,
+        "cast-of-punned-load" ([BitCast]) of ([Load]) => reuse::cast_of_punned_load,
             "store x, p; cast(load p) -> cast(bitcast x), merged";
         "unread-store" ([Store]) => reuse::unread_store,
             "removes the store of a cast to a stack slot that nothing reads";
     }
     "movers" {
-        "cast-of-movers" (CASTS) => movers::cast_of_movers,
+        "cast-of-movers" (CASTS) of ([Phi, Select, InsertElement, ShuffleVector], LOGIC) => movers::cast_of_movers,
             "cast(select c, (inverse x), C) -> select c, x, C'; likewise phis, loops of phis and lane operations";
-        "movers-of-casts" ([Select, Phi, InsertElement, ShuffleVector], LOGIC) => movers::movers_of_casts,
+        "movers-of-casts" ([Select, Phi, InsertElement, ShuffleVector], LOGIC) if AfterCast => movers::movers_of_casts,
             "select c, (cast x), (cast y) -> cast(select c, x, y); likewise phis, lane operations and logic on bitcasts";
-        "cast-of-freeze" (CASTS) => movers::cast_of_freeze,
+        "cast-of-freeze" (CASTS) of ([Freeze]) => movers::cast_of_freeze,
             "cast(freeze(inner x)) -> cast(inner(freeze x)), merged";
         "extractvalue-of-insertvalue" ([ExtractValue]) => movers::extractvalue_of_insertvalue,
             "extractvalue(insertvalue a, x, i), i -> x, between casts";
@@ -289,25 +313,25 @@ rules! {
             "bitcast(xor (bitcast x), sign) -> fneg x; likewise fabs and copysign";
         "bitcast-of-sign-operation" ([BitCast]) => bitcasts::bitcast_of_sign_operation,
             "bitcast(fneg(bitcast x)) -> xor x, sign; likewise fabs";
-        "select-of-sign-bit" ([Select]) => bitcasts::select_of_sign_bit,
+        "select-of-sign-bit" ([Select]) of ([ICmp]) => bitcasts::select_of_sign_bit,
             "select (icmp slt (bitcast x), 0), -C, C -> copysign C, x; likewise fabs";
-        "icmp-of-float-class" ([ICmp]) => bitcasts::icmp_of_float_class,
+        "icmp-of-float-class" ([ICmp]) of ([And, BitCast]) => bitcasts::icmp_of_float_class,
             "icmp eq (and (bitcast x), exponent), exponent -> fcmp ueq (fabs x), inf; likewise other classes";
-        "icmp-of-packed-lanes" ([ICmp]) => bitcasts::icmp_of_packed_lanes,
+        "icmp-of-packed-lanes" ([ICmp]) of ([BitCast]) => bitcasts::icmp_of_packed_lanes,
             "icmp eq (bitcast (zext v)), 0 -> icmp eq (bitcast v), 0; tests a splat by one lane";
     }
     "pointers" {
-        "icmp-of-ptrtoint" ([ICmp]) => pointers::icmp_of_ptrtoint,
+        "icmp-of-ptrtoint" ([ICmp]) of ([PtrToInt, PtrToAddr, Const]) => pointers::icmp_of_ptrtoint,
             "icmp (ptrtoint p), (ptrtoint q) -> icmp p, q; likewise against zero";
-        "ext-of-ptrtoint" ([ZExt, SExt]) => pointers::ext_of_ptrtoint,
+        "ext-of-ptrtoint" ([ZExt, SExt]) of ([PtrToInt]) => pointers::ext_of_ptrtoint,
             "zext(ptrtoint p) -> ptrtoint p, masked if need be";
         "inttoptr-of-resize" ([IntToPtr]) => pointers::inttoptr_of_resize,
             "inttoptr(trunc x) -> inttoptr x, masked if need be";
         "ptrtoint-of-inttoptr" ([PtrToInt]) => pointers::ptrtoint_of_inttoptr,
             "ptrtoint(inttoptr x) -> and x, mask, if the pointer is narrower than both";
-        "icmp-of-inttoptr" ([ICmp]) => pointers::icmp_of_inttoptr,
+        "icmp-of-inttoptr" ([ICmp]) of ([IntToPtr, Const]) => pointers::icmp_of_inttoptr,
             "icmp (inttoptr x), (inttoptr y) -> icmp x, y; likewise against null";
-        "icmp-of-pointer-bitcast" ([ICmp]) => pointers::icmp_of_pointer_bitcast,
+        "icmp-of-pointer-bitcast" ([ICmp]) of ([BitCast]) => pointers::icmp_of_pointer_bitcast,
             "icmp (bitcast p), null -> icmp p, null, for typed pointers";
         "bitcast-of-first-member" ([BitCast]) => pointers::bitcast_of_first_member,
             "bitcast(getelementptr p, 0, 0) -> bitcast p, for typed pointers";
@@ -315,23 +339,23 @@ rules! {
             "inttoptr(ptrtoint p) -> p, also with an offset, if only the address is used";
         "addrspacecast-for-access" ([AddrSpaceCast]) => pointers::addrspacecast_for_access,
             "addrspacecast(addrspacecast p) -> p or one cast, if it is only dereferenced";
-        "ptrtoint-of-gep" ([PtrToInt, PtrToAddr]) => offsets::ptrtoint_of_gep,
+        "ptrtoint-of-gep" ([PtrToInt, PtrToAddr]) of ([GetElementPtr]) => offsets::ptrtoint_of_gep,
             "ptrtoint(getelementptr (inttoptr x), i) -> add x, i * size";
-        "sub-of-ptrtoints" ([Sub]) => offsets::sub_of_ptrtoints,
+        "sub-of-ptrtoints" ([Sub]) of ([PtrToInt, PtrToAddr, Const]) => offsets::sub_of_ptrtoints,
             "sub (ptrtoint (getelementptr p, i)), (ptrtoint p) -> i * size";
-        "icmp-of-geps" ([ICmp]) => offsets::icmp_of_geps,
+        "icmp-of-geps" ([ICmp]) of ([GetElementPtr]) => offsets::icmp_of_geps,
             "icmp ult (getelementptr inbounds p, (sext i)), p -> icmp slt (sext i), 0";
-        "gep-of-difference" ([GetElementPtr]) => offsets::gep_of_difference,
+        "gep-of-difference" ([GetElementPtr]) of ([Sub, SDiv, UDiv, LShr, AShr]) => offsets::gep_of_difference,
             "getelementptr i8, p, (sub (ptrtoint q), (ptrtoint p)) -> q, if provenance is the same or unused";
     }
     "accesses" {
-        "bitcast-of-load" ([BitCast]) => accesses::bitcast_of_load,
+        "bitcast-of-load" ([BitCast]) of ([Load]) => accesses::bitcast_of_load,
             "bitcast(load p) -> load p, in the new type";
-        "store-of-bitcast" ([Store]) => accesses::store_of_bitcast,
+        "store-of-bitcast" ([Store]) of ([BitCast]) => accesses::store_of_bitcast,
             "store (bitcast x), p -> store x, p";
         "alloca-of-booleans" ([Alloca]) => accesses::alloca_of_booleans,
             "store (zext b), slot; trunc(load slot) -> store b, slot; load slot, for a private byte of booleans";
-        "trunc-of-load" ([Trunc]) => accesses::trunc_of_load,
+        "trunc-of-load" ([Trunc]) of ([Load, LShr, AShr]) => accesses::trunc_of_load,
             "trunc(lshr(load p), 8 * n) -> load (p + n), if nothing else uses the load";
     }
     "unsafe" {

@@ -15,7 +15,6 @@ pub fn cast_of_movers(cx: &mut Cx, cast: Value) -> Option<Value> {
 
 /// `select c, (cast x), (cast y) -> cast(select c, x, y)`; likewise phis and lane operations.
 pub fn movers_of_casts(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(cx.info(inst).near.follows_a_cast())?;
     let is_bitcast = |x| cx.op(x) == Op::BitCast;
     require(!web::is_logic(cx.op(inst)) || cx.args::<2>(inst).into_iter().any(is_bitcast))?;
     web::sink_casts(cx, inst)

@@ -62,7 +62,7 @@ fn total_amount(cx: &Cx, first: Value, second: Value) -> Option<u128> {
 
 /// `icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7`: tries every amount by which a constant shifts.
 pub fn test_of_shifted_constant(cx: &mut Cx, test: Value) -> Option<Value> {
-    require(cx.ty(test).is_bool() && cx.info(test).near.follows_a_cast())?;
+    require(cx.ty(test).is_bool())?;
     let tested = match cx.comparison(test) {
         Some((_, tested, bound)) => cx.is_constant(bound).then_some(tested)?,
         None => test,

@@ -13,7 +13,6 @@ use crate::engine::{Cx, require};
 
 /// `fcmp a, b -> true` or `false` when what the two may be decides it.
 pub fn fcmp_of_known(cx: &mut Cx, fcmp: Value) -> Option<Value> {
-    require(cx.info(fcmp).near.follows_a_cast())?;
     let (predicate, x, y) = cx.comparison(fcmp)?;
     cx.ieee_format(cx.ty(x))?;
     if can_be_taken_as_nan(cx, y) {

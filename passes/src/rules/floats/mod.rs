@@ -32,8 +32,7 @@ fn map_lanes(
 
 /// The float operands of an operation: all but the condition of a `select`.
 fn float_operands(cx: &Cx, inst: Value) -> impl Iterator<Item = Value> {
-    let operands = cx.operands(inst).iter().skip(usize::from(cx.op(inst) == Op::Select));
-    operands.map(|&operand| cx.resolve(operand))
+    cx.operands(inst)[usize::from(cx.op(inst) == Op::Select)..].iter().copied()
 }
 
 /// Whether `value` is a constant NaN, or is undef or poison, which may be one.
