@@ -28,6 +28,8 @@ pub struct Finding {
     pub details: String,
     /// The commands of the test, which fails for as long as the fault is there.
     pub run: String,
+    /// The command that shows it again, given its file.
+    pub repeat: &'static str,
     /// The input.
     pub input: Vec<u8>,
 }
@@ -44,10 +46,10 @@ impl Finding {
         let words: Vec<_> = words.filter(|word| !word.is_empty()).take(10).collect();
         let hash = FxBuildHasher.hash_one(&self.title) as u16;
         let path = folder.join(format!("{}-{hash:04x}.ir", words.join("-").to_lowercase()));
-        let repeat =
-            format!("; Repeat with: castopt test {}\n; RUN: {}\n", path.display(), self.run);
+        let Self { repeat, run, .. } = self;
+        let commands = format!("; Repeat with: {repeat} {}\n; RUN: {run}\n", path.display());
         fs::create_dir_all(folder)?;
-        fs::write(&path, [self.header().as_bytes(), repeat.as_bytes(), &self.input].concat())?;
+        fs::write(&path, [self.header().as_bytes(), commands.as_bytes(), &self.input].concat())?;
         Ok(path)
     }
 

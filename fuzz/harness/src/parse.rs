@@ -43,7 +43,8 @@ pub fn check(bytes: &[u8]) -> Result<bool, Finding> {
             reduce_bytes(bytes, |bytes| examine(bytes).is_err_and(|(other, _)| other == title));
         let details = examine(&input).err().unwrap_or_default().1;
         let run = "castopt --passes=none %s | cmp - %s && castopt %s | castopt".into();
-        Finding { kind: Kind::Failure, title: title.into(), details, run, input }
+        let repeat = "castopt-fuzz parse --from";
+        Finding { kind: Kind::Failure, title: title.into(), details, run, repeat, input }
     })
 }
 

@@ -75,8 +75,10 @@ impl Checker {
                 definitions(&record.output)
             ),
             run: format!(
-                "castopt{flags} %s -o %t && castopt verify %s %t && castopt{flags} %t | cmp - %t"
+                "castopt{flags} %s -o %t && castopt verify %s %t && \
+                 castopt{flags} --diff %t | FileCheck %s --allow-empty --implicit-check-not=@@"
             ),
+            repeat: "castopt test",
             input: text_of(&[&reduced]).into(),
         }
     }

@@ -20,10 +20,18 @@ fn an_unsafe_rule_is_caught_and_saved_as_a_small_test() {
     assert!(finding.title.contains("addrspacecast-of-addrspacecast"), "{finding}");
 
     let folder = tempfile::tempdir().unwrap();
-    let saved = fs::read_to_string(finding.save(folder.path()).unwrap()).unwrap();
+    let path = finding.save(folder.path()).unwrap();
+    let saved = fs::read_to_string(&path).unwrap();
     assert!(saved.contains("; RUN: castopt --enable addrspacecast-of-addrspacecast %s"), "{saved}");
     assert!(saved.contains("; After castopt it "), "{saved}");
     assert!(Module::parse(&saved).unwrap().functions()[0].all_insts().count() <= 5, "{saved}");
+
+    // `true` stands for a castopt that has been mended.
+    #[cfg(unix)]
+    assert_eq!(
+        castopt_filecheck::Runner::new("true").run(&path),
+        castopt_filecheck::Outcome::Passed
+    );
 }
 
 #[test]

@@ -125,7 +125,8 @@ impl Differential {
             }
         };
         let title = format!("{title}: {}", shape::shape(function));
-        Ok(Finding { kind, title, details, run, input: text_of(&[function]).into() })
+        let repeat = "castopt-fuzz differential --inputs 512 --from";
+        Ok(Finding { kind, title, details, run, repeat, input: text_of(&[function]).into() })
     }
 
     fn ask_lli(
