@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use castopt_fuzz::generate::{self, Config};
+use castopt_fuzz::generate;
 use castopt_fuzz::refine::Checker;
 use castopt_fuzz::{Finding, Kind};
 use castopt_ir::Function;
 use libfuzzer_sys::Corpus;
-use libfuzzer_sys::arbitrary::Unstructured;
 
 /// How many inputs each function is run on. libFuzzer tries many functions that are much alike.
 pub const INPUTS: u32 = 7;
@@ -36,7 +35,7 @@ impl Refine {
     /// Checks an input's function, and says whether libFuzzer should look at its coverage. Most of
     /// that is the interpreter's, and going through it takes longer than the check.
     pub fn check(&mut self, bytes: &[u8]) -> (Function, Corpus) {
-        let function = generate::function(&mut Unstructured::new(bytes), Config::GUIDED);
+        let function = generate::guided(bytes);
         let fired = self.checker.check(&function).inspect_err(keep).unwrap_or_default();
         let (tally, known) = (&self.checker.tally, self.pairs.len());
         if tally.functions.is_multiple_of(20_000) {

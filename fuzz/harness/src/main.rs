@@ -9,9 +9,8 @@ use std::{cmp, fs};
 
 use anstream::{eprintln, print, println};
 use anyhow::{Context, Result, anyhow};
-use arbitrary::Unstructured;
 use castopt_fuzz::differential::Differential;
-use castopt_fuzz::generate::{self, Config};
+use castopt_fuzz::generate::{self, Config, mutants};
 use castopt_fuzz::refine::Checker;
 use castopt_fuzz::{Finding, Fired, Kind, parse, renamed, text_of};
 use castopt_ir::{Function, Module, text};
@@ -33,10 +32,7 @@ enum Command {
         enable: Vec<String>,
     },
     /// Count the functions that fire each rule; fail if a rule never fires
-    Rules {
-        #[command(flatten)]
-        run: Run,
-    },
+    Rules(Run),
     /// Compare with opt, and print its faults and the commonest folds that castopt misses
     Differential {
         #[command(flatten)]
@@ -46,15 +42,9 @@ enum Command {
         reduce: usize,
     },
     /// Check that each damaged module gives an error or prints back unchanged
-    Parse {
-        #[command(flatten)]
-        run: Run,
-    },
+    Parse(Run),
     /// Print the functions
-    Show {
-        #[command(flatten)]
-        run: Run,
-    },
+    Show(Run),
 }
 
 #[derive(Args)]
@@ -85,10 +75,10 @@ struct Run {
 fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Refine { run, enable } => refine(&run, &enable),
-        Command::Rules { run } => rules(&run),
+        Command::Rules(run) => rules(&run),
         Command::Differential { run, reduce } => differential(&run, reduce),
-        Command::Parse { run } => parse(&run),
-        Command::Show { run } => show(&run),
+        Command::Parse(run) => parse(&run),
+        Command::Show(run) => show(&run),
     };
     match passed.inspect_err(|error| eprintln!("error: {error:#}")) {
         Ok(true) => ExitCode::SUCCESS,
@@ -110,7 +100,9 @@ fn refine(run: &Run, enable: &[String]) -> Result<bool> {
 
 fn rules(run: &Run) -> Result<bool> {
     let (mut optimizer, mut fired) = (Optimizer::default(), Fired::new(RuleSet::default()));
-    for function in run.functions()? {
+    // With the tests themselves, no rule that has a mutant to fire it fails by bad luck.
+    let tests = mutants::originals().filter(|_| run.from.is_empty()).cloned();
+    for function in run.functions()?.chain(tests) {
         let mut module = Module::parse(text_of(&[&function]))?;
         fired.add(optimizer.run(&mut module.functions_mut()[0]).fired().map(|(rule, _)| rule.name));
     }
@@ -173,10 +165,15 @@ impl Run {
                     module.functions().iter().filter_map(|function| renamed(function, "f")),
                 );
             } else {
-                given.push(generate::function(&mut Unstructured::new(&bytes), Config::GUIDED));
+                given.push(generate::guided(&bytes));
             }
         }
-        Ok(self.seeds().map(move |seed| generate::seeded(seed, config)).chain(given))
+        let mut mutants = self.seeds().flat_map(mutants::seeded);
+        let generated = self.seeds().map(move |seed| {
+            let mutant = (seed % 4 == 3).then(|| mutants.next()).flatten();
+            mutant.unwrap_or_else(|| generate::seeded(seed, config))
+        });
+        Ok(generated.chain(given))
     }
 
     /// Prints the smallest finding of each title, and says whether none is a failure.

@@ -25,7 +25,7 @@ fn a_missing_opt_is_explained() {
 
 #[test]
 fn rules_that_never_fire_are_named() {
-    let (passed, text) = fuzz(&["rules", "1"], &[]);
+    let (passed, text) = fuzz(&["rules", "--from", &format!("{FAULTS}/fpext-of-undef.ir")], &[]);
     assert!(!passed && text.contains("never fired: "), "{text}");
 }
 

@@ -1,6 +1,6 @@
 //! The `parse` and `refine` properties, from a fixed seed.
 
-use castopt_fuzz::generate::{Config, seeded};
+use castopt_fuzz::generate::{Config, mutants, seeded};
 use castopt_fuzz::parse;
 use castopt_fuzz::refine::Checker;
 use castopt_passes::RuleSet;
@@ -29,4 +29,13 @@ fn generated_functions_fold_to_refinements() {
     let tally = checker.tally;
     assert!(tally.folded > 500 && tally.unjudged < 50, "{tally}");
     assert!(tally.value_share() > 0.55, "{tally}");
+}
+
+#[test]
+fn a_mutant_of_each_test_folds_to_a_refinement() {
+    let mut checker = Checker::new(RuleSet::default(), 12);
+    for mutant in mutants::seeded(0) {
+        checker.check(&mutant).unwrap_or_else(|found| panic!("{found}"));
+    }
+    assert!(checker.tally.folded > 200, "{}", checker.tally);
 }

@@ -10,10 +10,10 @@ pub(super) fn cast(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 /// A cast of what `source` makes, often from the type that a cast above returns to.
-pub(super) fn cast_of<'a, 'data>(
-    g: &mut Generator<'a, 'data>,
+pub(super) fn cast_of<'data>(
+    g: &mut Generator<'data>,
     ty: Type,
-    source: fn(&mut Generator<'a, 'data>, Type) -> Value,
+    source: fn(&mut Generator<'data>, Type) -> Value,
 ) -> Option<Value> {
     let (op, from) = (0..4).find_map(|_| {
         let from =

@@ -2,9 +2,20 @@
 
 use arbitrary::Unstructured;
 
-pub(super) struct Dice<'a, 'data>(pub &'a mut Unstructured<'data>);
+/// Enough random bytes for the choices of any one function.
+pub(super) fn bytes(seed: u64) -> [u8; 1024] {
+    let mut bytes = [0; _];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
 
-impl Dice<'_, '_> {
+pub(super) struct Dice<'data>(Unstructured<'data>);
+
+impl<'data> Dice<'data> {
+    pub fn new(bytes: &'data [u8]) -> Self {
+        Self(Unstructured::new(bytes))
+    }
+
     /// A number below `limit`, or zero.
     pub fn below(&mut self, limit: u32) -> u32 {
         self.0.int_in_range(0..=limit.saturating_sub(1)).unwrap_or(0)

@@ -4,7 +4,7 @@
 //! a *recipe*, which asks for its operands in turn. So every instruction is used, and graphs are as
 //! deep as the rules look. Branches, loops and trips through memory are recipes like any other.
 //!
-//! One function in four is instead a test from `testdata/` with a few changes.
+//! [`mutants`] are instead the tests from `testdata/`, with a few changes each.
 
 mod casts;
 mod constants;
@@ -15,10 +15,9 @@ mod idioms;
 mod integers;
 mod lanes;
 mod memory;
-mod mutants;
+pub mod mutants;
 mod style;
 
-use arbitrary::Unstructured;
 use castopt_ir::{
     Builder, Denormals, Dialect, Flags, Function, Inst, Kind, Marks, Op, Range, Type, Value,
 };
@@ -36,26 +35,38 @@ pub struct Config {
     pub size: u32,
 }
 
-impl Config {
-    /// For libFuzzer, which learns more from many small functions than from a few large ones.
-    pub const GUIDED: Self = Self { native: false, size: 8 };
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self { native: false, size: 20 }
     }
 }
 
-/// The function that a fuzzer's bytes stand for. Any bytes give a valid function, named `f`.
-pub fn function(bytes: &mut Unstructured, config: Config) -> Function {
-    let mut dice = Dice(bytes);
-    if !config.native
-        && dice.one_in(4)
-        && let Some(mutant) = mutants::mutant(&mut dice)
+/// The function that a fuzzer's bytes stand for. Any bytes give a valid function, named `f`; one
+/// in four is a mutant.
+pub fn guided(bytes: &[u8]) -> Function {
+    let mut dice = Dice::new(bytes);
+    if dice.one_in(4)
+        && let Some(mutant) = mutants::any(&mut dice)
     {
         return mutant;
     }
+    // libFuzzer learns more from many small functions than from a few large ones.
+    grow(dice, Config { native: false, size: 8 })
+}
+
+/// The function that a seed stands for, whatever `testdata/` holds.
+///
+/// ```
+/// use castopt_fuzz::generate::{Config, seeded};
+///
+/// let function = seeded(7, Config { native: true, ..Config::default() });
+/// assert!(function.verify().is_ok());
+/// ```
+pub fn seeded(seed: u64, config: Config) -> Function {
+    grow(Dice::new(&dice::bytes(seed)), config)
+}
+
+fn grow(mut dice: Dice, config: Config) -> Function {
     let style = Style::new(&mut dice, config);
     let result = style.any(&mut dice, style.shape);
     let mut builder = Builder::new("f", result);
@@ -75,23 +86,9 @@ pub fn function(bytes: &mut Unstructured, config: Config) -> Function {
     generator.finish(result)
 }
 
-/// The function that a seed stands for.
-///
-/// ```
-/// use castopt_fuzz::generate::{Config, seeded};
-///
-/// let function = seeded(7, Config { native: true, ..Config::default() });
-/// assert!(function.verify().is_ok());
-/// ```
-pub fn seeded(seed: u64, config: Config) -> Function {
-    let mut bytes = [0; 1024];
-    fastrand::Rng::with_seed(seed).fill(&mut bytes);
-    function(&mut Unstructured::new(&bytes), config)
-}
-
-struct Generator<'a, 'data> {
+struct Generator<'data> {
     b: Builder,
-    dice: Dice<'a, 'data>,
+    dice: Dice<'data>,
     style: Style,
     config: Config,
     /// The recipes that are left, and how much deeper they may nest.
@@ -129,7 +126,7 @@ const FLOATS: &[(u32, Recipe)] =
     &[(36, casts::cast), (16, floats::arithmetic), (10, floats::intrinsic)];
 const POINTERS: &[(u32, Recipe)] = &[(30, casts::cast), (14, memory::address)];
 
-impl Generator<'_, '_> {
+impl Generator<'_> {
     fn finish(mut self, result: Type) -> Function {
         memory::add_places(&mut self);
         self.statements();

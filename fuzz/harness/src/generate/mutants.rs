@@ -2,6 +2,7 @@
 //! from the day that it is added, and just where its conditions stop holding.
 
 use std::fs;
+use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -9,22 +10,44 @@ use castopt_ir::{
     Constant, Detail, Effects, Flags, FloatFormat, Format, Function, Inst, Int, Kind,
 };
 use castopt_ir::{Module, Op, Predicate, Scalar, Type, Value};
+use rustc_hash::FxBuildHasher;
 
-use super::dice::Dice;
+use super::dice::{self, Dice};
 use super::style::{self, EXACT_FLAGS};
-use crate::copy::{Changes, copy, renamed};
+use crate::copy::{Changes, copy, renamed, text_of};
 
-/// The functions of each file under `testdata/` that has any which can be built.
-static TESTS: LazyLock<Vec<Vec<Function>>> = LazyLock::new(|| {
+/// The functions under `testdata/` that can be changed, each with a hash of its text.
+static TESTS: LazyLock<Vec<(u64, Function)>> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata");
     let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let modules = files.filter_map(|file| Module::parse(fs::read(file.path()).ok()?).ok());
-    let functions = |module: Module| -> Vec<_> {
+    let mut tests = Vec::new();
+    for module in files.filter_map(|file| Module::parse(fs::read(file.path()).ok()?).ok()) {
         let plain = module.functions().iter().filter(|function| is_plain(function));
-        plain.filter_map(|function| renamed(function, "f")).collect()
-    };
-    modules.map(functions).filter(|functions| !functions.is_empty()).collect()
+        let copies = plain.filter_map(|function| renamed(function, "f"));
+        tests.extend(copies.map(|test| (FxBuildHasher.hash_one(text_of(&[&test])), test)));
+    }
+    tests
 });
+
+/// The tests that mutants are made of.
+pub fn originals() -> impl Iterator<Item = &'static Function> {
+    TESTS.iter().map(|(_, test)| test)
+}
+
+/// A mutant of each test, in a random order. Each follows from the seed and its own test alone, so
+/// a new test changes none of the others.
+pub fn seeded(seed: u64) -> impl Iterator<Item = Function> {
+    let mut tests: Vec<_> =
+        TESTS.iter().map(|(hash, test)| (FxBuildHasher.hash_one((seed, hash)), test)).collect();
+    tests.sort_by_key(|&(seed, _)| seed);
+    tests.into_iter().map(|(seed, test)| mutant(&mut Dice::new(&dice::bytes(seed)), test))
+}
+
+/// A mutant of any test; `None` if there are no tests.
+pub(super) fn any(dice: &mut Dice) -> Option<Function> {
+    let (_, test) = TESTS.get(dice.below(TESTS.len() as u32) as usize)?;
+    Some(mutant(dice, test))
+}
 
 /// Whether a function is small, has one exact meaning, and stays valid when its types change.
 fn is_plain(function: &Function) -> bool {
@@ -41,35 +64,19 @@ fn is_plain(function: &Function) -> bool {
         && function.all_insts().all(is_plain_inst)
 }
 
-/// A test with up to four changes; `None` if there are no tests.
-pub(super) fn mutant(dice: &mut Dice) -> Option<Function> {
-    let file = dice.any(TESTS.iter())?;
-    let mut function = dice.any(file.iter())?.clone();
-    for _ in 0..=dice.below(4) {
-        function = mutated(dice, &function).unwrap_or(function);
-    }
-    Some(function)
+/// `test` with up to four changes.
+fn mutant(dice: &mut Dice, test: &Function) -> Function {
+    (0..=dice.below(4)).fold(test.clone(), |test, _| mutated(dice, &test).unwrap_or(test))
 }
 
 /// `function` with one change, if that leaves it valid.
 fn mutated(dice: &mut Dice, function: &Function) -> Option<Function> {
     let (mut f, mut changes) = (function.clone(), Changes::default());
-    let insts: Vec<_> = function.all_insts().collect();
-    let inst = dice.pick(&insts);
+    let inst = dice.pick(&function.all_insts().collect::<Vec<_>>());
     let (operands, old) = (function.operands(inst), function.inst(inst));
     let index = dice.below(operands.len() as u32) as usize;
     match dice.below(12) {
-        0..3 => {
-            let slots = insts
-                .iter()
-                .flat_map(|&inst| (0..function.operands(inst).len()).map(move |at| (inst, at)));
-            let (inst, at) = dice
-                .any(slots.filter(|&(inst, at)| {
-                    function.constant(function.operands(inst)[at]).is_some()
-                }))?;
-            let constant = nudged(dice, &mut f, function.operands(inst)[at])?;
-            f.set_operand(inst, at, constant);
-        }
+        0..3 => nudge_a_constant(dice, &mut f)?,
         3 | 4 => {
             let allowed = old.op.allowed_flags() & EXACT_FLAGS;
             let flags: Vec<_> = (allowed - Flags::INBOUNDS - Flags::NUSW).iter().collect();
@@ -81,27 +88,8 @@ fn mutated(dice: &mut Dice, function: &Function) -> Option<Function> {
             f.replace(inst, new);
             f.remove(inst);
         }
-        7 => {
-            // Another value of the same type; the operand beside it makes a swap.
-            let (&operand, values) = (operands.get(index)?, function.params().iter().chain(&insts));
-            let other =
-                *dice.any(values.filter(|&&value| function.ty(value) == function.ty(operand)))?;
-            if let Some(place) = operands.iter().position(|&value| value == other) {
-                f.set_operand(inst, place, operand);
-            }
-            f.set_operand(inst, index, other);
-        }
-        8 => {
-            let ty = Some(old.ty).filter(|ty| ty.is_int() || ty.is_float())?;
-            let name = f.add_text(super::memory::callee_name("use", &[ty]).as_bytes());
-            let callee = f.add_constant(Type::PTR, Constant::Symbol(name));
-            let call = Inst {
-                detail: Detail::Effects(Effects::UNKNOWN),
-                ..Inst::new(Op::Call, Type::VOID)
-            };
-            let call = f.add_inst(call, &[callee, inst]);
-            f.insert_before(function.last_inst(function.block_of(inst)?)?, call);
-        }
+        7 => change_operand(dice, &mut f, inst, index)?,
+        8 => add_user(&mut f, inst)?,
         9 => {
             let from = function.ty(*operands.get(index)?).element();
             changes.retype = Some((from, neighbour(dice, from)?));
@@ -110,6 +98,41 @@ fn mutated(dice: &mut Dice, function: &Function) -> Option<Function> {
         _ => f.layout = Some(style::any_layout(dice)),
     }
     copy(&f, "f", changes)
+}
+
+fn nudge_a_constant(dice: &mut Dice, f: &mut Function) -> Option<()> {
+    let slots = f.all_insts().flat_map(|inst| {
+        f.operands(inst).iter().enumerate().map(move |(index, &operand)| (inst, index, operand))
+    });
+    let slots: Vec<_> = slots.filter(|&(.., operand)| f.constant(operand).is_some()).collect();
+    let (inst, index, constant) = dice.any(slots.into_iter())?;
+    let constant = nudged(dice, f, constant)?;
+    f.set_operand(inst, index, constant);
+    Some(())
+}
+
+/// Gives an operand another value of its type. If that is the operand beside it, the two swap.
+fn change_operand(dice: &mut Dice, f: &mut Function, inst: Value, index: usize) -> Option<()> {
+    let operand = *f.operands(inst).get(index)?;
+    let values = f.params().iter().copied().chain(f.all_insts());
+    let alike: Vec<_> = values.filter(|&value| f.ty(value) == f.ty(operand)).collect();
+    let other = dice.any(alike.into_iter())?;
+    if let Some(place) = f.operands(inst).iter().position(|&value| value == other) {
+        f.set_operand(inst, place, operand);
+    }
+    f.set_operand(inst, index, other);
+    Some(())
+}
+
+/// Passes a number to an outside function, at the end of its block.
+fn add_user(f: &mut Function, value: Value) -> Option<()> {
+    let ty = Some(f.ty(value)).filter(|ty| ty.is_int() || ty.is_float())?;
+    let name = f.add_text(super::memory::callee_name("use", &[ty]).as_bytes());
+    let callee = f.add_constant(Type::PTR, Constant::Symbol(name));
+    let detail = Detail::Effects(Effects::UNKNOWN);
+    let call = f.add_inst(Inst { detail, ..Inst::new(Op::Call, Type::VOID) }, &[callee, value]);
+    f.insert_before(f.last_inst(f.block_of(value)?)?, call);
+    Some(())
 }
 
 /// A constant with one lane, or all, off by a little or made undef or poison.
