@@ -1,5 +1,6 @@
 //! Rewrites the checks of a test from what its commands print.
 
+mod draft;
 mod emit;
 mod functions;
 mod names;
@@ -7,19 +8,18 @@ mod save;
 
 use std::path::Path;
 
-use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 pub use save::save;
 
 use crate::bytes::split_comment;
+use crate::check;
 use crate::diagnostic::Diagnostic;
 use crate::directive::{Directive, Directives, Kind};
 use crate::options::Options;
 use crate::runner::Recording;
 use crate::source::Source;
-use crate::{Failure, check};
-use emit::Writer;
+use draft::Draft;
 use functions::{Function, functions, mentioned_function};
 
 /// One call of FileCheck, with the functions of the test that its input has.
@@ -131,167 +131,4 @@ impl<'a> OldChecks<'a> {
         }
         old
     }
-}
-
-/// Picks prefixes so that each run that has an `output` reads its checks once, sharing a prefix
-/// among the runs that agree. Returns each prefix with one of its runs.
-fn choose_prefixes<'r, T: PartialEq>(
-    runs: &[&'r Run<'r>],
-    output: impl Fn(&'r Run<'r>) -> Option<T>,
-) -> Option<Vec<(&'r str, &'r Run<'r>)>> {
-    let readers = |prefix| (0..runs.len()).filter(move |&run| runs[run].prefixes.contains(&prefix));
-    let mut prefixes: Vec<_> = runs.iter().flat_map(|run| run.prefixes.iter().copied()).collect();
-    prefixes.sort_by_key(|&prefix| std::cmp::Reverse(readers(prefix).count()));
-    let outputs: Vec<_> = runs.iter().map(|run| output(run)).collect();
-    let mut waiting: Vec<_> = outputs.iter().map(Option::is_some).collect();
-    let mut chosen = Vec::new();
-    for prefix in prefixes {
-        let first = readers(prefix).next()?;
-        if readers(prefix).all(|run| waiting[run] && outputs[run] == outputs[first]) {
-            readers(prefix).for_each(|run| waiting[run] = false);
-            chosen.push((prefix, runs[first]));
-        }
-    }
-    (!waiting.contains(&true)).then_some(chosen)
-}
-
-/// A test being rewritten.
-struct Draft<'a> {
-    test: &'a Source,
-    /// With their line endings.
-    lines: Vec<&'a [u8]>,
-    /// Whether each line loses its comment.
-    erased: Vec<bool>,
-    /// The new checks before each line, and at the end.
-    inserted: Vec<Vec<Vec<u8>>>,
-}
-
-impl<'a> Draft<'a> {
-    fn new(test: &'a Source) -> Self {
-        let lines: Vec<_> = test.bytes.lines_with_terminator().collect();
-        Self {
-            test,
-            erased: vec![false; lines.len()],
-            inserted: vec![Vec::new(); lines.len() + 1],
-            lines,
-        }
-    }
-
-    fn set_erased(&mut self, directives: &[Directive], erased: bool) {
-        directives.iter().for_each(|directive| self.erased[line_of(directive)] = erased);
-    }
-
-    /// Replaces the checks of `function`, which may stand from the line `after` to its end.
-    fn write_function(
-        &mut self,
-        function: &Function,
-        after: usize,
-        owned: &[Directive],
-        hints: &[Directive],
-        runs: &[&Run],
-    ) -> Result<(), Diagnostic> {
-        self.set_erased(owned, true);
-        let chosen = choose_prefixes(runs, |run| run.functions.get(function.name).map(|f| &f.code));
-        for (prefix, run) in chosen.ok_or_else(|| self.conflict(Some(function.name)))? {
-            let old = closest_checks(if owned.is_empty() { hints } else { owned }, prefix);
-            let place = old
-                .first()
-                .map(line_of)
-                .filter(|line| !owned.is_empty() && (after..function.lines.end).contains(line));
-            let place = place.unwrap_or(function.lines.start);
-            let mut writer = Writer::new(prefix, &run.recording.options, &mut self.inserted[place]);
-            writer.function(&run.functions[function.name], &old, place <= function.lines.start);
-        }
-        Ok(())
-    }
-
-    /// Replaces the checks of the runs that print no function of the test.
-    fn write_text(
-        &mut self,
-        old: &[Directive],
-        runs: &[&Run],
-        folders: &[&Path],
-    ) -> Result<(), Diagnostic> {
-        self.set_erased(old, true);
-        let chosen = choose_prefixes(runs, |run| Some(&run.recording.input.bytes));
-        for (prefix, run) in chosen.ok_or_else(|| self.conflict(None))? {
-            let place = closest_checks(old, prefix).first().map_or(self.lines.len(), line_of);
-            let mut writer = Writer::new(prefix, &run.recording.options, &mut self.inserted[place]);
-            writer.text(&run.recording.input.bytes, folders);
-        }
-        Ok(())
-    }
-
-    fn conflict(&self, function: Option<&[u8]>) -> Diagnostic {
-        let message =
-            format!("RUN lines of {} share a prefix but differ in output", self.test.name);
-        Diagnostic::new(message, function.map(|name| self.test.excerpt(name))).note(
-            "give each a prefix of its own as well, as in `--check-prefixes=CHECK,WIDE`",
-            None,
-        )
-    }
-
-    /// Keeps the `loose` checks that still hold, and makes sure that the result passes.
-    fn finish(mut self, loose: &[Directive], runs: &[Run]) -> Result<(Vec<u8>, usize), Diagnostic> {
-        let mut dropped = 0;
-        if self.verify(runs).is_err() {
-            self.set_erased(loose, true);
-            self.verify(runs).map_err(|failure| self.refusal(failure))?;
-            for block in loose.chunk_by(|a, b| {
-                line_of(a) + 1 == line_of(b)
-                    && matches!(b.kind, Kind::Next | Kind::Same | Kind::Empty)
-            }) {
-                self.set_erased(block, false);
-                if self.verify(runs).is_err() {
-                    self.set_erased(block, true);
-                    dropped += block.len();
-                }
-            }
-        }
-        Ok((self.text(), dropped))
-    }
-
-    fn verify(&self, runs: &[Run]) -> Result<(), Failure> {
-        let draft = Source::new(format!("{} (blessed)", self.test.name), self.text());
-        runs.iter().try_for_each(|run| check(&draft, &run.recording.input, &run.recording.options))
-    }
-
-    fn refusal(&self, failure: Failure) -> Diagnostic {
-        let cause = match failure {
-            Failure::WrongCall(cause) | Failure::BadFile(cause) => cause,
-            Failure::Mismatch(mut causes) => causes.swap_remove(0),
-        };
-        cause.note(format!("new checks would not pass, so {} is unchanged", self.test.name), None)
-    }
-
-    fn text(&self) -> Vec<u8> {
-        let newline = if self.lines[0].ends_with(b"\r\n") { "\r\n" } else { "\n" };
-        let mut text = Vec::with_capacity(self.test.bytes.len());
-        for (index, checks) in self.inserted.iter().enumerate() {
-            for check in checks {
-                if text.last().is_some_and(|&last| last != b'\n') {
-                    text.extend(newline.bytes());
-                }
-                text.extend(check.iter().copied().chain(newline.bytes()));
-            }
-            match self.lines.get(index) {
-                Some(line) if self.erased[index] => {
-                    if let (code @ [_, ..], [_, ..]) = split_comment(line) {
-                        text.extend(code.iter().copied().chain(newline.bytes()));
-                    }
-                }
-                line => text.extend(line.copied().unwrap_or_default()),
-            }
-        }
-        text
-    }
-}
-
-/// Those of `old` that have `prefix`, or else those that share a prefix with the first.
-fn closest_checks<'a>(old: &[Directive<'a>], prefix: &str) -> Vec<Directive<'a>> {
-    let model = old.iter().find(|directive| directive.prefix == prefix.as_bytes()).or(old.first());
-    old.iter()
-        .filter(|directive| Some(directive.prefix) == model.map(|m| m.prefix))
-        .copied()
-        .collect()
 }

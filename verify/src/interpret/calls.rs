@@ -8,8 +8,9 @@ use fastrand::Rng;
 use rustc_hash::FxBuildHasher;
 
 use super::State;
+use super::bytes::Byte;
 use super::compute::Lanes;
-use super::memory::{Byte, Outside};
+use super::memory::Outside;
 use crate::lane::{Lane, Tag};
 use crate::{sample, shape};
 

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use castopt_ir::eval::{self, Stop};
-use castopt_ir::{DataLayout, Flags, Inst, Int, Op, Scalar, Type};
+use castopt_ir::eval::Stop;
+use castopt_ir::{DataLayout, Int, Scalar, Type};
 use fastrand::Rng;
 
-use super::code::{Access, Operation};
+use super::bytes::{Byte, from_bytes, store_size, to_bytes};
+use super::code::Access;
 use super::compute::Lanes;
 use crate::lane::{Lane, Tag};
-use crate::shape::{self, Stride};
+use crate::shape;
 
 /// The size of the object behind each pointer argument. The objects lie side by side.
 pub(crate) const ARGUMENT_SIZE: u64 = 256;
@@ -21,24 +22,6 @@ const MAX_LOCALS: usize = 1 << 22;
 pub(crate) fn argument_object(index: u32) -> Range<u64> {
     let start = 0x1000 + u64::from(index) * ARGUMENT_SIZE;
     start..start + ARGUMENT_SIZE
-}
-
-/// One byte. Those of a stored pointer keep its tag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Byte {
-    Poison,
-    Undef,
-    Defined(u8, Tag),
-}
-
-impl Byte {
-    pub fn lane(self) -> Lane {
-        match self {
-            Self::Poison => Lane::POISON,
-            Self::Undef => Scalar::Undef.into(),
-            Self::Defined(bits, tag) => Lane { scalar: Int::new(8, bits.into()).into(), tag },
-        }
-    }
 }
 
 /// The memory outside the function: the bytes written, over contents that a seed decides.
@@ -140,7 +123,7 @@ impl Memory {
     }
 
     /// The addresses of the object that a pointer belongs to, where that is known.
-    fn object(&self, pointer: &Lane) -> Option<Range<u64>> {
+    pub fn object(&self, pointer: &Lane) -> Option<Range<u64>> {
         match pointer.tag {
             Tag::Local(index) => Some(self.locals[index as usize].addresses.clone()),
             Tag::Argument(index) => Some(argument_object(index)),
@@ -230,143 +213,8 @@ impl Memory {
         }
         Ok(())
     }
-
-    /// `getelementptr`.
-    pub fn offset(&self, layout: &DataLayout, gep: &Operation, operands: &[&[Lane]]) -> Lanes {
-        let in_lane = |index: usize| {
-            let mut operands = operands.iter().map(|lanes| &lanes[index.min(lanes.len() - 1)]);
-            self.offset_lane(layout, gep, operands.next()?, operands)
-        };
-        (0..shape::lane_count(gep.inst.ty))
-            .map(|index| in_lane(index).unwrap_or(Lane::POISON))
-            .collect()
-    }
-
-    /// `None` is poison.
-    fn offset_lane<'a>(
-        &self,
-        layout: &DataLayout,
-        gep: &Operation,
-        base: &Lane,
-        indices: impl Iterator<Item = &'a Lane>,
-    ) -> Option<Lane> {
-        let Inst { ty, flags, .. } = gep.inst;
-        let spec = layout.pointer(ty.address_space()?);
-        let (bits, width) = (base.scalar.to_bits(spec.bits)?, spec.index_bits);
-        let (nusw, nuw) =
-            (flags.intersects(Flags::INBOUNDS | Flags::NUSW), flags.contains(Flags::NUW));
-        let breaks =
-            |overflows: &dyn Fn(bool) -> bool| nusw && overflows(true) || nuw && overflows(false);
-        let object = self.object(base).filter(|_| flags.contains(Flags::INBOUNDS));
-        let is_outside = |address: &Int| {
-            let holds = |object: &Range<u64>, at| (object.start..=object.end).contains(&at);
-            object
-                .as_ref()
-                .is_some_and(|object| !address.to_u64().is_some_and(|at| holds(object, at)))
-        };
-        let (mut address, mut total) = (bits.trunc(width), Int::zero(width));
-        for (index, stride) in indices.zip(&gep.strides) {
-            let (index, scale) = match *stride {
-                Stride::Scaled(scale) => (index.scalar.int()?.clone(), scale),
-                Stride::Field(offset) => (Int::new(width, 1), offset),
-            };
-            let (count, scale) = (index.sext(width), Int::new(width, scale.into()));
-            let step = &count * &scale;
-            let next = &address + &step;
-            let poison = breaks(&|signed| !index.fits(width, signed))
-                || breaks(&|signed| count.mul_overflows(&scale, signed))
-                || breaks(&|signed| total.add_overflows(&step, signed))
-                || breaks(&|signed| {
-                    next.compare(&address, false).is_lt() != (signed && step.is_negative())
-                })
-                || !step.is_zero() && (is_outside(&address) || is_outside(&next));
-            if poison {
-                return None;
-            }
-            (address, total) = (next, total + step);
-        }
-        let bits = bits.lshr(width).shl(width) | address.zext(spec.bits);
-        Some(Lane { scalar: Scalar::from_bits(ty, bits), tag: base.tag })
-    }
-
-    /// `addrspacecast`, on a target where all spaces start at the same byte.
-    pub fn cast_space(&self, layout: &DataLayout, to: Type, pointers: &[Lane]) -> Lanes {
-        let width = shape::lane_width(layout, to);
-        let cast = |pointer: &Lane| match pointer.scalar.int() {
-            Some(bits) => Lane {
-                scalar: Scalar::from_bits(to, bits.zext(width)),
-                tag: if bits.fits(width, false) { pointer.tag } else { Tag::Lost },
-            },
-            None => pointer.clone(),
-        };
-        pointers.iter().map(cast).collect()
-    }
-}
-
-fn total_bits(layout: &DataLayout, ty: Type) -> u32 {
-    shape::lane_width(layout, ty) * shape::lane_count(ty) as u32
-}
-
-fn store_size(layout: &DataLayout, ty: Type) -> u64 {
-    total_bits(layout, ty).div_ceil(8).into()
 }
 
 fn extent(layout: &DataLayout, access: &Access) -> u64 {
     access.leaves.last().map_or(0, |&(ty, offset)| offset + store_size(layout, ty))
-}
-
-/// The same bits in integer lanes of another width.
-fn regroup(layout: &DataLayout, lanes: Lanes, from: u32, to: u32) -> Result<Lanes, Stop> {
-    if from == to {
-        return Ok(lanes);
-    }
-    let count = lanes.len() as u32;
-    let cast = Inst::new(Op::BitCast, Type::int(to).vector(count * from / to));
-    let mut out = Lanes::new();
-    eval::evaluate(layout, cast, Type::int(from).vector(count), &[&lanes], &mut out)?;
-    Ok(out)
-}
-
-/// Applies `change` to the bits of each lane that has any.
-fn map_bits(lanes: &[Lane], width: u32, change: impl Fn(Int) -> Scalar) -> Lanes {
-    let map = |lane: &Lane| lane.scalar.to_bits(width).map_or(lane.scalar.clone(), &change).into();
-    lanes.iter().map(map).collect()
-}
-
-fn to_bytes(
-    layout: &DataLayout,
-    ty: Type,
-    lanes: &[Lane],
-) -> Result<impl Iterator<Item = Byte>, Stop> {
-    let (mut width, total) = (shape::lane_width(layout, ty), total_bits(layout, ty));
-    let mut ints = map_bits(lanes, width, Scalar::Int);
-    if total % 8 != 0 {
-        let whole = regroup(layout, ints, width, total)?;
-        width = total.next_multiple_of(8);
-        ints = map_bits(&whole, total, |bits| bits.zext(width).into());
-    }
-    let bytes = regroup(layout, ints, width, 8)?.into_iter().enumerate();
-    Ok(bytes.map(move |(index, byte)| match byte.address() {
-        Some(bits) if ty.is_ptr() => {
-            Byte::Defined(bits as u8, lanes[index * 8 / width as usize].tag)
-        }
-        Some(bits) => Byte::Defined(bits as u8, Tag::None),
-        None if byte.is_undef() => Byte::Undef,
-        None => Byte::Poison,
-    }))
-}
-
-fn from_bytes(layout: &DataLayout, ty: Type, bytes: &[Lane]) -> Result<Lanes, Stop> {
-    let (width, total) = (shape::lane_width(layout, ty), total_bits(layout, ty));
-    let ints = if total % 8 == 0 {
-        regroup(layout, bytes.into(), 8, width)?
-    } else {
-        let whole = regroup(layout, bytes.into(), 8, total.next_multiple_of(8))?;
-        regroup(layout, map_bits(&whole, total, |bits| bits.trunc(total).into()), total, width)?
-    };
-    let mut lanes = map_bits(&ints, width, |bits| Scalar::from_bits(ty, bits));
-    for (index, lane) in lanes.iter_mut().enumerate().filter(|_| ty.is_ptr()) {
-        lane.tag = bytes[index * width as usize / 8].tag;
-    }
-    Ok(lanes)
 }

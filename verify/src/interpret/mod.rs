@@ -1,18 +1,21 @@
 //! The interpreter: runs a function's steps on the evaluation that constant folding uses.
 
+mod bytes;
 mod calls;
 mod choices;
 mod code;
 mod compute;
 mod frame;
 mod memory;
+mod pointers;
 
 use castopt_ir::{Float, Function, Scalar, Type, Value};
 use rustc_hash::FxHashMap;
 
+pub(crate) use bytes::Byte;
 pub(crate) use calls::Call;
 pub(crate) use choices::Choices;
-pub(crate) use memory::{ARGUMENT_SIZE, Byte, Outside, argument_object};
+pub(crate) use memory::{ARGUMENT_SIZE, Outside, argument_object};
 
 use crate::lane::{self, Lane};
 use crate::shape;

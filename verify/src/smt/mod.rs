@@ -1,8 +1,10 @@
 //! Refinement as a question for an SMT solver: is there an input on which the two differ?
 
+mod compute;
 mod encode;
 mod float;
 mod int;
+mod operators;
 mod script;
 mod solver;
 mod term;
