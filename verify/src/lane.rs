@@ -5,7 +5,7 @@ use std::fmt;
 use castopt_ir::{Float, FloatFormat, Scalar, Type, eval};
 
 /// What is known about a lane besides its bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Tag {
     /// Nothing. Such a pointer was made from an integer, and reaches whatever is at its address.
     #[default]
@@ -29,7 +29,7 @@ pub(crate) enum Tag {
 }
 
 /// A scalar, or one lane of a vector or aggregate.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Lane {
     pub scalar: Scalar,
     pub tag: Tag,

@@ -45,11 +45,11 @@ impl Pair<'_> {
             true => check(self.before, after, &Options { callees, ..*options }),
             false => verdict,
         };
-        match small_print::added(self.before, after) {
-            Some(promise) if verdict.is_proved() => Verdict::Skipped(format!(
+        match verdict.is_proved().then(|| small_print::added(self.before, after)).flatten() {
+            Some(promise) => Verdict::Skipped(format!(
                 "the second function's `{promise}`, which is not modelled"
             )),
-            _ => verdict,
+            None => verdict,
         }
     }
 

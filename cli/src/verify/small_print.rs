@@ -1,7 +1,9 @@
 //! The promises in a function's text that the IR does not model, and that a proof so cannot see.
 
+use std::sync::LazyLock;
+
 use castopt_ir::{Function, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Attributes, attachments and orderings that can make a value poison or a run undefined.
 const WORDS: &str = "align byref byval captures dead_on_return dead_on_unwind dereferenceable \
@@ -9,6 +11,11 @@ const WORDS: &str = "align byref byval captures dead_on_return dead_on_unwind de
     noundef range readnone readonly returned signext sret writable writeonly zeroext unordered \
     monotonic acquire release seq_cst syncscope !align !alias.scope !dereferenceable \
     !dereferenceable_or_null !fpmath !invariant.load !noalias !nonnull !range !tbaa";
+
+fn is_promise(word: &str) -> bool {
+    static SET: LazyLock<FxHashSet<&str>> = LazyLock::new(|| WORDS.split_whitespace().collect());
+    SET.contains(word)
+}
 
 /// A promise, and where it stands: which instruction, and after how many commas.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +73,7 @@ fn read(site: &str, text: &[u8]) -> Vec<Promise> {
     while !rest.is_empty() {
         let length = rest.find([' ', '\t', ',', '(', ')']).unwrap_or(rest.len());
         let (word, after) = rest.split_at(length);
-        if WORDS.split_whitespace().any(|known| known == word) {
+        if is_promise(word) {
             let argument = match word {
                 _ if after.starts_with('(') => after.find(')').map_or(0, |end| end + 1),
                 "align" => {

@@ -104,6 +104,8 @@ pub(super) struct Code<'a> {
     /// The symbols that the function names.
     pub symbols: Vec<(u64, &'a [u8])>,
     slots: SecondaryMap<Value, Option<Slot>>,
+    /// A phi's value on the edges from a block.
+    incoming: FxHashMap<(Value, Block), Value>,
 }
 
 const TOO_BIG: &str = "a type that is opaque or has over 4096 lanes or bits";
@@ -112,6 +114,8 @@ const MAX_FRAME: usize = 1 << 22;
 
 impl<'a> Code<'a> {
     pub fn new(function: &'a Function) -> Self {
+        let phis = function.all_insts().filter(|&inst| function.op(inst) == Op::Phi);
+        let inputs = |phi| function.incoming(phi).map(move |(value, from)| ((phi, from), value));
         let mut code = Self {
             function,
             steps: Vec::new(),
@@ -120,6 +124,7 @@ impl<'a> Code<'a> {
             result_types: shape::lane_types(function, function.result_type()).unwrap_or_default(),
             symbols: Vec::new(),
             slots: SecondaryMap::with_capacity(function.value_count()),
+            incoming: phis.flat_map(inputs).collect(),
         };
         for &param in function.params() {
             code.add(param);
@@ -289,8 +294,7 @@ impl<'a> Code<'a> {
         let function = self.function;
         let (mut moves, mut overlaps) = (Vec::new(), false);
         for phi in function.insts(target).take_while(|&inst| function.op(inst) == Op::Phi) {
-            let incoming = function.incoming(phi).find(|&(_, block)| block == from);
-            let (value, _) = incoming.ok_or("a `phi` without a value for an edge")?;
+            let value = *self.incoming.get(&(phi, from)).ok_or("a `phi` that lacks an edge")?;
             overlaps |= function.op(value) == Op::Phi && function.block_of(value) == Some(target);
             let (source, destination) = (self.slot(value)?, self.slot(phi)?);
             moves.extend((0..source.len).map(|i| (source.start + i, destination.start + i)));

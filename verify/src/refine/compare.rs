@@ -70,6 +70,10 @@ impl Comparison {
     }
 
     fn memory(self, before: &Outside, after: &Outside) -> Option<u64> {
+        // Mostly so, and far quicker to see than byte by byte.
+        if before.written == after.written {
+            return None;
+        }
         let mut written = before.written.keys().chain(after.written.keys()).copied();
         written.find(|&address| !self.byte(before.byte(address), after.byte(address)))
     }

@@ -11,6 +11,7 @@ use std::ops::ControlFlow;
 
 use castopt_ir::{Function, Type};
 use fastrand::Rng;
+use rustc_hash::FxHashSet;
 
 pub use twins::read_alike;
 pub use verdict::{Counterexample, Coverage, Outcome, Proof, Verdict};
@@ -124,8 +125,6 @@ pub fn check_with_coverage(
 #[derive(Default)]
 struct Tally {
     agreed: u64,
-    /// Whether some input has been left open, or some of its choices untried.
-    has_gaps: bool,
     /// What kept the first open input from being judged.
     obstacle: Option<String>,
     /// What kept a difference from counting as a fault.
@@ -213,28 +212,35 @@ impl<'a> Check<'a> {
         })
     }
 
-    fn attempt(&mut self, arguments: &[Lane], seed: u64) -> ControlFlow<Verdict> {
-        match self.judge.judge(arguments, seed) {
+    /// Judges one input, and goes on with whether every way to run it was seen to agree.
+    fn attempt(&mut self, arguments: &[Lane], seed: u64) -> ControlFlow<Verdict, bool> {
+        let is_settled = match self.judge.judge(arguments, seed) {
             Finding::Agrees { completely } => {
                 self.tally.agreed += 1;
-                self.tally.has_gaps |= !completely;
+                completely
             }
             Finding::Open(obstacle) => {
-                self.tally.has_gaps = true;
                 self.tally.obstacle.get_or_insert(obstacle);
+                false
             }
-            Finding::Differs(example) => match self.survey.doubt(arguments) {
-                None => return ControlFlow::Break(Verdict::Refuted(example)),
-                doubt => (self.tally.has_gaps, self.tally.doubt) = (true, doubt),
-            },
-        }
-        ControlFlow::Continue(())
+            Finding::Differs(example) => {
+                let Some(doubt) = self.survey.doubt(arguments) else {
+                    return ControlFlow::Break(Verdict::Refuted(example));
+                };
+                self.tally.doubt = Some(doubt);
+                false
+            }
+        };
+        ControlFlow::Continue(is_settled)
     }
 
     fn sample(&mut self, count: u32, with_undef: bool) -> ControlFlow<Verdict> {
         let mut rng = Rng::with_seed(self.options.seed);
         let steps = if with_undef { STEPS_PER_SAMPLE / 8 } else { STEPS_PER_SAMPLE };
         self.judge.budget = u64::from(count) * steps;
+        // An input with undef takes many runs, and a narrow function has few such inputs.
+        let skips_repeats = with_undef && self.survey.beyond_enumeration.is_none();
+        let mut settled = FxHashSet::default();
         for round in 0..count {
             let mut arguments = self.inputs.sample(&mut rng, round);
             if self.judge.budget == 0
@@ -242,7 +248,10 @@ impl<'a> Check<'a> {
             {
                 break;
             }
-            self.attempt(&arguments, rng.u64(..))?;
+            let seed = rng.u64(..);
+            if !settled.contains(&arguments) && self.attempt(&arguments, seed)? && skips_repeats {
+                settled.insert(arguments);
+            }
         }
         ControlFlow::Continue(())
     }
@@ -250,19 +259,19 @@ impl<'a> Check<'a> {
     fn enumerate(&mut self, count: Option<u64>) -> ControlFlow<Verdict> {
         let Some(count) = count else { return ControlFlow::Continue(()) };
         let least = u64::from(self.options.samples) * STEPS_PER_SAMPLE;
-        (self.judge.budget, self.tally.has_gaps) = (least.max(count * STEPS_PER_INPUT), false);
-        let mut arguments = Vec::new();
+        self.judge.budget = least.max(count * STEPS_PER_INPUT);
+        let (mut arguments, mut all_are_settled) = (Vec::new(), true);
         for index in 0..count {
             if self.judge.budget == 0 {
                 return ControlFlow::Continue(());
             }
             self.inputs.nth(index, &mut arguments);
-            self.attempt(&arguments, 0)?;
+            all_are_settled &= self.attempt(&arguments, 0)?;
         }
-        if self.tally.has_gaps {
-            ControlFlow::Continue(())
-        } else {
+        if all_are_settled {
             self.prove(Proof::Exhaustive(count))
+        } else {
+            ControlFlow::Continue(())
         }
     }
 
@@ -293,7 +302,9 @@ impl<'a> Check<'a> {
                 Answer::Sat(values) => {
                     let arguments = self.inputs.decode(&values);
                     self.judge.budget = self.options.exhaustive * STEPS_PER_INPUT;
-                    (0..REPLAYS).try_for_each(|seed| self.attempt(&arguments, seed))?;
+                    for seed in 0..REPLAYS {
+                        self.attempt(&arguments, seed)?;
+                    }
                 }
             }
         }
