@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::corpus::Form;
 use crate::counts::{self, Casts, Counted};
 use crate::inputs::{Group, Input, Inputs};
-use crate::measure::{Job, median_times};
+use crate::measure::{Job, time_jobs};
 use crate::report::{Table, geometric_mean};
 use crate::tools::{INSTCOMBINE, PATIENCE};
 use crate::{Bench, chart, paths};
@@ -23,7 +23,7 @@ pub struct Args {
     chart: bool,
 }
 
-/// What one input costs each tool, in seconds and MiB.
+/// What one input costs each tool, in milliseconds and MiB.
 struct Costs<'a> {
     input: &'a Input,
     opt_time: f64,
@@ -42,7 +42,7 @@ impl<'a> Costs<'a> {
         let opt_memory = opt.peak_memory(PATIENCE)?;
         let our_memory = two_cores.peak_memory(PATIENCE)?;
         let [opt_time, two_core_time, one_core_time] =
-            median_times([&opt, &two_cores, &one_core], runs)?;
+            time_jobs([&opt, &two_cores, &one_core], runs)?;
         Ok(Self { input, opt_time, two_core_time, one_core_time, opt_memory, our_memory })
     }
 }
@@ -96,8 +96,9 @@ fn report(bench: &Bench, chosen: &Inputs, costs: &[&Costs]) {
     let groups = || costs.chunk_by(|a, b| a.input.group == b.input.group);
     for members in groups() {
         for it in members {
-            let [a, b, c] = [it.opt_time, it.two_core_time, it.one_core_time].map(|s| s * 1e3);
-            let figures = [a, b, c, it.opt_memory, it.our_memory].map(|x| format!("{x:.1}"));
+            let figures =
+                [it.opt_time, it.two_core_time, it.one_core_time, it.opt_memory, it.our_memory];
+            let figures = figures.map(|figure| format!("{figure:.1}"));
             Ratios::of(&[it]).add_row(&it.input.name, figures, &mut table);
         }
         if members.len() > 1 {
@@ -129,7 +130,7 @@ fn draw(costs: &[Costs], counted: &[Counted]) -> Result<()> {
     let row = |(cost, counted): (&Costs, &Counted)| {
         let casts = Casts::of(&counted.functions);
         let bars = [
-            [cost.opt_time * 1e3, cost.two_core_time * 1e3],
+            [cost.opt_time, cost.two_core_time],
             [cost.opt_memory, cost.our_memory],
             [casts.opt as f64, casts.ours as f64],
         ];

@@ -1,20 +1,19 @@
 //! `filecheck`: the speed of `castopt filecheck` beside FileCheck, and its growth with the input.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::measure::{LINEAR, median_times};
 use crate::report::{Table, geometric_mean};
 use crate::{Bench, paths, tools};
 
 /// How many times FileCheck's speed is wanted.
 const SPEEDUP: f64 = 2.0;
-
-/// The most that ten times the lines may multiply the time by.
-const SLOWDOWN: f64 = 15.0;
 
 /// Makes the check for the line of this number, which reads `%v8 = add i32 %v7, 7`.
 type Shape = fn(usize) -> String;
@@ -49,32 +48,25 @@ impl Case {
         Ok(Self { folder, flags })
     }
 
-    /// The verdict of `program`, and its median time in milliseconds. The runs are too short to
-    /// pay for the threads that capturing their output would take.
-    fn time(&self, program: impl Fn() -> Command, rounds: usize) -> Result<(bool, f64)> {
-        let mut samples = Vec::new();
-        for _ in 0..rounds {
-            let mut command = program();
-            command.arg(self.folder.path().join("checks")).args(&self.flags);
-            command.stdin(File::open(self.folder.path().join("input"))?).stderr(Stdio::null());
-            let start = Instant::now();
-            let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
-            samples.push((start.elapsed(), status.success()));
-        }
-        samples.sort();
-        let (time, accepted) = samples[rounds / 2];
-        Ok((accepted, time.as_secs_f64() * 1e3))
+    /// Whether `program` accepts the input. The runs are too short to pay for the threads that
+    /// capturing their output would take.
+    fn is_accepted(&self, program: &[&OsStr]) -> Result<bool> {
+        let mut command = Command::new(program[0]);
+        command.args(&program[1..]).arg(self.folder.path().join("checks")).args(&self.flags);
+        command.stdin(File::open(self.folder.path().join("input"))?).stderr(Stdio::null());
+        Ok(command.status().with_context(|| format!("cannot run {command:?}"))?.success())
+    }
+
+    /// The median time of each program, in milliseconds.
+    fn times<const N: usize>(&self, programs: [&[&OsStr]; N], rounds: usize) -> Result<[f64; N]> {
+        let runs = programs.map(|program| || self.is_accepted(program).map(drop));
+        median_times(runs, rounds, Duration::ZERO)
     }
 }
 
-fn ours(bench: &Bench) -> Command {
-    let mut command = Command::new(&bench.castopt.path);
-    command.arg("filecheck");
-    command
-}
-
 /// Times both programs on LLVM's InstCombine tests, against opt's output.
-fn beside_filecheck(bench: &Bench) -> Result<()> {
+fn beside_filecheck(bench: &Bench, ours: &[&OsStr]) -> Result<()> {
+    let theirs = &["FileCheck-22".as_ref()];
     let mut times = [("whole", Vec::new()), ("one line removed", Vec::new())];
     for path in paths::ir_files(&paths::shared("llvm-tests/InstCombine"))? {
         let checks = String::from_utf8(paths::read(&path)?)?;
@@ -83,46 +75,40 @@ fn beside_filecheck(bench: &Bench) -> Result<()> {
         lines.remove(lines.len() / 2);
         for ((_, times), input) in times.iter_mut().zip([&output, &lines.concat()]) {
             let case = Case::new(&checks, input)?;
-            let (accepted, our_time) = case.time(|| ours(bench), 11)?;
-            let (expected, their_time) = case.time(|| Command::new("FileCheck-22"), 11)?;
-            ensure!(accepted == expected, "the verdicts on {} differ", path.display());
-            times.push((our_time, their_time));
+            let agree = case.is_accepted(ours)? == case.is_accepted(theirs)?;
+            ensure!(agree, "the verdicts on {} differ", path.display());
+            times.push(case.times([ours, theirs], 11)?);
         }
     }
     let mut table = Table::new(&["input", "castopt ms", "FileCheck ms", "ratio", "mean ratio"]);
     for (input, times) in times {
-        let (our_total, their_total) =
-            times.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
-        let mean = geometric_mean(times.iter().map(|(ours, theirs)| theirs / ours));
+        let [our_total, their_total] =
+            [0, 1].map(|who| times.iter().map(|it| it[who]).sum::<f64>());
+        let mean = geometric_mean(times.iter().map(|[ours, theirs]| theirs / ours));
         let ratio = their_total / our_total;
         bench.targets.at_least(format!("{input}: times FileCheck's speed"), ratio, SPEEDUP);
-        let [a, b, c, d] = [our_total, their_total, ratio, mean].map(|it| format!("{it:.2}"));
-        table.row(&[&input, &a, &b, &c, &d]);
+        table.figures(input, &[our_total, their_total, ratio, mean], 2);
     }
     println!("\n{table}");
     Ok(())
 }
 
 /// Times each shape of check file at two sizes.
-fn growth(bench: &Bench) -> Result<()> {
+fn growth(bench: &Bench, ours: &[&OsStr]) -> Result<()> {
     let mut table = Table::new(&["checks", "10,000 lines ms", "100,000 lines ms", "ratio"]);
     for (name, shape) in SHAPES {
         let time = |lines: usize| {
             let checks: String = (0..lines).map(|n| shape(n) + "\n").collect();
             let input: String =
                 (0..lines).map(|n| format!("  %v{} = add i32 %v{n}, {n}\n", n + 1)).collect();
-            let (accepted, time) = Case::new(&checks, &input)?.time(|| ours(bench), 5)?;
-            ensure!(accepted, "{name}: the input is rejected");
-            Ok(time)
+            let case = Case::new(&checks, &input)?;
+            ensure!(case.is_accepted(ours)?, "{name}: the input is rejected");
+            case.times([ours], 5)
         };
-        let (small, large) = (time(10_000)?, time(100_000)?);
-        bench.targets.at_most(
-            format!("{name}: time for ten times the lines"),
-            large / small,
-            SLOWDOWN,
-        );
-        let [a, b, c] = [small, large, large / small].map(|it| format!("{it:.1}"));
-        table.row(&[&name, &a, &b, &c]);
+        let ([small], [large]) = (time(10_000)?, time(100_000)?);
+        let what = format!("{name}: time for ten times the lines");
+        bench.targets.at_most(what, large / small, LINEAR);
+        table.figures(name, &[small, large, large / small], 1);
     }
     println!("\n{table}");
     Ok(())
@@ -130,6 +116,7 @@ fn growth(bench: &Bench) -> Result<()> {
 
 /// Runs `filecheck`.
 pub fn run(bench: &Bench) -> Result<()> {
-    beside_filecheck(bench)?;
-    growth(bench)
+    let ours = [bench.castopt.path.as_os_str(), "filecheck".as_ref()];
+    beside_filecheck(bench, &ours)?;
+    growth(bench, &ours)
 }

@@ -1,42 +1,37 @@
 //! `interpret`: the speed of `castopt run` beside LLVM's interpreter, on integer loops.
 
-use std::path::Path;
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use duct::{Expression, cmd};
 
+use crate::measure::median_times;
 use crate::report::Table;
-use crate::{Bench, tools};
+use crate::{Bench, paths, tools};
 
 /// How many times lli's speed is wanted.
 const SPEEDUP: f64 = 2.0;
-const ROUNDS: usize = 3;
 
-/// The seconds that a run takes, and what it prints; or its exit status, if it prints nothing.
-fn timed(command: &Expression) -> Result<(f64, Option<i32>)> {
-    let start = Instant::now();
+/// The number that a command prints; or its exit status, if it prints nothing.
+fn result(command: &Expression) -> Result<Option<i32>> {
     let output = tools::finish(command)?;
-    let printed = String::from_utf8_lossy(&output.stdout).trim().parse().ok();
     ensure!(output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok((start.elapsed().as_secs_f64(), printed.or(output.status.code())))
+    Ok(String::from_utf8_lossy(&output.stdout).trim().parse().ok().or(output.status.code()))
 }
 
 /// Runs `interpret`.
 pub fn run(bench: &Bench) -> Result<()> {
-    let mut table = Table::new(&["loop", "castopt s", "lli s", "ratio"]);
+    let mut table = Table::new(&["loop", "castopt ms", "lli ms", "ratio"]);
     for name in ["hash.ll", "collatz.ll"] {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("workloads").join(name);
-        let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
-        for _ in 0..ROUNDS {
-            let (our_time, result) = timed(&cmd!(&bench.castopt.path, "run", &file))?;
-            let (their_time, expected) = timed(&cmd!("lli-22", "-force-interpreter", &file))?;
-            ensure!(result == expected, "{name}: castopt gives {result:?}, lli {expected:?}");
-            (ours, theirs) = (ours.min(our_time), theirs.min(their_time));
-        }
+        let file = paths::workload(name);
+        let commands =
+            [cmd!(&bench.castopt.path, "run", &file), cmd!("lli-22", "-force-interpreter", &file)];
+        let (found, expected) = (result(&commands[0])?, result(&commands[1])?);
+        ensure!(found == expected, "{name}: castopt gives {found:?}, lli {expected:?}");
+        let runs = commands.map(|command| move || result(&command).map(drop));
+        let [ours, theirs] = median_times(runs, 3, Duration::ZERO)?;
         bench.targets.at_least(format!("{name}: times lli's speed"), theirs / ours, SPEEDUP);
-        let [a, b, c] = [ours, theirs, theirs / ours].map(|it| format!("{it:.2}"));
-        table.row(&[&name, &a, &b, &c]);
+        table.figures(name, &[ours, theirs, theirs / ours], 1);
     }
     println!("\n{table}");
     Ok(())

@@ -27,12 +27,10 @@ impl Job {
         Ok(Self { words, _folder: folder })
     }
 
-    /// The wall time of one run.
-    pub fn time(&self) -> Result<Duration> {
+    /// Runs it once.
+    pub fn run(&self) -> Result<()> {
         let command = cmd(&self.words[0], &self.words[1..]);
-        let start = Instant::now();
-        tools::stdout(&command).with_context(|| format!("{command:?} failed"))?;
-        Ok(start.elapsed())
+        tools::stdout(&command).map(drop).with_context(|| format!("{command:?} failed"))
     }
 
     /// The peak resident memory of one run, in MiB. Fails if that takes over `limit`, so it is
@@ -48,18 +46,32 @@ impl Job {
     }
 }
 
-/// The median wall time of each job in seconds. They take turns, so that all meet the same noise,
-/// for at least `rounds` rounds and at least a second.
-pub fn median_times<const N: usize>(jobs: [&Job; N], rounds: usize) -> Result<[f64; N]> {
+/// The most that ten times the input may multiply the time by.
+pub const LINEAR: f64 = 15.0;
+
+/// The median wall time of each job, in milliseconds, over at least `rounds` rounds and a second.
+pub fn time_jobs<const N: usize>(jobs: [&Job; N], rounds: usize) -> Result<[f64; N]> {
+    median_times(jobs.map(|job| || job.run()), rounds, Duration::from_secs(1))
+}
+
+/// The median wall time of each of `runs`, in milliseconds. They take turns, so that all meet the
+/// same noise, for at least `rounds` rounds and at least `time`.
+pub fn median_times<const N: usize>(
+    runs: [impl Fn() -> Result<()>; N],
+    rounds: usize,
+    time: Duration,
+) -> Result<[f64; N]> {
     let mut samples = [const { Vec::new() }; N];
-    let start = Instant::now();
-    while samples[0].len() < rounds || start.elapsed() < Duration::from_secs(1) {
-        for (job, times) in jobs.iter().zip(&mut samples) {
-            times.push(job.time()?);
+    let first_start = Instant::now();
+    while samples[0].len() < rounds || first_start.elapsed() < time {
+        for (run, times) in runs.iter().zip(&mut samples) {
+            let start = Instant::now();
+            run()?;
+            times.push(start.elapsed());
         }
     }
     Ok(samples.map(|mut times| {
         times.sort();
-        times[times.len() / 2].as_secs_f64()
+        times[times.len() / 2].as_secs_f64() * 1e3
     }))
 }

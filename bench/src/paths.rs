@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use walkdir::WalkDir;
 
 /// The root of the workspace.
 pub fn workspace() -> &'static Path {
@@ -28,17 +29,14 @@ pub fn shared(name: &str) -> PathBuf {
 
 /// The IR files that `path` names, in order: itself, or all those below it.
 pub fn ir_files(path: &Path) -> Result<Vec<PathBuf>> {
-    if path.is_file() {
-        return Ok(vec![path.to_owned()]);
-    }
     let mut files = Vec::new();
-    for entry in fs::read_dir(path).with_context(|| format!("cannot list {}", path.display()))? {
-        let path = entry?.path();
-        if path.is_dir() || path.extension().is_some_and(|it| it == "ll" || it == "ir") {
-            files.extend(ir_files(&path)?);
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        let entry = entry?;
+        let is_ir = entry.path().extension().is_some_and(|it| it == "ll" || it == "ir");
+        if entry.file_type().is_file() && (is_ir || entry.depth() == 0) {
+            files.push(entry.into_path());
         }
     }
-    files.sort();
     Ok(files)
 }
 

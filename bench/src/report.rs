@@ -18,6 +18,14 @@ impl Table {
     pub fn row(&mut self, cells: &[&dyn fmt::Display]) {
         self.rows.push(cells.iter().map(ToString::to_string).collect());
     }
+
+    /// Adds a row of figures, each with so many decimals. Any further cells are left empty.
+    pub fn figures(&mut self, name: &str, figures: &[f64], decimals: usize) {
+        let mut row = vec![name.to_owned()];
+        row.extend(figures.iter().map(|figure| format!("{figure:.decimals$}")));
+        row.resize(self.rows[0].len(), String::new());
+        self.rows.push(row);
+    }
 }
 
 impl fmt::Display for Table {

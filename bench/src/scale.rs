@@ -1,19 +1,17 @@
 //! `scale`: time and memory grow in line with the input.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use duct::cmd;
 use tempfile::NamedTempFile;
 
 use crate::corpus::{Form, Module, Program};
-use crate::measure::{Job, median_times};
+use crate::measure::{Job, LINEAR, median_times, time_jobs};
 use crate::report::Table;
 use crate::tools::PATIENCE;
 use crate::{Bench, census, corpus, paths, tools};
-
-/// The most that ten times the input may multiply the time by.
-const SLOWDOWN: f64 = 15.0;
 
 /// The most MiB that a shape of a million items may take.
 const MEMORY: f64 = 1024.0;
@@ -75,19 +73,18 @@ fn measure(bench: &Bench, args: &Args, kind: &str, table: &mut Table) -> Result<
     } else {
         (Run::on(bench, &shapes(&[kind, "20000"])?)?, Run::on(bench, &shapes(&[kind, "200000"])?)?)
     };
-    let [small_time, large_time] = median_times([&small.job, &large.job], 3)?;
+    let [small_time, large_time] = time_jobs([&small.job, &large.job], 3)?;
     let slowdown = large_time / small_time;
-    bench.targets.at_most(format!("{kind}: time for ten times the input"), slowdown, SLOWDOWN);
+    bench.targets.at_most(format!("{kind}: time for ten times the input"), slowdown, LINEAR);
 
-    let mut million = [String::new(), String::new()];
+    let mut figures = vec![small_time, large_time, slowdown, large.memory];
     if kind != SQLITE && !args.quick {
         let run = Run::on(bench, &shapes(&[kind, "1000000"])?)?;
         bench.targets.at_most(format!("{kind}: MiB for a million"), run.memory, MEMORY);
-        million = [run.job.time()?.as_millis().to_string(), format!("{:.0}", run.memory)];
+        let [time] = median_times([|| run.job.run()], 1, Duration::ZERO)?;
+        figures.extend([time, run.memory]);
     }
-    let figures = [small_time * 1e3, large_time * 1e3, slowdown, large.memory];
-    let [a, b, c, d] = figures.map(|figure| format!("{figure:.1}"));
-    table.row(&[&kind, &a, &b, &c, &d, &million[0], &million[1]]);
+    table.figures(kind, &figures, 1);
     Ok(())
 }
 
