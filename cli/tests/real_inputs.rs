@@ -5,6 +5,7 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use castopt_filecheck::find_tests;
 use castopt_ir::{Function, Module};
 use rayon::prelude::*;
 
@@ -13,17 +14,7 @@ const CASTOPT: &str = env!("CARGO_BIN_EXE_castopt");
 /// The `.ll` files under some folders of `../shared`.
 fn files(folders: &[&str]) -> Vec<PathBuf> {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared");
-    let mut unvisited: Vec<_> = folders.iter().map(|folder| shared.join(folder)).collect();
-    let mut files = Vec::new();
-    while let Some(path) = unvisited.pop() {
-        if path.extension().is_some_and(|extension| extension == "ll") {
-            files.push(path);
-        } else if path.is_dir() {
-            unvisited.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-        }
-    }
-    assert!(!files.is_empty(), "{folders:?} of {} have no inputs", shared.display());
-    files
+    folders.iter().flat_map(|folder| find_tests(&shared.join(folder)).unwrap()).collect()
 }
 
 const HARD: [&str; 2] = ["hard-inputs/valid", "hard-inputs/valid14"];

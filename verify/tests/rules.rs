@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
+use castopt_filecheck::find_tests;
 use castopt_ir::{Function, Module};
 use castopt_passes::{Optimizer, RULES, Rule, RuleSet};
 use castopt_verify::{Options, Solver, Verdict, check, check_with_coverage};
@@ -17,16 +18,10 @@ const UNPROVABLE: [(&str, &str); 3] = [
     ("addrspacecast-of-addrspacecast", "it is right on some targets only, and is off by default"),
 ];
 
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let expand = |path: PathBuf| if path.is_dir() { files(&path) } else { vec![path] };
-    entries.flat_map(expand).filter(|path| path.extension().is_some_and(|it| it == "ir")).collect()
-}
-
 /// Every function, with the name of its file and its own.
 fn functions() -> Vec<(String, Function)> {
     let mut functions = Vec::new();
-    for path in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata")) {
+    for path in find_tests(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata")).unwrap() {
         let text = fs::read(&path).unwrap();
         let expects_error = String::from_utf8_lossy(&text).contains("RUN: not ");
         match Module::parse(text) {

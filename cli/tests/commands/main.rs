@@ -9,6 +9,7 @@ mod reports;
 mod rules;
 mod run;
 mod table;
+mod testing;
 mod usage;
 mod verify;
 

@@ -90,18 +90,17 @@ pub(crate) struct Behaviour {
 /// choice, such as the value of undef, the interpreter takes zero.
 ///
 /// ```
-/// use castopt_ir::{Function, Inst, Int, Op, Type};
+/// use castopt_ir::{Builder, Int, Type};
 /// use castopt_verify::Interpreter;
 ///
-/// let mut widen = Function::new("widen", Type::I32);
-/// let (x, entry) = (widen.add_param(Type::I8), widen.add_block());
-/// let wide = widen.add_inst(Inst::new(Op::ZExt, Type::I32), &[x]);
-/// let ret = widen.add_inst(Inst::new(Op::Ret, Type::VOID), &[wide]);
-/// widen.append(entry, wide);
-/// widen.append(entry, ret);
+/// let mut b = Builder::new("widen", Type::I32);
+/// let x = b.param(Type::I8);
+/// let wide = b.zext(x, Type::I32)?;
+/// b.ret(wide)?;
 ///
-/// let result = Interpreter::new(&widen).run(&[Int::signed(8, -1).into()]);
+/// let result = Interpreter::new(&b.finish()?).run(&[Int::signed(8, -1).into()]);
 /// assert_eq!(result, Ok(vec![Int::new(32, 255).into()]));
+/// # Ok::<(), castopt_ir::BuildError>(())
 /// ```
 #[derive(Debug)]
 pub struct Interpreter<'a> {

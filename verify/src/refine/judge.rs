@@ -154,38 +154,39 @@ impl<'a> Judge<'a> {
         seed: u64,
     ) -> Result<(), String> {
         // Mostly the two make the same choices in the same order.
-        let mut guesses: Vec<Choices> =
-            unmatched.iter().map(|(_, choices)| choices.clone()).collect();
-        let (mut tried, mut is_hopeless) = (0, false);
-        loop {
-            let choices = &mut self.before.state.choices;
-            match guesses.pop() {
-                Some(guess) => choices.follow(&guess),
-                None => {
-                    if tried == 0 {
-                        choices.reset(None);
-                    } else {
-                        is_hopeless |= choices.incomplete
-                            || choices.combinations() > self.budget / RUN_COST + tried;
-                        let is_done = !choices.advance();
-                        if is_done && !choices.incomplete {
-                            return Ok(());
-                        } else if is_done || is_hopeless && tried >= SOME_WAYS {
-                            return Err(
-                                "more choices for undef, `freeze` or NaNs than can be tried"
-                                    .to_owned(),
-                            );
-                        }
-                    }
-                    tried += 1;
-                }
-            }
-            let before = run(&mut self.before, &mut self.budget, arguments, seed)?;
-            unmatched.retain(|(after, _)| self.comparison.difference(&before, after).is_some());
-            if unmatched.is_empty() {
+        for guess in Vec::from_iter(unmatched.iter().rev().map(|(_, choices)| choices.clone())) {
+            self.before.state.choices.follow(&guess);
+            if self.matches_all(unmatched, arguments, seed)? {
                 return Ok(());
             }
         }
+        self.before.state.choices.reset(None);
+        let (mut tried, mut is_hopeless) = (0, false);
+        while !self.matches_all(unmatched, arguments, seed)? {
+            let choices = &mut self.before.state.choices;
+            tried += 1;
+            is_hopeless |=
+                choices.incomplete || choices.combinations() > self.budget / RUN_COST + tried;
+            let is_done = !choices.advance();
+            if is_done && !choices.incomplete {
+                break;
+            } else if is_done || is_hopeless && tried >= SOME_WAYS {
+                return Err("more choices for undef, `freeze` or NaNs than can be tried".into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the first function once, drops the runs that this allows, and says if none is left.
+    fn matches_all(
+        &mut self,
+        unmatched: &mut Vec<(Behaviour, Choices)>,
+        arguments: &[Lane],
+        seed: u64,
+    ) -> Result<bool, String> {
+        let before = run(&mut self.before, &mut self.budget, arguments, seed)?;
+        unmatched.retain(|(after, _)| self.comparison.difference(&before, after).is_some());
+        Ok(unmatched.is_empty())
     }
 
     fn counterexample(

@@ -119,35 +119,21 @@ impl Terms {
             ("not", [x]) if let Some(inner) = x.negated() => inner,
             ("and" | "or", &[a, b]) => {
                 let decisive = &**name == "or";
-                match (a.truth(), b.truth()) {
-                    (Some(truth), _) => {
-                        if truth == decisive {
-                            a
-                        } else {
-                            b
-                        }
-                    }
-                    (_, Some(truth)) => {
-                        if truth == decisive {
-                            b
-                        } else {
-                            a
-                        }
-                    }
-                    _ if a == b => a,
-                    _ if a.negated() == Some(b) || b.negated() == Some(a) => self.bool(decisive),
-                    _ => self.intern(head, arguments, sort),
+                let is = |term: Term<'_>, truth| term.truth() == Some(truth);
+                let are_opposite = a.negated() == Some(b) || b.negated() == Some(a);
+                if is(a, decisive) || is(b, decisive) || are_opposite {
+                    self.bool(decisive)
+                } else if is(a, !decisive) {
+                    b
+                } else if is(b, !decisive) || a == b {
+                    a
+                } else {
+                    self.intern(head, arguments, sort)
                 }
             }
             ("=", [a, b]) if a == b => self.bool(true),
-            ("ite", &[_, yes, no]) if yes == no => yes,
-            ("ite", &[condition, yes, no]) if let Some(truth) = condition.truth() => {
-                if truth {
-                    yes
-                } else {
-                    no
-                }
-            }
+            ("ite", &[condition, yes, no]) if yes == no || condition.truth() == Some(true) => yes,
+            ("ite", &[condition, _, no]) if condition.truth() == Some(false) => no,
             _ => self.intern(head, arguments, sort),
         }
     }

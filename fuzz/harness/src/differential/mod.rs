@@ -191,13 +191,11 @@ fn regroups_uneven_lanes(function: &Function) -> bool {
 
 /// A cast that has only moved into a constant expression still counts.
 fn casts(function: &Function) -> usize {
-    let insts = function.all_insts().filter(|&inst| function.op(inst).is_cast());
-    insts.count()
-        + function
-            .all_insts()
-            .flat_map(|inst| function.operands(inst))
-            .map(|&x| constant_casts(function, x))
-            .sum::<usize>()
+    let count = |inst| {
+        let hidden = function.operands(inst).iter().map(|&x| constant_casts(function, x));
+        usize::from(function.op(inst).is_cast()) + hidden.sum::<usize>()
+    };
+    function.all_insts().map(count).sum()
 }
 
 fn constant_casts(function: &Function, value: Value) -> usize {

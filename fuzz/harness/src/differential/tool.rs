@@ -33,15 +33,11 @@ impl Tool {
     pub fn run(&self, args: &[&str], input: impl Into<Vec<u8>>) -> Result<Exit> {
         let Self { variable, program } = self;
         let command = duct::cmd(program, args).stdin_bytes(input).stdout_capture().stderr_capture();
-        let child =
-            command.env("LLVM_DISABLE_SYMBOLIZATION", "1").unchecked().start().with_context(
-                || {
-                    format!(
-                        "cannot run `{}`: install LLVM 22, or set {variable} to the program's path",
-                        program.display()
-                    )
-                },
-            )?;
+        let command = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").unchecked();
+        let advice = format!("install LLVM 22, or set {variable} to the program's path");
+        let child = command
+            .start()
+            .with_context(|| format!("cannot run `{}`: {advice}", program.display()))?;
         if child.wait_timeout(PATIENCE)?.is_none() {
             child.kill()?;
             return Ok(Exit::Crash(format!("no answer in {PATIENCE:?}")));
