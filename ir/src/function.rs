@@ -372,8 +372,7 @@ impl Function {
     /// The operands, laid out as the opcode's [`Format`] says. Debug uses are not among them.
     #[inline]
     pub fn operands(&self, value: Value) -> &[Value] {
-        let node = &self.nodes[value];
-        &self.operands[node.first as usize..][..node.count as usize]
+        &self.operands[self.operand_slots(value)]
     }
 
     /// The arguments of a call, without its callee, bundles and labels.

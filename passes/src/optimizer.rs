@@ -1,9 +1,11 @@
 //! The driver: sweeps over a function until no rule fires.
 
+use std::mem::swap;
+
 use castopt_ir::{Cfg, Function, Value};
 
 use crate::dispatch::Dispatch;
-use crate::engine::{Cx, State};
+use crate::engine::Cx;
 use crate::rule::Action;
 use crate::{Report, RuleSet};
 
@@ -44,8 +46,7 @@ pub struct Optimizer {
     dispatch: Dispatch,
     /// The rules that run before each census, and those that run after it.
     steps: [RuleSet; 2],
-    state: State,
-    cfg: Cfg,
+    cx: Cx,
 }
 
 /// Any function may have this many sweeps; two or three are usual.
@@ -68,49 +69,53 @@ impl Optimizer {
             rules().filter(|rule| matches!(rule.action, Action::Clear(_))).collect(),
         ];
         let dispatch = Dispatch::new(options.rules);
-        Self { dispatch, steps, state: State::new(options), cfg: Cfg::default() }
+        Self { dispatch, steps, cx: Cx::new(options) }
     }
 
     /// Folds a function, which must be valid, and says what was done.
     pub fn run(&mut self, function: &mut Function) -> &Report {
-        let mut cfg = std::mem::take(&mut self.cfg);
-        cfg.compute(function);
-        self.run_with_cfg(function, &mut cfg);
-        self.cfg = cfg;
-        &self.state.report
+        self.fold(function, |cx| cx.cfg.compute(&cx.function));
+        &self.cx.report
     }
 
     /// As [`Optimizer::run`], given the function's graph, such as the one that the verifier made.
     pub fn run_with_cfg(&mut self, function: &mut Function, cfg: &mut Cfg) -> &Report {
-        let Self { dispatch, steps: [preparing, clearing], state, .. } = self;
-        state.report.clear();
-        if state.options.rules == RuleSet::NONE {
-            return &state.report;
-        }
-        if function.attributes.optnone && !state.options.ignore_optnone {
-            state.report.skipped_optnone = true;
-            return &state.report;
-        }
-        let mut cx = Cx::new(function, cfg, state);
+        swap(cfg, &mut self.cx.cfg);
+        self.fold(function, |_| ());
+        swap(cfg, &mut self.cx.cfg);
+        &self.cx.report
+    }
 
+    fn fold(&mut self, function: &mut Function, prepare: fn(&mut Cx)) {
+        let Self { dispatch, steps: [preparing, clearing], cx } = self;
+        cx.report.clear();
+        if cx.options.rules == RuleSet::NONE {
+            return;
+        }
+        if function.attributes.optnone && !cx.options.ignore_optnone {
+            cx.report.skipped_optnone = true;
+            return;
+        }
+        cx.has_had_casts = function.all_insts().any(|inst| function.op(inst).is_cast());
+        swap(function, &mut cx.function);
+        prepare(cx);
         for _ in 0..SWEEPS.max(VISITS / cx.value_count().max(1)) {
             cx.run_steps(*preparing);
             cx.take_census(*clearing == RuleSet::NONE);
             cx.run_steps(*clearing);
-            if !cx.has_had_casts() || !sweep(&mut cx, dispatch) {
+            if !cx.has_had_casts || !sweep(cx, dispatch) {
                 break;
             }
         }
-
-        &state.report
+        swap(function, &mut cx.function);
     }
 }
 
 /// Visits the instructions near casts in reverse postorder, so operands are folded before users.
 /// Says whether anything was rewritten.
 fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
-    let before = cx.state.report.rewrites();
-    cx.state.report.declined.clear();
+    let before = cx.report.rewrites();
+    cx.report.declined.clear();
 
     for index in 0..cx.cfg.reverse_postorder().len() {
         let mut next = cx.first_inst(cx.cfg.reverse_postorder()[index]);
@@ -124,11 +129,11 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
         }
     }
     cx.resume_deferred();
-    if let Some(inst) = cx.state.unvisited.pop() {
+    if let Some(inst) = cx.unvisited.pop() {
         visit(cx, dispatch, inst);
     }
     cx.end_sweep();
-    cx.state.report.rewrites() > before
+    cx.report.rewrites() > before
 }
 
 /// Offers an instruction to its rules, and then all that those queue for a visit.
@@ -139,6 +144,6 @@ fn visit(cx: &mut Cx, dispatch: &Dispatch, first: Value) {
             cx.update_nearness(inst);
             cx.try_rules(dispatch.rules_for(cx, inst), inst);
         }
-        next = cx.state.unvisited.pop();
+        next = cx.unvisited.pop();
     }
 }

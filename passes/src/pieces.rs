@@ -202,7 +202,7 @@ impl Trace {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// `extractelement vector, index`.
     pub fn extract(&mut self, vector: Value, index: u32) -> Value {
         let index = self.new_int(Type::I64, index.into());

@@ -8,7 +8,7 @@ use crate::engine::{Cx, require};
 /// How many `getelementptr`s and casts a pointer is followed through.
 pub(super) const POINTER_DEPTH: usize = 6;
 
-impl Cx<'_> {
+impl Cx {
     pub(super) fn is_derived_pointer(&self, value: Value) -> bool {
         matches!(self.op(value), Op::GetElementPtr | Op::BitCast)
             && !self.ty(value).is_vector()

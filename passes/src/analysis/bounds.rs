@@ -132,7 +132,7 @@ impl Bounds {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// Builds the test of whether `x` is within `bounds`.
     pub fn test_bounds(&mut self, x: Value, bounds: Bounds) -> Value {
         if bounds.count == 0 || bounds.count == bounds.size() {

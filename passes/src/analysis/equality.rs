@@ -31,16 +31,16 @@ impl SeenCasts {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// A cast that precedes `cast` and computes the same, flags aside. If none, `cast` is remembered.
     pub fn earlier_twin(&mut self, cast: Value) -> Option<Value> {
         let signature = self.signature(cast);
-        let bucket = signature as usize & (self.state.analyses.casts.latest.len() - 1);
-        let latest = self.state.analyses.casts.latest[bucket];
+        let bucket = signature as usize & (self.analyses.casts.latest.len() - 1);
+        let latest = self.analyses.casts.latest[bucket];
         let mut link = latest;
         for _ in 0..LOOKS {
             let Some(&(other, theirs, earlier)) =
-                self.state.analyses.casts.entries.get((link as usize).wrapping_sub(1))
+                self.analyses.casts.entries.get((link as usize).wrapping_sub(1))
             else {
                 break;
             };
@@ -53,7 +53,7 @@ impl Cx<'_> {
             }
             link = earlier;
         }
-        let seen = &mut self.state.analyses.casts;
+        let seen = &mut self.analyses.casts;
         seen.entries.push((cast, signature, latest));
         seen.latest[bucket] = seen.entries.len() as u32;
         None

@@ -1,21 +1,32 @@
 //! What is known of an integer: some of its bits, and an interval.
 
+/// Each [`mask`]. A shift of 128 bits by a variable amount takes a dozen instructions.
+static MASKS: [u128; 129] = {
+    let (mut masks, mut width) = ([0; _], 1);
+    while width <= 128 {
+        masks[width] = u128::MAX >> (128 - width);
+        width += 1;
+    }
+    masks
+};
+
 /// The low `width` bits, for widths up to 128.
 #[inline]
 pub fn mask(width: u32) -> u128 {
-    !u128::MAX.unbounded_shl(width)
+    MASKS[width.min(128) as usize]
 }
 
 /// The low `width` bits of `bits`, read as signed.
 #[inline]
 pub fn sign_extend(bits: u128, width: u32) -> i128 {
-    ((bits << (128 - width)) as i128) >> (128 - width)
+    let low = mask(width - 1);
+    (bits & low).wrapping_sub(bits & (low + 1)) as i128
 }
 
 /// Every bit up to the highest that is set.
 #[inline]
 pub fn smear(bits: u128) -> u128 {
-    u128::MAX.unbounded_shr(bits.leading_zeros())
+    mask(128 - bits.leading_zeros())
 }
 
 /// What holds for every lane of an integer of up to 128 bits, unless that lane is poison.
@@ -50,9 +61,10 @@ impl Facts {
     /// These bits, and the interval that they allow.
     #[inline]
     pub fn from_bits(width: u32, zeros: u128, ones: u128) -> Self {
-        let (zeros, ones, sign) = (zeros & mask(width), ones & mask(width), 1 << (width - 1));
-        let min = sign_extend(ones | sign & !zeros, width);
-        let max = sign_extend(!zeros & !sign | sign & ones, width);
+        let low = mask(width - 1);
+        let (zeros, ones) = (zeros & (low << 1 | 1), ones & (low << 1 | 1));
+        let min = if zeros > low { ones } else { ones | !low } as i128;
+        let max = if ones > low { !zeros | !low } else { !zeros & low } as i128;
         Self { width, zeros, ones, min, max }
     }
 

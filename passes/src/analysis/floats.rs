@@ -19,7 +19,7 @@ pub fn converts_signed(op: Op) -> bool {
     matches!(op, Op::SIToFP | Op::FPToSI | Op::FPToSISat)
 }
 
-impl Cx<'_> {
+impl Cx {
     /// The format of a float type that behaves just as IEEE 754 says here.
     #[inline]
     pub fn ieee_format(&self, ty: Type) -> Option<FloatFormat> {

@@ -26,7 +26,7 @@ impl Known {
 /// How deep to look at a value that comes round a loop, and so cannot be waited for.
 const LOOP_DEPTH: u32 = 2;
 
-impl Cx<'_> {
+impl Cx {
     /// What holds for an integer at the anchor; `None` for other types and over 128 bits.
     #[inline]
     pub fn facts(&mut self, value: Value) -> Option<Facts> {
@@ -87,7 +87,7 @@ impl Cx<'_> {
 
     /// Fills the cache for `root` and all that it is computed from, operands first.
     fn analyse(&mut self, root: Value) {
-        let mut pending = std::mem::take(&mut self.state.analyses.known.pending);
+        let mut pending = std::mem::take(&mut self.analyses.known.pending);
         pending.push(root);
         while let Some(&value) = pending.last() {
             let waiting = pending.len();
@@ -105,18 +105,18 @@ impl Cx<'_> {
                 pending.pop();
                 if self.needs_analysis(value) {
                     let facts = self.derive(value, None);
-                    self.state.analyses.known.cache.push(facts);
-                    self.info_mut(value).facts = self.state.analyses.known.cache.len() as u32;
+                    self.analyses.known.cache.push(facts);
+                    self.info_mut(value).facts = self.analyses.known.cache.len() as u32;
                 }
             }
         }
-        self.state.analyses.known.pending = pending;
+        self.analyses.known.pending = pending;
     }
 
     /// What holds for `value` at `place`: from the cache, or else by looking `depth` steps deep.
     #[inline]
     fn facts_at(&self, value: Value, place: Value, depth: Option<u32>) -> Facts {
-        let known = &self.state.analyses.known;
+        let known = &self.analyses.known;
         let facts = match (depth, self.info(value).facts) {
             _ if self.is_constant(value) => return self.constant_facts(value),
             (None, 0) | (Some(0), _) => Facts::unknown(self.width(value)),
@@ -225,15 +225,14 @@ impl Cx<'_> {
     /// Files an `llvm.assume` under the value that it speaks of. Later calls come first.
     pub fn note_assumption(&mut self, assume: Value) {
         if let Some((x, ..)) = self.assumption(assume) {
-            let calls = self.state.analyses.known.assumptions.entry(x).or_default();
+            let calls = self.analyses.known.assumptions.entry(x).or_default();
             calls.rotate_right(1);
             calls[0] = Some(assume);
         }
     }
 
     fn apply_assumptions(&self, facts: Facts, value: Value, place: Value) -> Facts {
-        let calls =
-            self.state.analyses.known.assumptions.get(&value).into_iter().flatten().flatten();
+        let calls = self.analyses.known.assumptions.get(&value).into_iter().flatten().flatten();
         let assumed = calls
             .filter(|&&call| self.precedes(call, place))
             .filter_map(|&call| self.assumption(call));

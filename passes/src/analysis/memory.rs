@@ -63,7 +63,7 @@ impl Memory {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// Whether a load or store is neither volatile nor atomic.
     #[inline]
     pub fn is_plain_access(&self, inst: Value) -> bool {
@@ -73,13 +73,13 @@ impl Cx<'_> {
     /// How `object` is used, if it is an `alloca`.
     pub fn slot(&mut self, object: Value) -> Option<Slot> {
         require(self.op(object) == Op::Alloca)?;
-        if let Some(&slot) = self.state.analyses.memory.slots.get(&object) {
+        if let Some(&slot) = self.analyses.memory.slots.get(&object) {
             return Some(slot);
         }
         let mut slot =
             Slot { escapes: self.marks(object).contains(Marks::PINNED), ..Slot::default() };
         self.survey(object, POINTER_DEPTH, &mut slot);
-        self.state.analyses.memory.slots.insert(object, slot);
+        self.analyses.memory.slots.insert(object, slot);
         Some(slot)
     }
 
@@ -144,12 +144,12 @@ impl Cx<'_> {
 
     /// The last write in `block` ahead of the position `before` that may change what is read.
     fn last_write_in(&mut self, block: Block, before: u32, read: &mut Read) -> Option<Value> {
-        let memory = &self.state.analyses.memory;
+        let memory = &self.analyses.memory;
         let (start, end) = memory.runs[block.index()];
         let run = &memory.writers[start as usize..end as usize];
         let later = run.partition_point(|&writer| self.info(writer).position >= before);
         for index in start as usize + later..end as usize {
-            let writer = self.state.analyses.memory.writers[index];
+            let writer = self.analyses.memory.writers[index];
             read.steps = read.steps.saturating_sub(1);
             if read.steps == 0 || self.block_of(writer).is_some() && self.may_change(writer, read) {
                 return Some(writer);

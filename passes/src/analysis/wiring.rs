@@ -107,7 +107,7 @@ fn mirrored(op: Op, bit: u32, width: u32) -> u32 {
     if op == Op::BSwap { (width - 1 - bit) ^ 7 } else { width - 1 - bit }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// The instructions that only rewire bits, from `value` back.
     pub fn rewiring_steps(&self, value: Value) -> SmallVec<[Step; STEPS]> {
         let first = self.rewiring_step(value);

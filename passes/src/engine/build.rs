@@ -8,7 +8,7 @@ use crate::rules::{identities, pairs};
 /// How deep one simplification may lead to another, down a chain that may be of any length.
 const NESTING: u32 = 8;
 
-impl Cx<'_> {
+impl Cx {
     /// Any instruction, or a constant or existing value that is sure to equal it.
     pub fn build(&mut self, inst: Inst, operands: &[Value]) -> Value {
         if let Some(constant) = self.evaluate(inst, operands) {
@@ -37,7 +37,7 @@ impl Cx<'_> {
         if !operands.iter().all(|&operand| self.is_constant(operand)) {
             return None;
         }
-        let constant = eval::fold(self.function, inst, operands)?;
+        let constant = eval::fold(&self.function, inst, operands)?;
         Some(self.new_constant(inst.ty, constant))
     }
 

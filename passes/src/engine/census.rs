@@ -4,7 +4,7 @@ use castopt_ir::{Cost, Effects, Function, Op, Value};
 use cranelift_entity::EntityRef;
 
 use super::uses::{Rings, is_counted};
-use super::{Cx, Info, State};
+use super::{Cx, Info};
 
 /// The census's work lists, which are empty between censuses.
 #[derive(Default)]
@@ -17,11 +17,10 @@ pub struct Census {
 /// The position of an instruction that never runs.
 const UNREACHABLE: u32 = u32::MAX;
 
-impl Cx<'_> {
+impl Cx {
     /// Starts all use counts and analyses afresh, and lists the dead instructions unless they stay.
     pub fn take_census(&mut self, keep_dead: bool) {
-        let State { info, rings, census, analyses, dead, proposal, .. } = &mut *self.state;
-        let (function, cfg) = (&*self.function, &*self.cfg);
+        let Self { function, cfg, info, rings, census, analyses, dead, proposal, .. } = self;
         info.clear();
         info.resize(function.value_count(), Info::default());
         dead.clear();
@@ -62,10 +61,10 @@ impl Cx<'_> {
             walk.mark_live(inst);
         }
         dead.retain(|inst| !info[inst.index()].live);
-        for index in 0..self.state.census.assumptions.len() {
-            self.note_assumption(self.state.census.assumptions[index]);
+        for index in 0..self.census.assumptions.len() {
+            self.note_assumption(self.census.assumptions[index]);
         }
-        self.state.census.assumptions.clear();
+        self.census.assumptions.clear();
     }
 
     /// Whether `inst` has always run when `later` is reached. Both are in blocks.

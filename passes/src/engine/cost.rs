@@ -49,7 +49,7 @@ impl Price {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// Whether the target computes well in `width` bits. Every target has `i1` and small loads.
     pub fn is_native(&self, width: u32) -> bool {
         let listed = self.data_layout().map_or(&[][..], |layout| layout.native_widths());

@@ -10,12 +10,12 @@ use super::uses::is_counted;
 use super::{Cx, require};
 use crate::Reason;
 
-impl Cx<'_> {
+impl Cx {
     /// Commits the proposal if it is a gain, and returns what then stands for the root.
     pub(super) fn settle(&mut self, root: Value, replacement: Value) -> Option<Value> {
-        let approved = self.state.proposal.approved.or_else(|| self.approve(root, replacement))?;
+        let approved = self.proposal.approved.or_else(|| self.approve(root, replacement))?;
         debug_assert_eq!(approved, replacement);
-        self.state.proposal.approved = None;
+        self.proposal.approved = None;
         self.commit();
         Some(if self.block_of(root).is_some() { root } else { replacement })
     }
@@ -27,9 +27,9 @@ impl Cx<'_> {
         let verdict =
             if self.may_rewrite() && self.can_replace_all() { self.weigh_up() } else { Err(None) };
         let Err(reason) = verdict else {
-            return Some(*self.state.proposal.approved.insert(replacement));
+            return Some(*self.proposal.approved.insert(replacement));
         };
-        self.state.proposal.replacements.pop();
+        self.proposal.replacements.pop();
         let inner =
             Some(root).filter(|&root| self.op(root).is_cast()).map(|root| self.arg(root, 0))?;
         let holds = |&reason: &Reason| {
@@ -40,9 +40,9 @@ impl Cx<'_> {
 
     #[inline]
     pub(super) fn withdraw_approval(&mut self) {
-        if self.state.proposal.approved.take().is_some() {
+        if self.proposal.approved.take().is_some() {
             self.undo_counts();
-            self.state.proposal.replacements.pop();
+            self.proposal.replacements.pop();
         }
     }
 
@@ -68,16 +68,14 @@ impl Cx<'_> {
 
     /// Whether the proposal is approved with this replacement, and leaves fewer instructions.
     pub fn would_shorten(&mut self, root: Value, replacement: Value) -> bool {
-        if self.approve(root, replacement).is_some()
-            && self.state.proposal.measure.instructions == 0
-        {
+        if self.approve(root, replacement).is_some() && self.proposal.measure.instructions == 0 {
             self.withdraw_approval();
         }
-        self.state.proposal.approved.is_some()
+        self.proposal.approved.is_some()
     }
 
     fn can_replace_all(&self) -> bool {
-        self.state.proposal.replacements.iter().all(|&(old, new)| self.can_replace(old, new))
+        self.proposal.replacements.iter().all(|&(old, new)| self.can_replace(old, new))
     }
 
     /// No replacement may itself be replaced, so aliases cannot form a cycle.
@@ -98,12 +96,7 @@ impl Cx<'_> {
 
     #[inline]
     fn after_replacement(&self, value: Value) -> Value {
-        self.state
-            .proposal
-            .replacements
-            .iter()
-            .find(|pair| pair.0 == value)
-            .map_or(value, |pair| pair.1)
+        self.proposal.replacements.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1)
     }
 
     /// Before `splat`, a scalable vector had no spelling for most constants.
@@ -120,25 +113,25 @@ impl Cx<'_> {
 
     /// Makes the use counts those of the rewritten function, and finds what dies.
     fn count_uses(&mut self) {
-        let proposal = &mut self.state.proposal;
+        let proposal = &mut self.proposal;
         proposal.measure = Measure::default();
         proposal.adjustments.clear();
         proposal.dying.clear();
-        for index in 0..self.state.proposal.replacements.len() {
-            let (old, new) = self.state.proposal.replacements[index];
+        for index in 0..self.proposal.replacements.len() {
+            let (old, new) = self.proposal.replacements[index];
             // An instruction with no value is kept as if it had one use.
             let uses = i64::from(self.uses(old));
             self.adjust(old, -uses);
             self.adjust(new, uses + i64::from(self.ty(new) == Type::VOID));
             self.kill(old);
         }
-        for index in 0..self.state.proposal.placements.len() {
-            let inst = self.state.proposal.placements[index].inst;
+        for index in 0..self.proposal.placements.len() {
+            let inst = self.proposal.placements[index].inst;
             self.info_mut(inst).live = true;
             self.weigh(inst, 1);
         }
-        for index in 0..self.state.proposal.placements.len() {
-            let inst = self.state.proposal.placements[index].inst;
+        for index in 0..self.proposal.placements.len() {
+            let inst = self.proposal.placements[index].inst;
             if self.uses(inst) == 0 {
                 self.kill(inst);
             }
@@ -151,16 +144,16 @@ impl Cx<'_> {
     fn adjust(&mut self, value: Value, change: i64) {
         let uses = &mut self.info_mut(value).uses;
         *uses = (i64::from(*uses) + change) as u32;
-        self.state.proposal.adjustments.push((value, change));
+        self.proposal.adjustments.push((value, change));
         if self.op(value).is_cast() {
-            self.state.proposal.measure.uses_of_casts += change;
+            self.proposal.measure.uses_of_casts += change;
         }
     }
 
     /// Counts an instruction and its uses in (`sign` is 1) or out (-1).
     fn weigh(&mut self, inst: Value, sign: i32) {
-        self.state.proposal.measure.instructions += sign;
-        self.state.proposal.measure.casts += sign * i32::from(self.op(inst).is_cast());
+        self.proposal.measure.instructions += sign;
+        self.proposal.measure.casts += sign * i32::from(self.op(inst).is_cast());
         for index in 0..self.operands(inst).len() {
             let operand = self.after_replacement(self.operands(inst)[index]);
             if !is_counted(self.op(operand)) {
@@ -175,13 +168,13 @@ impl Cx<'_> {
 
     fn kill(&mut self, inst: Value) {
         if std::mem::take(&mut self.info_mut(inst).live) {
-            self.state.proposal.dying.push(inst);
+            self.proposal.dying.push(inst);
         }
     }
 
     /// Counts out the dying from index `next` on, and all that die with them.
     fn release_operands(&mut self, mut next: usize) -> usize {
-        while let Some(&inst) = self.state.proposal.dying.get(next) {
+        while let Some(&inst) = self.proposal.dying.get(next) {
             self.weigh(inst, -1);
             next += 1;
         }
@@ -191,7 +184,7 @@ impl Cx<'_> {
     /// Kills the largest set of suspects that nothing outside the set uses.
     fn kill_cycles(&mut self) {
         let mut set: SmallVec<[Value; 64]> = SmallVec::new();
-        for &suspect in &self.state.proposal.suspects {
+        for &suspect in &self.proposal.suspects {
             if self.info(suspect).live && !self.is_new(suspect) && !set.contains(&suspect) {
                 set.push(suspect);
             }
@@ -210,7 +203,7 @@ impl Cx<'_> {
 
     /// Accepts the proposal, or gives the reason against it if there is one to tell.
     fn judge(&self) -> Result<(), Option<Reason>> {
-        let proposal = &self.state.proposal;
+        let proposal = &self.proposal;
         if !proposal.measure.is_gain() {
             return Err((proposal.measure.instructions > 0).then_some(Reason::OtherUsers));
         }
@@ -240,7 +233,7 @@ impl Cx<'_> {
     }
 
     fn undo_counts(&mut self) {
-        let super::State { info, proposal, .. } = self.state;
+        let Self { info, proposal, .. } = self;
         for &(value, change) in proposal.adjustments.iter().rev() {
             let uses = &mut info[value.index()].uses;
             *uses = (i64::from(*uses) - change) as u32;
@@ -249,7 +242,7 @@ impl Cx<'_> {
     }
 
     fn commit(&mut self) {
-        let mut proposal = std::mem::take(&mut self.state.proposal);
+        let mut proposal = std::mem::take(&mut self.proposal);
         proposal.placements.retain(|placement| self.info(placement.inst).live);
         for &(old, new) in &proposal.replacements {
             if self.ty(old) != Type::VOID {
@@ -266,7 +259,7 @@ impl Cx<'_> {
                 self.function.resolve_operands(old);
                 self.info_mut(old).live = true;
                 self.enlist(old);
-                self.state.unvisited.push(old);
+                self.unvisited.push(old);
             }
         }
         for leads in [true, false] {
@@ -278,11 +271,9 @@ impl Cx<'_> {
                 self.enlist(placement.inst);
             }
         }
-        self.state
-            .unvisited
-            .extend(proposal.placements.iter().rev().map(|placement| placement.inst));
+        self.unvisited.extend(proposal.placements.iter().rev().map(|placement| placement.inst));
         proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
         proposal.replacements.iter().for_each(|&(old, new)| self.pass_on_feeding(old, new));
-        self.state.proposal = proposal;
+        self.proposal = proposal;
     }
 }

@@ -10,7 +10,7 @@ pub fn require(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
-impl Cx<'_> {
+impl Cx {
     /// An operand.
     #[inline(always)]
     pub fn arg(&self, inst: Value, index: usize) -> Value {

@@ -23,7 +23,7 @@ mod uses;
 
 use std::ops::Deref;
 
-use castopt_ir::{Cfg, Function, Value};
+use castopt_ir::{Cfg, Function, Type, Value};
 use cranelift_entity::EntityRef;
 
 use crate::analysis::Analyses;
@@ -47,9 +47,14 @@ pub struct Info {
     live: bool,
 }
 
-/// The optimizer's buffers, which outlive a function.
-#[derive(Default)]
-pub struct State {
+/// A function being optimized, with buffers that outlive it. It dereferences to the function.
+///
+/// It holds the function by value, so that the compiler knows that no write to a table moves
+/// another, and need not load their addresses again.
+pub struct Cx {
+    /// Only whole-function steps edit this directly; rewrites go through the builder.
+    pub function: Function,
+    pub cfg: Cfg,
     pub options: Options,
     pub report: Report,
     pub analyses: Analyses,
@@ -57,56 +62,52 @@ pub struct State {
     pub unvisited: Vec<Value>,
     /// The instructions that the census found dead.
     pub dead: Vec<Value>,
+    /// Whether the function had a cast when the run began. If not, there is nothing to sweep for.
+    pub has_had_casts: bool,
     info: Vec<Info>,
     scratch: Vec<Value>,
     rings: uses::Rings,
     census: census::Census,
     proposal: proposal::Proposal,
-
     deferred: Vec<Value>,
-}
-
-impl State {
-    pub fn new(options: Options) -> Self {
-        Self { options, ..Self::default() }
-    }
-}
-
-/// A function being optimized. It dereferences to the function, for reading.
-pub struct Cx<'a> {
-    /// Only whole-function steps edit this directly; rewrites go through the builder.
-    pub function: &'a mut Function,
-    pub cfg: &'a mut Cfg,
-    pub state: &'a mut State,
     /// New instructions go just before this one, or after the phis if it is one.
     anchor: Value,
     rule: &'static Rule,
-    has_had_casts: bool,
     /// How many simplifications the builder is inside.
     simplifications: u32,
     /// Whether the sweep has come to what was put off.
     is_finishing: bool,
 }
 
-impl Deref for Cx<'_> {
+impl Deref for Cx {
     type Target = Function;
 
     #[inline]
     fn deref(&self) -> &Function {
-        self.function
+        &self.function
     }
 }
 
-impl<'a> Cx<'a> {
-    pub fn new(function: &'a mut Function, cfg: &'a mut Cfg, state: &'a mut State) -> Self {
-        let has_had_casts = function.all_insts().any(|inst| function.op(inst).is_cast());
+impl Cx {
+    /// A context that holds an empty function.
+    pub fn new(options: Options) -> Self {
         Self {
-            function,
-            cfg,
-            state,
+            function: Function::new("", Type::VOID),
+            cfg: Cfg::default(),
+            options,
+            report: Report::default(),
+            analyses: Analyses::default(),
+            unvisited: Vec::new(),
+            dead: Vec::new(),
+            has_had_casts: false,
+            info: Vec::new(),
+            scratch: Vec::new(),
+            rings: uses::Rings::default(),
+            census: census::Census::default(),
+            proposal: proposal::Proposal::default(),
+            deferred: Vec::new(),
             anchor: Value::new(0),
             rule: &RULES[0],
-            has_had_casts,
             simplifications: 0,
             is_finishing: false,
         }
@@ -114,17 +115,12 @@ impl<'a> Cx<'a> {
 
     #[inline]
     pub fn info(&self, value: Value) -> &Info {
-        &self.state.info[value.index()]
+        &self.info[value.index()]
     }
 
     #[inline]
     pub fn info_mut(&mut self, value: Value) -> &mut Info {
-        &mut self.state.info[value.index()]
-    }
-
-    /// Whether the function had a cast when the run began. If not, there is nothing to sweep for.
-    pub fn has_had_casts(&self) -> bool {
-        self.has_had_casts
+        &mut self.info[value.index()]
     }
 
     /// The instruction at which facts are read and new instructions are put.
@@ -149,12 +145,12 @@ impl<'a> Cx<'a> {
 
     /// An empty list for many operands. Hand it back, and a warm optimizer need not allocate.
     pub fn take_scratch(&mut self) -> Vec<Value> {
-        std::mem::take(&mut self.state.scratch)
+        std::mem::take(&mut self.scratch)
     }
 
     pub fn return_scratch(&mut self, mut scratch: Vec<Value>) {
         scratch.clear();
-        self.state.scratch = scratch;
+        self.scratch = scratch;
     }
 
     /// Offers `root` to each rule in turn, until one rewrites it.
@@ -179,15 +175,15 @@ impl<'a> Cx<'a> {
 
     /// Puts a rewrite off until the end of the sweep, when the instructions after it have folded.
     pub fn defer(&mut self) -> Option<()> {
-        self.state.deferred.extend((!self.is_finishing).then_some(self.anchor));
+        self.deferred.extend((!self.is_finishing).then_some(self.anchor));
         require(self.is_finishing)
     }
 
     /// Queues what has been put off, for the last visits of the sweep.
     pub fn resume_deferred(&mut self) {
         self.is_finishing = true;
-        self.state.analyses.memory.forget_slots();
-        self.state.unvisited.extend(self.state.deferred.drain(..).rev());
+        self.analyses.memory.forget_slots();
+        self.unvisited.extend(self.deferred.drain(..).rev());
     }
 
     pub fn end_sweep(&mut self) {
@@ -208,12 +204,12 @@ impl<'a> Cx<'a> {
 
     /// Whether the limit on rewrites allows another.
     pub fn may_rewrite(&self) -> bool {
-        self.state.options.max_rewrites != Some(0)
+        self.options.max_rewrites != Some(0)
     }
 
     /// Notes that the present rule has fired.
     pub fn record(&mut self, before: Value, after: Option<Value>) {
-        let State { options, report, .. } = self.state;
+        let Self { options, report, .. } = self;
         options.max_rewrites = options.max_rewrites.map(|left| left.saturating_sub(1));
         report.count(self.rule);
         if options.remarks {
@@ -223,7 +219,7 @@ impl<'a> Cx<'a> {
 
     /// Notes why the cast pair that ends in `inst` stays, unless a reason is known already.
     pub fn decline<T>(&mut self, inst: Value, reason: Reason) -> Option<T> {
-        let State { options, report, .. } = self.state;
+        let Self { options, report, .. } = self;
         if options.remarks && report.declined.last().is_none_or(|last| last.inst != inst) {
             report.declined.push(Declined { inst, reason });
         }

@@ -112,7 +112,7 @@ impl Nearness {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     /// Brings an instruction's nearness up to date, and passes the word to its users.
     #[inline]
     pub fn update_nearness(&mut self, inst: Value) {
@@ -156,7 +156,7 @@ impl Cx<'_> {
         }
         self.info_mut(value).near.feed(reach);
         if self.op(value) == Op::Load {
-            self.state.unvisited.push(value);
+            self.unvisited.push(value);
         } else if self.op(value) != Op::Phi {
             (0..self.operands(value).len())
                 .for_each(|index| self.feed_upstream(self.arg(value, index), reach - 1));

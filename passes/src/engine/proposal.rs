@@ -50,10 +50,10 @@ impl Proposal {
     }
 }
 
-impl Cx<'_> {
+impl Cx {
     #[inline]
     pub(super) fn open_proposal(&mut self) -> Savepoint {
-        let proposal = &mut self.state.proposal;
+        let proposal = &mut self.proposal;
         proposal.first_new = self.function.value_count();
         proposal.placements.clear();
         proposal.replacements.clear();
@@ -64,16 +64,15 @@ impl Cx<'_> {
     /// Whether the present rule has built or asked for anything.
     #[inline]
     pub(super) fn has_proposed(&self) -> bool {
-        self.value_count() > self.state.proposal.first_new
-            || !self.state.proposal.replacements.is_empty()
+        self.value_count() > self.proposal.first_new || !self.proposal.replacements.is_empty()
     }
 
     #[inline]
     pub fn savepoint(&self) -> Savepoint {
         Savepoint {
             function: self.function.checkpoint(),
-            replacements: self.state.proposal.replacements.len(),
-            suspects: self.state.proposal.suspects.len(),
+            replacements: self.proposal.replacements.len(),
+            suspects: self.proposal.suspects.len(),
         }
     }
 
@@ -82,13 +81,12 @@ impl Cx<'_> {
     pub fn roll_back(&mut self, savepoint: Savepoint) {
         self.withdraw_approval();
         let first = savepoint.function.first_new();
-        self.state.proposal.replacements.truncate(savepoint.replacements);
-        self.state.proposal.suspects.truncate(savepoint.suspects);
+        self.proposal.replacements.truncate(savepoint.replacements);
+        self.proposal.suspects.truncate(savepoint.suspects);
         if self.value_count() > first {
             self.function.roll_back(savepoint.function);
-            self.state.info.truncate(first);
+            self.info.truncate(first);
             while self
-                .state
                 .proposal
                 .placements
                 .pop_if(|placement| placement.inst.index() >= first)
@@ -100,17 +98,17 @@ impl Cx<'_> {
     /// Whether the present rule built `value`.
     #[inline]
     pub fn is_new(&self, value: Value) -> bool {
-        value.index() >= self.state.proposal.first_new
+        value.index() >= self.proposal.first_new
     }
 
     /// Adds to the proposal that `new`, built at or before `old`, replaces it too.
     pub fn also_replace(&mut self, old: Value, new: Value) {
-        self.state.proposal.replacements.push((old, new));
+        self.proposal.replacements.push((old, new));
     }
 
     /// Says that the proposal may leave `inst` in a dead cycle, which use counts do not reveal.
     pub fn suspect_dead(&mut self, inst: Value) {
-        self.state.proposal.suspects.push(inst);
+        self.proposal.suspects.push(inst);
     }
 
     /// Enters a value that has just been made, to be placed at the anchor.
@@ -121,10 +119,10 @@ impl Cx<'_> {
             let before = if leads { self.after_phis(self.anchor) } else { Some(self.anchor) };
             let before = before.filter(|&before| !self.op(before).effects().contains(Effects::PAD));
             info.position = self.info(before.unwrap_or(self.anchor)).position;
-            self.state.proposal.placements.push(Placement { inst: value, before, leads });
+            self.proposal.placements.push(Placement { inst: value, before, leads });
             self.function.inherit(value, self.anchor);
         }
-        self.state.info.push(info);
+        self.info.push(info);
         value
     }
 
@@ -132,7 +130,6 @@ impl Cx<'_> {
     fn after_phis(&mut self, phi: Value) -> Option<Value> {
         let block = self.block_of(phi)?;
         let known = self
-            .state
             .proposal
             .last_header
             .filter(|&(of, last)| of == block && self.block_of(last).is_some());
@@ -143,7 +140,7 @@ impl Cx<'_> {
             self.next_inst(inst).filter(|&next| is_header(next))
         })
         .last()?;
-        self.state.proposal.last_header = Some((block, last));
+        self.proposal.last_header = Some((block, last));
         self.next_inst(last)
     }
 }

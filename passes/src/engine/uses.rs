@@ -4,7 +4,7 @@ use castopt_ir::{Function, Op, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::{Cx, State};
+use super::Cx;
 
 /// How many users are few enough to look at them all.
 const FEW: usize = 32;
@@ -73,7 +73,7 @@ pub(super) fn is_counted(op: Op) -> bool {
     !matches!(op, Op::Const | Op::Label)
 }
 
-impl Cx<'_> {
+impl Cx {
     /// How many operands of live instructions are `value`, which is an instruction or a parameter.
     #[inline]
     pub fn uses(&self, value: Value) -> u32 {
@@ -84,7 +84,7 @@ impl Cx<'_> {
     /// been removed since; they are left in so that `take` bounds the work.
     #[inline]
     pub fn past_users(&self, value: Value) -> impl Iterator<Item = Value> {
-        self.state.rings.walk(self.info(value).users).map(|(user, _)| user)
+        self.rings.walk(self.info(value).users).map(|(user, _)| user)
     }
 
     /// The instructions that use `value`, if there are few enough to look at them all.
@@ -104,7 +104,7 @@ impl Cx<'_> {
     /// Makes each user of `value` due for a visit.
     #[inline]
     pub(super) fn call_on_users(&mut self, value: Value) {
-        let State { info, rings, .. } = self.state;
+        let Self { info, rings, .. } = self;
         for (user, _) in rings.walk(info[value.index()].users) {
             info[user.index()].near.is_due = true;
         }
@@ -112,7 +112,7 @@ impl Cx<'_> {
 
     /// Enters a new or edited instruction among the users of its operands.
     pub(super) fn enlist(&mut self, inst: Value) {
-        let (function, State { info, rings, .. }) = (&*self.function, &mut *self.state);
+        let Self { function, info, rings, .. } = self;
         rings.make_room(function);
         for (slot, &operand) in function.operand_slots(inst).zip(function.operands(inst)) {
             if is_counted(function.op(operand)) {
@@ -123,10 +123,10 @@ impl Cx<'_> {
 
     /// Makes the users of `old`, which has been replaced, those of `new`, and due for a visit.
     pub(super) fn hand_over_uses(&mut self, old: Value, new: Value) {
-        let State { info, rings, .. } = self.state;
+        let Self { function, info, rings, .. } = self;
         let theirs = std::mem::take(&mut info[old.index()].users);
         for (user, slot) in rings.walk(theirs) {
-            self.function.resolve_slot(slot);
+            function.resolve_slot(slot);
             info[user.index()].near.is_due = true;
         }
         info[new.index()].users = rings.join(info[new.index()].users, theirs);

@@ -117,8 +117,8 @@ struct Done {
     cast_at: Option<Value>,
 }
 
-struct Graph<'a, 'f> {
-    cx: &'a mut Cx<'f>,
+struct Graph<'a> {
+    cx: &'a mut Cx,
     width: u32,
     root: Value,
     /// The instructions to rebuild though they have other users, which are to follow them.
@@ -127,7 +127,7 @@ struct Graph<'a, 'f> {
     done: SmallVec<[Done; FUEL as usize]>,
 }
 
-impl Graph<'_, '_> {
+impl Graph<'_> {
     fn ty(&self, old: Value) -> Type {
         self.cx.ty(old).with_width(self.width)
     }

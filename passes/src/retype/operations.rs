@@ -17,7 +17,7 @@ pub(super) fn can_rebuild(op: Op) -> bool {
         || (Add..=Xor).contains(&op)
 }
 
-impl Graph<'_, '_> {
+impl Graph<'_> {
     pub(super) fn rebuild_operation(
         &mut self,
         old: Value,

@@ -10,8 +10,8 @@ use crate::engine::Cx;
 /// Instructions with several users, all of which will follow them to the new width.
 pub type Shared = SmallVec<[Value; FUEL as usize]>;
 
-pub struct Survey<'a, 'f> {
-    cx: &'a Cx<'f>,
+pub struct Survey<'a> {
+    cx: &'a Cx,
     root: Value,
     width: u32,
     /// The shared instructions to look into; `None` for any that might qualify.
@@ -24,8 +24,8 @@ pub struct Survey<'a, 'f> {
     blind_steps: u32,
 }
 
-impl<'a, 'f> Survey<'a, 'f> {
-    pub fn new(cx: &'a Cx<'f>, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
+impl<'a> Survey<'a> {
+    pub fn new(cx: &'a Cx, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
         let blind_steps = if cx.op(root) == Op::Trunc { 24 } else { 4 };
         Self {
             cx,
@@ -115,8 +115,12 @@ impl<'a, 'f> Survey<'a, 'f> {
     /// One cast, unless there may be one already.
     fn stop(&self, value: Value) -> i32 {
         let cx = self.cx;
-        let is_cast_here =
-            |user| user != self.root && cx.op(user).is_cast() && cx.width(user) == self.width;
+        let is_cast_here = |user| {
+            user != self.root
+                && cx.op(user).is_cast()
+                && cx.width(user) == self.width
+                && cx.block_of(user).is_some()
+        };
         let may_be_cast = cx.uses(value) > 1 && cx.info(value).near.is_cast_by_a_user();
 
         let merges = cx.op(value) == Op::PtrToInt && cx.width(value) > self.width;

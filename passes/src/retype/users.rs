@@ -12,7 +12,7 @@ pub(super) fn is_edge(op: Op) -> bool {
     matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::ICmp | Op::UIToFP | Op::SIToFP)
 }
 
-impl Graph<'_, '_> {
+impl Graph<'_> {
     /// A replacement for `user`, of its own type, that works in the new width.
     pub(super) fn rebuild_user(&mut self, user: Value) -> Option<Built> {
         match self.cx.op(user) {

@@ -94,7 +94,7 @@ fn access_boolean(cx: &mut Cx, access: Value, slot: Value) -> Option<()> {
     Some(())
 }
 
-impl Cx<'_> {
+impl Cx {
     /// The pointer of a load or store, and the type that is read or written there.
     fn access(&self, access: Value) -> (Value, Type) {
         match self.op(access) {

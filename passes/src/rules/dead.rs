@@ -8,9 +8,9 @@ use crate::engine::Cx;
 /// Removes what the census found unused and free of effects. Dead loops go whole or not at all.
 pub fn dead_instruction(cx: &mut Cx) {
     // Users are listed before what they use, but for phis. So a limit can stop the rest.
-    let last_phi = cx.state.dead.iter().rposition(|&inst| cx.op(inst) == Op::Phi);
-    for index in 0..cx.state.dead.len() {
-        let inst = cx.state.dead[index];
+    let last_phi = cx.dead.iter().rposition(|&inst| cx.op(inst) == Op::Phi);
+    for index in 0..cx.dead.len() {
+        let inst = cx.dead[index];
         if cx.may_rewrite() || Some(index) <= last_phi {
             cx.function.remove(inst);
             cx.record(inst, None);
@@ -20,10 +20,10 @@ pub fn dead_instruction(cx: &mut Cx) {
 
 /// `br true, a, b -> br a`, and likewise `switch`; then empties the blocks that cannot be reached.
 pub fn dead_block(cx: &mut Cx) {
-    if !cx.has_had_casts() {
+    if !cx.has_had_casts {
         return;
     }
-    let before = cx.state.report.rewrites();
+    let before = cx.report.rewrites();
     for block in cx.blocks() {
         if let Some((last, target)) = sole_target(cx, block).filter(|_| cx.may_rewrite()) {
             let jump = if cx.op(last) == Op::Br { last } else { end_with(cx, last, Op::Br) };
@@ -31,9 +31,9 @@ pub fn dead_block(cx: &mut Cx) {
             cx.record(last, Some(jump));
         }
     }
-    let jumps = cx.state.report.rewrites();
+    let jumps = cx.report.rewrites();
     if jumps > before {
-        cx.cfg.compute(cx.function);
+        cx.cfg.compute(&cx.function);
     }
     // Dead blocks may use one another's values, so all are emptied at once.
     for block in cx.blocks() {
@@ -41,10 +41,10 @@ pub fn dead_block(cx: &mut Cx) {
             empty(cx, block);
         }
     }
-    if cx.state.report.rewrites() > jumps {
-        cx.cfg.compute(cx.function);
+    if cx.report.rewrites() > jumps {
+        cx.cfg.compute(&cx.function);
     }
-    if cx.state.report.rewrites() > before {
+    if cx.report.rewrites() > before {
         cx.blocks().for_each(|block| drop_lost_edges(cx, block));
     }
 }

@@ -54,7 +54,7 @@ fn kept_flags(inner: Inst, outer: Inst, op: Op) -> Flags {
 
 /// Merges cast pairs, and drops casts that do nothing, inside constant expressions.
 pub fn constant_cast_pair(cx: &mut Cx) {
-    let before = cx.state.report.rewrites();
+    let before = cx.report.rewrites();
     // Inner casts are listed first, and each new one is added to the list.
     for index in 0.. {
         let Some(&cast) = cx.constant_casts().get(index).filter(|_| cx.may_rewrite()) else {
@@ -67,7 +67,7 @@ pub fn constant_cast_pair(cx: &mut Cx) {
             cx.record(cast, Some(simpler));
         }
     }
-    if cx.state.report.rewrites() > before {
+    if cx.report.rewrites() > before {
         cx.function.resolve_all_operands();
     }
 }

@@ -154,7 +154,7 @@ fn is_only_an_address(cx: &Cx, pointer: Value, depth: u32) -> bool {
     })
 }
 
-impl Cx<'_> {
+impl Cx {
     /// Whether every user of a pointer reads its address alone, so that provenance has no say.
     pub fn is_only_an_address(&self, pointer: Value) -> bool {
         is_only_an_address(self, pointer, USE_DEPTH)
