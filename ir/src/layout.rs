@@ -27,10 +27,13 @@ pub struct PointerSpec {
 pub struct DataLayout {
     spelling: String,
     big_endian: bool,
-    /// In each of these lists a later entry overrides an earlier one.
+    /// The pointers of address space 0.
+    plain_pointer: PointerSpec,
+    /// Those of other spaces. In this and `named_spaces`, a later entry overrides an earlier one.
     pointers: Vec<(u32, PointerSpec)>,
-    /// The kind (`i`, `f`, `v` or `a`), the size in bits and the alignment in bytes.
-    aligns: Vec<(u8, u64, u64)>,
+    /// The alignment in bytes for each listed size in bits, in order: of integers, floats, vectors.
+    aligns: [Vec<(u64, u64)>; 3],
+    struct_align: u64,
     named_spaces: Vec<(String, u32)>,
     non_integral: Vec<u32>,
     native_widths: Vec<u32>,
@@ -41,8 +44,10 @@ impl Default for DataLayout {
         Self {
             spelling: String::new(),
             big_endian: false,
-            pointers: vec![(0, PointerSpec { bits: 64, index_bits: 64, align: 8, integral: true })],
-            aligns: vec![(b'i', 8, 1), (b'i', 16, 2), (b'i', 32, 4), (b'i', 64, 4), (b'a', 0, 1)],
+            plain_pointer: PointerSpec { bits: 64, index_bits: 64, align: 8, integral: true },
+            pointers: Vec::new(),
+            aligns: [vec![(8, 1), (16, 2), (32, 4), (64, 4)], Vec::new(), Vec::new()],
+            struct_align: 1,
             named_spaces: ["A", "G", "P"].map(|name| (name.to_owned(), 0)).into(),
             non_integral: Vec::new(),
             native_widths: Vec::new(),
@@ -83,10 +88,13 @@ impl DataLayout {
             "n" if rest.starts_with("i:") => self.non_integral.extend(numbers(&rest[2..])?),
             "n" => self.native_widths.extend(numbers(rest)?),
             "p" => self.read_pointer(rest)?,
-            "i" | "f" | "v" | "a" => {
+            "a" => self.struct_align = bytes(numbers(rest.split_once(':')?.1)?[0]),
+            "i" | "f" | "v" => {
                 let (size, aligns) = rest.split_once(':')?;
-                let size = if kind == "a" { 0 } else { size.parse().ok()? };
-                self.aligns.push((kind.as_bytes()[0], size, bytes(numbers(aligns)?[0])));
+                let (size, list) = (size.parse().ok()?, &mut self.aligns["ifv".find(kind)?]);
+                let place = list.partition_point(|entry| entry.0 < size);
+                let old = place..list.partition_point(|entry| entry.0 <= size);
+                list.splice(old, [(size, bytes(numbers(aligns)?[0]))]);
             }
             "A" | "G" | "P" => self.named_spaces.push((kind.to_owned(), numbers(rest)?[0])),
             "S" | "F" | "m" | "s" => {}
@@ -110,8 +118,10 @@ impl DataLayout {
             _ => return None,
         };
         let spec = PointerSpec { bits, index_bits, align: bytes(align), integral: number == head };
-        (0 < index_bits && index_bits <= bits && bits <= Type::MAX_WIDTH)
-            .then(|| self.pointers.push((space, spec)))
+        (0 < index_bits && index_bits <= bits && bits <= Type::MAX_WIDTH).then(|| match space {
+            0 => self.plain_pointer = spec,
+            _ => self.pointers.push((space, spec)),
+        })
     }
 
     /// The string that the layout was read from.
@@ -120,11 +130,13 @@ impl DataLayout {
     }
 
     /// Whether the first byte in memory, and lane 0 of a vector, is the most significant.
+    #[inline]
     pub fn is_big_endian(&self) -> bool {
         self.big_endian
     }
 
     /// The integer widths that the target's registers have; empty if the layout does not say.
+    #[inline]
     pub fn native_widths(&self) -> &[u32] {
         &self.native_widths
     }
@@ -138,11 +150,12 @@ impl DataLayout {
     }
 
     /// The pointers of an address space, which are like those of space 0 unless described.
+    #[inline]
     pub fn pointer(&self, address_space: u32) -> PointerSpec {
-        let find = |wanted| {
-            self.pointers.iter().rfind(|&&(space, _)| space == wanted).map(|&(_, spec)| spec)
-        };
-        let spec = find(address_space).or_else(|| find(0)).expect("space 0 has a default");
+        let mut listed = self.pointers.iter().take(if address_space == 0 { 0 } else { usize::MAX });
+        let spec = listed
+            .rfind(|entry| entry.0 == address_space)
+            .map_or(self.plain_pointer, |entry| entry.1);
         PointerSpec {
             integral: spec.integral && !self.non_integral.contains(&address_space),
             ..spec
@@ -150,6 +163,7 @@ impl DataLayout {
     }
 
     /// The bits in an integer, float, pointer or fixed vector.
+    #[inline]
     pub fn bits(&self, ty: Type) -> Option<u64> {
         let lane = ty.address_space().map_or(ty.width(), |space| self.pointer(space).bits);
         (lane > 0 && !ty.is_scalable())
@@ -183,7 +197,7 @@ impl DataLayout {
             }
             Some(Compound::Struct { fields, packed }) => {
                 let (_, end, align) = self.place_fields(fields, *packed, pool, steps)?;
-                (end, if *packed { 1 } else { align.max(self.listed_align(b'a', 0)?) })
+                (end, if *packed { 1 } else { align.max(self.struct_align) })
             }
             _ => {
                 let bits = self.bits(ty)?;
@@ -208,22 +222,19 @@ impl DataLayout {
         })
     }
 
-    fn listed_align(&self, kind: u8, bits: u64) -> Option<u64> {
-        self.aligns.iter().rfind(|entry| (entry.0, entry.1) == (kind, bits)).map(|entry| entry.2)
-    }
-
     fn primitive_align(&self, ty: Type, bits: u64) -> u64 {
+        let [integers, floats, vectors] = &self.aligns;
+        let exact = |list: &[(u64, u64)]| Some(list.iter().find(|entry| entry.0 == bits)?.1);
         let listed = match ty.kind() {
-            _ if ty.is_vector() => self.listed_align(b'v', bits),
+            _ if ty.is_vector() => exact(vectors),
             Kind::Ptr(space) => Some(self.pointer(space).align),
-            Kind::Float(_) => self.listed_align(b'f', bits),
-            _ => {
-                // An integer is aligned as the next listed width up, or else as the widest.
-                let widths =
-                    self.aligns.iter().filter(|entry| entry.0 == b'i').map(|entry| entry.1);
-                let nearest = widths.clone().filter(|&width| width >= bits).min().or(widths.max());
-                nearest.and_then(|width| self.listed_align(b'i', width))
-            }
+            Kind::Float(_) => exact(floats),
+            // An integer is aligned as the next listed width up, or else as the widest.
+            _ => integers
+                .iter()
+                .find(|entry| entry.0 >= bits)
+                .or(integers.last())
+                .map(|entry| entry.1),
         };
         listed.unwrap_or_else(|| bits.div_ceil(8).next_power_of_two())
     }

@@ -9,6 +9,7 @@ use crate::engine::{Cx, require};
 pub(super) const POINTER_DEPTH: usize = 6;
 
 impl Cx {
+    #[inline(always)]
     pub(super) fn is_derived_pointer(&self, value: Value) -> bool {
         matches!(self.op(value), Op::GetElementPtr | Op::BitCast)
             && !self.ty(value).is_vector()

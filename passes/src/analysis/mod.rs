@@ -20,6 +20,7 @@ pub use chain::{Chain, WINDOW};
 pub use facts::{Facts, mask, sign_extend, smear};
 pub use floats::{EXTREMES, ROUNDINGS, converts_signed};
 pub use known::no_wrap;
+pub use memory::Memory;
 pub use numbers::Numbers;
 pub use wiring::{Step, Wiring};
 

@@ -1,15 +1,18 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Cost, Effects, Function, Op, Value};
+use castopt_ir::{Cfg, Cost, Effects, Function, Op, Value};
 use cranelift_entity::EntityRef;
 
-use super::uses::{Rings, is_counted};
+use super::uses::{Link, is_counted};
 use super::{Cx, Info};
+use crate::analysis::Memory;
 
-/// The census's work lists, which are empty between censuses.
+/// The instructions that the census sets aside.
 #[derive(Default)]
 pub struct Census {
-    /// Instructions that were passed as dead and then found to be used around a loop.
+    /// Those that are unused and free of effects, users first but for phis.
+    pub dead: Vec<Value>,
+    /// Those that were passed as dead and then found to be used around a loop.
     revived: Vec<Value>,
     assumptions: Vec<Value>,
 }
@@ -20,51 +23,17 @@ const UNREACHABLE: u32 = u32::MAX;
 impl Cx {
     /// Starts all use counts and analyses afresh, and lists the dead instructions unless they stay.
     pub fn take_census(&mut self, keep_dead: bool) {
-        let Self { function, cfg, info, rings, census, analyses, dead, proposal, .. } = self;
+        self.make_links();
+        let Self { function, cfg, info, links, census, analyses, proposal, .. } = self;
         info.clear();
         info.resize(function.value_count(), Info::default());
-        dead.clear();
-        rings.make_room(function);
         analyses.reset(function);
         proposal.forget_function();
 
-        let mut walk = Walk { function, info, rings, revived: &mut census.revived };
-        // Unreachable code is never rewritten, and keeps alive what it uses.
-        if cfg.reverse_postorder().len() < function.blocks().len() {
-            let blocks = function.blocks().filter(|&block| !cfg.is_reachable(block));
-            for inst in blocks.flat_map(|block| function.insts(block)) {
-                walk.info[inst.index()].position = UNREACHABLE;
-                walk.mark_live(inst);
-            }
-        }
-        let mut position = UNREACHABLE;
-        for &block in cfg.reverse_postorder().iter().rev() {
-            let mut next = function.last_inst(block);
-            while let Some(inst) = next {
-                (next, position) = (function.prev_inst(inst), position - 1);
-                walk.info[inst.index()].position = position;
-                let effects = function.effects(inst);
-                if effects.is_removable() {
-                    if walk.info[inst.index()].uses == 0 && !keep_dead {
-                        dead.push(inst);
-                        continue;
-                    }
-                } else if effects.contains(Effects::WRITES) {
-                    analyses.memory.note_writer(block, inst);
-                } else if function.op(inst) == Op::Assume {
-                    census.assumptions.push(inst);
-                }
-                walk.mark_live(inst);
-            }
-        }
-        while let Some(inst) = walk.revived.pop() {
-            walk.mark_live(inst);
-        }
-        dead.retain(|inst| !info[inst.index()].live);
+        census.walk(function, cfg, info, links, &mut analyses.memory, keep_dead);
         for index in 0..self.census.assumptions.len() {
             self.note_assumption(self.census.assumptions[index]);
         }
-        self.census.assumptions.clear();
     }
 
     /// Whether `inst` has always run when `later` is reached. Both are in blocks.
@@ -78,43 +47,107 @@ impl Cx {
     }
 }
 
-struct Walk<'a> {
-    function: &'a Function,
-    info: &'a mut [Info],
-    rings: &'a mut Rings,
-    revived: &'a mut Vec<Value>,
-}
+impl Census {
+    // Kept apart from the context, so that the compiler sees that its writes leave `function` alone.
+    #[inline(never)]
+    fn walk(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        info: &mut [Info],
+        links: &mut [Link],
+        memory: &mut Memory,
+        keep_dead: bool,
+    ) {
+        let info = &mut info[..function.value_count()];
+        self.dead.clear();
+        self.assumptions.clear();
+        // Unreachable code is never rewritten, and keeps alive what it uses.
+        if cfg.reverse_postorder().len() < function.blocks().len() {
+            let blocks = function.blocks().filter(|&block| !cfg.is_reachable(block));
+            for inst in blocks.flat_map(|block| function.insts(block)) {
+                info[inst.index()].position = UNREACHABLE;
+                self.mark_live(function, info, links, inst);
+            }
+        }
+        let mut position = UNREACHABLE;
+        for &block in cfg.reverse_postorder().iter().rev() {
+            let mut next = function.last_inst(block);
+            while let Some(inst) = next {
+                (next, position) = (function.prev_inst(inst), position - 1);
+                info[inst.index()].position = position;
 
-impl Walk<'_> {
+                let effects = function.effects(inst);
+                if effects.is_removable() {
+                    if info[inst.index()].uses == 0 && !keep_dead {
+                        self.dead.push(inst);
+                        continue;
+                    }
+                } else if effects.contains(Effects::WRITES) {
+                    memory.note_writer(block, inst);
+                } else if function.op(inst) == Op::Assume {
+                    self.assumptions.push(inst);
+                }
+                self.mark_live(function, info, links, inst);
+            }
+        }
+        while let Some(inst) = self.revived.pop() {
+            self.mark_live(function, info, links, inst);
+        }
+        self.dead.retain(|inst| !info[inst.index()].live);
+    }
+
     /// Counts the uses that `inst` makes, and makes it due if it is a cast or has only constants.
     #[inline(always)]
-    fn mark_live(&mut self, inst: Value) {
-        let function = self.function;
-        let (op, own) = (function.op(inst), &mut self.info[inst.index()]);
+    fn mark_live(
+        &mut self,
+        function: &Function,
+        info: &mut [Info],
+        links: &mut [Link],
+        inst: Value,
+    ) {
+        let (op, own) = (function.op(inst), &mut info[inst.index()]);
         own.live = true;
         let feeds = own.near.passed_to_operands(op);
-        let (mut has_variables, mut is_due) = (false, op.is_cast());
-        for (slot, &operand) in function.operand_slots(inst).zip(function.operands(inst)) {
-            if !is_counted(function.op(operand)) {
-                continue;
-            }
-            let used = &mut self.info[operand.index()];
-            if used.position != 0 {
-                // The operand comes round a loop, too late to call on its phi if it is a cast.
-                is_due |= function.op(operand).is_cast();
-                self.revived.extend((used.uses == 0 && !used.live).then_some(operand));
-            }
-            if feeds > 0 {
+        let (mut slot, mut has_variables) = (function.operand_slots(inst).start, false);
+        for &operand in function.operands(inst) {
+            if is_counted(function.op(operand)) {
+                let used = &mut info[operand.index()];
+                if used.position != 0 {
+                    self.use_round_a_loop(function, info, inst, operand);
+                }
+                let used = &mut info[operand.index()];
                 used.near.feed(feeds);
+                used.uses += 1;
+                used.users.push(links, inst, slot);
+                has_variables = true;
             }
-            (used.uses, has_variables) = (used.uses + 1, true);
-            self.rings.add(&mut used.users, inst, slot);
+            slot += 1;
         }
-        let is_constant = || {
-            !has_variables && !matches!(op.cost(), Cost::Memory | Cost::Call) && op != Op::Alloca
-        };
-        if is_due || is_constant() {
-            self.info[inst.index()].near.is_due = true;
-        }
+        let own = &mut info[inst.index()];
+        own.is_due |= op.is_cast() || own.near.feeds_a_cast() || !has_variables && computes(op);
     }
+
+    /// Notes a use of an instruction that the walk has passed.
+    #[cold]
+    fn use_round_a_loop(
+        &mut self,
+        function: &Function,
+        info: &mut [Info],
+        user: Value,
+        operand: Value,
+    ) {
+        let feeds = info[user.index()].near.passed_to_operands(function.op(user)) > 0;
+        let used = &mut info[operand.index()];
+        self.revived.extend((used.uses == 0 && !used.live).then_some(operand));
+        used.is_due |= feeds;
+        // A cast would call on its phi too late.
+        info[user.index()].is_due |= function.op(operand).is_cast();
+    }
+}
+
+/// Whether an opcode computes a value from its operands alone.
+#[inline]
+pub(super) fn computes(op: Op) -> bool {
+    !matches!(op.cost(), Cost::Memory | Cost::Call) && op != Op::Alloca
 }

@@ -242,6 +242,7 @@ impl Cx {
     }
 
     fn commit(&mut self) {
+        self.make_links();
         let mut proposal = std::mem::take(&mut self.proposal);
         proposal.placements.retain(|placement| self.info(placement.inst).live);
         for &(old, new) in &proposal.replacements {

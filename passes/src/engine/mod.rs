@@ -37,12 +37,14 @@ pub use nearness::{Hint, Nearness};
 #[derive(Clone, Copy, Default)]
 pub struct Info {
     uses: u32,
-    users: uses::Ring,
+    users: uses::Uses,
     /// The instruction's rank in reverse postorder. A new one shares the rank of its anchor.
     pub position: u32,
     /// One more than the index of the cached facts.
     pub facts: u32,
     pub near: Nearness,
+    /// Whether the sweep is to visit the instruction.
+    pub is_due: bool,
     /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
     live: bool,
 }
@@ -60,14 +62,12 @@ pub struct Cx {
     pub analyses: Analyses,
     /// New instructions that the sweep has yet to visit, last first.
     pub unvisited: Vec<Value>,
-    /// The instructions that the census found dead.
-    pub dead: Vec<Value>,
+    pub census: census::Census,
     /// Whether the function had a cast when the run began. If not, there is nothing to sweep for.
     pub has_had_casts: bool,
     info: Vec<Info>,
     scratch: Vec<Value>,
-    rings: uses::Rings,
-    census: census::Census,
+    links: Vec<uses::Link>,
     proposal: proposal::Proposal,
     deferred: Vec<Value>,
     /// New instructions go just before this one, or after the phis if it is one.
@@ -98,11 +98,11 @@ impl Cx {
             report: Report::default(),
             analyses: Analyses::default(),
             unvisited: Vec::new(),
-            dead: Vec::new(),
+
             has_had_casts: false,
             info: Vec::new(),
             scratch: Vec::new(),
-            rings: uses::Rings::default(),
+            links: Vec::new(),
             census: census::Census::default(),
             proposal: proposal::Proposal::default(),
             deferred: Vec::new(),

@@ -3,6 +3,7 @@
 use castopt_ir::{Cost, Op, Value};
 
 use super::Cx;
+use super::census::computes;
 
 /// A cast is within reach of the values this many steps after it.
 const REACH_AFTER: u8 = 8;
@@ -14,8 +15,6 @@ const REACH_BOOLEAN: u8 = 5;
 /// The casts around a value. These are hints for where to look, never facts.
 #[derive(Clone, Copy, Default)]
 pub struct Nearness {
-    /// Whether the sweep is to visit the instruction.
-    pub is_due: bool,
     /// How much reach is left of the nearest cast that the value is computed from.
     after: u8,
     /// How much reach is left of the nearest cast that the value feeds.
@@ -67,7 +66,6 @@ impl Nearness {
     #[inline]
     pub(super) fn feed(&mut self, reach: u8) {
         self.before = self.before.max(reach);
-        self.is_due = true;
     }
 
     /// Whether the value is computed from a cast, or is memory that holds one.
@@ -119,13 +117,14 @@ impl Cx {
         let near = match self.op(inst) {
             op if op.is_cast() => self.nearness_of_cast(inst),
             Op::Store => return self.note_stored_cast(inst),
-            op if matches!(op.cost(), Cost::Memory | Cost::Call) || op == Op::Alloca => return,
-            // A cast in an index reaches the address's own users, and no further.
-            Op::GetElementPtr if self.info(self.arg(inst, 0)).near.after <= 1 => {
+            op if !computes(op) => return,
+            op => {
                 let near = self.nearness_after(inst);
-                Nearness { after: near.after.min(1), ..near }
+                // A cast in an index reaches the address's own users, and no further.
+                let is_index =
+                    op == Op::GetElementPtr && self.info(self.arg(inst, 0)).near.after <= 1;
+                Nearness { after: if is_index { near.after.min(1) } else { near.after }, ..near }
             }
-            _ => self.nearness_after(inst),
         };
         self.set_nearness(inst, near);
     }
@@ -155,6 +154,7 @@ impl Cx {
             return;
         }
         self.info_mut(value).near.feed(reach);
+        self.info_mut(value).is_due = true;
         if self.op(value) == Op::Load {
             self.unvisited.push(value);
         } else if self.op(value) != Op::Phi {
@@ -163,6 +163,7 @@ impl Cx {
         }
     }
 
+    #[inline(always)]
     fn set_nearness(&mut self, value: Value, near: Nearness) {
         let old = std::mem::replace(&mut self.info_mut(value).near, near);
         if near.follows_a_cast() && !old.follows_a_cast() {
@@ -170,6 +171,7 @@ impl Cx {
         }
     }
 
+    #[inline(always)]
     fn nearness_of_cast(&self, cast: Value) -> Nearness {
         let source = u8::try_from(self.width(self.arg(cast, 0)))
             .ok()
@@ -197,10 +199,9 @@ impl Cx {
         }
     }
 
+    #[inline(always)]
     fn nearness_after(&self, inst: Value) -> Nearness {
-        let Nearness { before, is_due, .. } = self.info(inst).near;
-        let (mut near, element) =
-            (Nearness { before, is_due, ..Nearness::default() }, self.ty(inst).element());
+        let mut near = Nearness { before: self.info(inst).near.before, ..Nearness::default() };
         for &operand in self.operands(inst) {
             let theirs = match self.info(operand).near {
                 // A cast on a back edge has not been visited yet.
@@ -212,7 +213,7 @@ impl Cx {
             };
             near.after = near.after.max(theirs.after - 1);
             near.boolean = near.boolean.max(theirs.boolean.saturating_sub(1));
-            if self.ty(operand).element() == element {
+            if self.ty(operand).element() == self.ty(inst).element() {
                 near.merge(theirs);
             }
         }

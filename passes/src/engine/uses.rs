@@ -1,6 +1,6 @@
 //! The users of each value.
 
-use castopt_ir::{Function, Op, Value};
+use castopt_ir::{Op, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -9,61 +9,32 @@ use super::Cx;
 /// How many users are few enough to look at them all.
 const FEW: usize = 32;
 
-/// The uses of each value form a ring, so that two lists join in constant time.
-#[derive(Default)]
-pub struct Rings {
-    /// For each operand slot, its instruction and the next slot in its ring.
-    links: Vec<(Value, u32)>,
-}
-
-/// A ring, by the slot of its latest use.
+/// A use of a value, and the way to the next. There is one for each operand slot.
 #[derive(Clone, Copy)]
-pub struct Ring(u32);
-
-impl Default for Ring {
-    #[inline]
-    fn default() -> Self {
-        Self(u32::MAX)
-    }
+pub struct Link {
+    user: Value,
+    rest: Uses,
 }
 
-impl Rings {
-    /// Makes sure of a link for each slot. Old links need no clearing, as no ring leads to them.
+/// A list of uses, by one more than the slot of the first. The census lists them in the order in
+/// which they run, and later ones go in front.
+#[derive(Clone, Copy, Default)]
+pub struct Uses(u32);
+
+impl Uses {
+    /// Puts the use in `slot` first.
     #[inline]
-    pub fn make_room(&mut self, function: &Function) {
-        if self.links.len() < function.slot_count() {
-            self.links.resize(function.slot_count(), (Value::new(0), 0));
-        }
+    pub fn push(&mut self, links: &mut [Link], user: Value, slot: usize) {
+        links[slot] = Link { user, rest: std::mem::replace(self, Self(slot as u32 + 1)) };
     }
 
+    /// Takes the first user, with its slot.
     #[inline]
-    pub fn add(&mut self, ring: &mut Ring, user: Value, slot: usize) {
-        let latest = self.links.get_mut(ring.0 as usize);
-        let first = latest.map_or(slot as u32, |link| std::mem::replace(&mut link.1, slot as u32));
-        self.links[slot] = (user, first);
-        *ring = Ring(slot as u32);
-    }
-
-    /// Each user in a ring with its slot, oldest first.
-    #[inline]
-    fn walk(&self, ring: Ring) -> impl Iterator<Item = (Value, usize)> {
-        let mut at = ring;
-        std::iter::from_fn(move || {
-            let slot = self.links.get(at.0 as usize)?.1;
-            at = if slot == ring.0 { Ring::default() } else { Ring(slot) };
-            Some((self.links[slot as usize].0, slot as usize))
-        })
-    }
-
-    fn join(&mut self, ours: Ring, theirs: Ring) -> Ring {
-        match self.links.get_disjoint_mut([ours.0 as usize, theirs.0 as usize]) {
-            Ok([a, b]) => {
-                std::mem::swap(&mut a.1, &mut b.1);
-                ours
-            }
-            // One of the two is empty.
-            Err(_) => Ring(ours.0.min(theirs.0)),
-        }
+    fn pop(&mut self, links: &[Link]) -> Option<(Value, usize)> {
+        let slot = (self.0 as usize).wrapping_sub(1);
+        let link = links.get(slot)?;
+        *self = link.rest;
+        Some((link.user, slot))
     }
 }
 
@@ -84,7 +55,8 @@ impl Cx {
     /// been removed since; they are left in so that `take` bounds the work.
     #[inline]
     pub fn past_users(&self, value: Value) -> impl Iterator<Item = Value> {
-        self.rings.walk(self.info(value).users).map(|(user, _)| user)
+        let mut uses = self.info(value).users;
+        std::iter::from_fn(move || Some(uses.pop(&self.links)?.0))
     }
 
     /// The instructions that use `value`, if there are few enough to look at them all.
@@ -104,31 +76,36 @@ impl Cx {
     /// Makes each user of `value` due for a visit.
     #[inline]
     pub(super) fn call_on_users(&mut self, value: Value) {
-        let Self { info, rings, .. } = self;
-        for (user, _) in rings.walk(info[value.index()].users) {
-            info[user.index()].near.is_due = true;
+        let mut uses = self.info(value).users;
+        while let Some((user, _)) = uses.pop(&self.links) {
+            self.info_mut(user).is_due = true;
         }
+    }
+
+    /// Makes sure of a link for each slot. Old links need no clearing, as no list leads to them.
+    #[inline]
+    pub(super) fn make_links(&mut self) {
+        let unused = Link { user: Value::new(0), rest: Uses::default() };
+        self.links.resize(self.links.len().max(self.slot_count()), unused);
     }
 
     /// Enters a new or edited instruction among the users of its operands.
     pub(super) fn enlist(&mut self, inst: Value) {
-        let Self { function, info, rings, .. } = self;
-        rings.make_room(function);
+        let Self { function, info, links, .. } = self;
         for (slot, &operand) in function.operand_slots(inst).zip(function.operands(inst)) {
             if is_counted(function.op(operand)) {
-                rings.add(&mut info[operand.index()].users, inst, slot);
+                info[operand.index()].users.push(links, inst, slot);
             }
         }
     }
 
     /// Makes the users of `old`, which has been replaced, those of `new`, and due for a visit.
     pub(super) fn hand_over_uses(&mut self, old: Value, new: Value) {
-        let Self { function, info, rings, .. } = self;
-        let theirs = std::mem::take(&mut info[old.index()].users);
-        for (user, slot) in rings.walk(theirs) {
-            function.resolve_slot(slot);
-            info[user.index()].near.is_due = true;
+        let mut uses = std::mem::take(&mut self.info_mut(old).users);
+        while let Some((user, slot)) = uses.pop(&self.links) {
+            self.function.resolve_slot(slot);
+            self.info_mut(user).is_due = true;
+            self.info[new.index()].users.push(&mut self.links, user, slot);
         }
-        info[new.index()].users = rings.join(info[new.index()].users, theirs);
     }
 }

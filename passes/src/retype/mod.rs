@@ -13,6 +13,7 @@ use std::ops::Add;
 use castopt_ir::{Op, Type, Value};
 use smallvec::SmallVec;
 
+pub use self::operations::can_rebuild;
 use self::survey::Survey;
 use crate::analysis::{Facts, mask};
 use crate::engine::{Cx, require};
@@ -23,6 +24,9 @@ const FUEL: u32 = 64;
 /// A replacement for `root` that does its work in `width` bits, if that is a gain.
 pub fn in_width(cx: &mut Cx, root: Value, width: u32) -> Option<Value> {
     require((1..=128).contains(&width))?;
+    require(
+        users::is_reader(cx.op(root)) || cx.fits(root, width, false) || cx.fits(root, width, true),
+    )?;
     // First move only what the root alone uses; then take other users along.
     let mut survey = Survey::new(cx, root, width, Some(&[]));
     let (is_promising, has_shared) = (survey.is_promising(), survey.passed_shared());
@@ -146,7 +150,7 @@ impl Graph<'_> {
         if let Some(found) = self.find(old, want) {
             return Built::free(found);
         }
-        if !operations::can_rebuild(self.cx.op(old)) {
+        if !can_rebuild(self.cx.op(old)) {
             return self.stop_at(old, want, dies);
         }
         let facts = self.facts(old, want);
@@ -211,7 +215,7 @@ impl Graph<'_> {
     /// Does what the instruction `old` does in the new width, in its place.
     fn rebuild(&mut self, old: Value, want: Want, dies: bool) -> Option<Built> {
         let op = self.cx.op(old);
-        require(operations::can_rebuild(op) && self.cx.width(old) <= 128 && self.fuel > 0)?;
+        require(can_rebuild(op) && self.cx.width(old) <= 128 && self.fuel > 0)?;
 
         require(dies || op.is_cast())?;
         self.fuel -= 1;

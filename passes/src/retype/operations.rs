@@ -8,7 +8,7 @@ use crate::analysis::{Facts, mask, no_wrap, smear};
 use crate::engine::require;
 
 #[inline]
-pub(super) fn can_rebuild(op: Op) -> bool {
+pub fn can_rebuild(op: Op) -> bool {
     use Op::*;
     matches!(
         op,

@@ -73,7 +73,9 @@ impl<'a> Survey<'a> {
             if total > 2 || self.fuel == 0 {
                 return 1;
             }
-            total += self.operand(operand);
+            if !matches!(cx.op(operand), Op::Const | Op::Label) && operand != self.root {
+                total += self.operand(operand, inst);
+            }
         }
         // Even where one cast takes the place of another, a mask may hide the first.
         match cx.op(inst) {
@@ -82,14 +84,12 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn operand(&mut self, value: Value) -> i32 {
+    fn operand(&mut self, value: Value, user: Value) -> i32 {
         let (cx, op) = (self.cx, self.cx.op(value));
-        if matches!(op, Op::Const | Op::Label) || value == self.root {
-            return 0;
-        }
+
         self.fuel -= 1;
         if !can_rebuild(op) && !matches!(op, Op::BSwap | Op::BitReverse) {
-            return self.stop(value);
+            return self.stop(value, user);
         }
         if cx.uses(value) > 1 {
             if let Some((_, outside)) = self.met.iter_mut().find(|met| met.0 == value) {
@@ -99,36 +99,37 @@ impl<'a> Survey<'a> {
             match self.uses_to_account_for(value) {
                 Some(uses) => self.met.push((value, uses - 1)),
                 None if op.is_cast() => {}
-                None => return self.stop(value),
+                None => return self.stop(value, user),
             }
         }
         if !op.is_cast() && !cx.info(value).near.follows_a_cast() {
-            let Some(left) = self.blind_steps.checked_sub(1) else { return self.stop(value) };
+            let Some(left) = self.blind_steps.checked_sub(1) else { return self.stop(value, user) };
             self.blind_steps = left;
         }
         match self.inside(value) {
             casts if casts <= 0 => casts,
-            _ => self.stop(value),
+            _ => self.stop(value, user),
         }
     }
 
-    /// One cast, unless there may be one already.
-    fn stop(&self, value: Value) -> i32 {
+    /// One cast of `value` for `user`, unless there may be one already.
+    #[inline]
+    fn stop(&self, value: Value, user: Value) -> i32 {
+        let (cx, width) = (self.cx, self.cx.width(value));
+        let merges = cx.op(value) == Op::PtrToInt && width > self.width;
+        let may_be_cast = cx.uses(value) > 1 && cx.info(value).near.is_cast_by_a_user();
+        i32::from(!(width == self.width || merges || may_be_cast && self.has_cast(value, user)))
+    }
+
+    fn has_cast(&self, value: Value, place: Value) -> bool {
         let cx = self.cx;
-        let is_cast_here = |user| {
-            user != self.root
-                && cx.op(user).is_cast()
+        cx.past_users(value).take(12).any(|user| {
+            cx.op(user).is_cast()
+                && user != self.root
                 && cx.width(user) == self.width
                 && cx.block_of(user).is_some()
-        };
-        let may_be_cast = cx.uses(value) > 1 && cx.info(value).near.is_cast_by_a_user();
-
-        let merges = cx.op(value) == Op::PtrToInt && cx.width(value) > self.width;
-        i32::from(
-            !(cx.width(value) == self.width
-                || merges
-                || may_be_cast && cx.past_users(value).take(12).any(is_cast_here)),
-        )
+                && (cx.op(place) == Op::Phi || cx.precedes(user, place))
+        })
     }
 
     /// How many uses of a shared instruction must be inside the graph; `None` if it is not taken.

@@ -12,6 +12,11 @@ pub(super) fn is_edge(op: Op) -> bool {
     matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::ICmp | Op::UIToFP | Op::SIToFP)
 }
 
+/// Whether a root of this kind only reads a graph, and so needs no cast back.
+pub(super) fn is_reader(op: Op) -> bool {
+    matches!(op, Op::ICmp | Op::Switch | Op::UIToFP | Op::SIToFP)
+}
+
 impl Graph<'_> {
     /// A replacement for `user`, of its own type, that works in the new width.
     pub(super) fn rebuild_user(&mut self, user: Value) -> Option<Built> {

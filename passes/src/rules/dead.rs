@@ -8,9 +8,9 @@ use crate::engine::Cx;
 /// Removes what the census found unused and free of effects. Dead loops go whole or not at all.
 pub fn dead_instruction(cx: &mut Cx) {
     // Users are listed before what they use, but for phis. So a limit can stop the rest.
-    let last_phi = cx.dead.iter().rposition(|&inst| cx.op(inst) == Op::Phi);
-    for index in 0..cx.dead.len() {
-        let inst = cx.dead[index];
+    let last_phi = cx.census.dead.iter().rposition(|&inst| cx.op(inst) == Op::Phi);
+    for index in 0..cx.census.dead.len() {
+        let inst = cx.census.dead[index];
         if cx.may_rewrite() || Some(index) <= last_phi {
             cx.function.remove(inst);
             cx.record(inst, None);
@@ -36,9 +36,11 @@ pub fn dead_block(cx: &mut Cx) {
         cx.cfg.compute(&cx.function);
     }
     // Dead blocks may use one another's values, so all are emptied at once.
-    for block in cx.blocks() {
-        if !cx.cfg.is_reachable(block) {
-            empty(cx, block);
+    if cx.cfg.reverse_postorder().len() < cx.blocks().len() {
+        for block in cx.blocks() {
+            if !cx.cfg.is_reachable(block) {
+                empty(cx, block);
+            }
         }
     }
     if cx.report.rewrites() > jumps {
@@ -51,7 +53,7 @@ pub fn dead_block(cx: &mut Cx) {
 
 /// A block's branch or switch on a constant, and the label that it takes.
 fn sole_target(cx: &Cx, block: Block) -> Option<(Value, Value)> {
-    let last = cx.last_inst(block).filter(|_| cx.cfg.is_reachable(block))?;
+    let last = cx.last_inst(block)?;
     let target = match (cx.op(last), cx.operands(last)) {
         (Op::Br, &[condition, if_true, if_false]) => {
             if cx.int(condition)?.is_one() {
@@ -69,7 +71,7 @@ fn sole_target(cx: &Cx, block: Block) -> Option<(Value, Value)> {
         }
         _ => return None,
     };
-    Some((last, target))
+    cx.cfg.is_reachable(block).then_some((last, target))
 }
 
 /// Replaces a terminator by a new one with no operands.

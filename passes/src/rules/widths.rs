@@ -39,6 +39,7 @@ fn is_about_to_merge(cx: &Cx, cast: Value) -> bool {
 /// `trunc(add(zext a, zext b)) -> add a, b`: in the cast's own width, or that of the casts before.
 pub fn cast_of_graph(cx: &mut Cx, cast: Value) -> Option<Value> {
     let x = cx.arg(cast, 0);
+    require(retype::can_rebuild(cx.op(x)) || cx.uses(x) > 1)?;
     require(cx.op(x) != Op::Trunc || !is_about_to_merge(cx, cast))?;
     let own = cx.ty(cast).is_int().then(|| retype::in_width(cx, cast, cx.width(cast))).flatten();
     own.or_else(|| in_a_source_width(cx, cast, cx.info(x).near))
