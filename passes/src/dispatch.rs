@@ -40,14 +40,18 @@ impl Dispatch {
         dispatch
     }
 
-    /// The rules whose keys `inst` has.
+    /// The rules whose keys `inst` has, if there are any.
     #[inline]
-    pub fn rules_for(&self, cx: &Cx, inst: Value) -> RuleSet {
-        let rules = self.by_root[cx.op(inst) as usize] & self.by_hints[cx.hints(inst)];
-        if rules == RuleSet::NONE {
-            return rules;
+    pub fn rules_for(&self, cx: &Cx, inst: Value) -> Option<RuleSet> {
+        let some = |rules| Some(rules).filter(|&rules| rules != RuleSet::NONE);
+        let rules = some(self.by_root[cx.op(inst) as usize])?;
+        let (mut by_operands, mut hints) = (self.any_operand, cx.info(inst).near.hints());
+        let mut are_constants = true;
+        for &operand in cx.operands(inst).iter().take(3) {
+            by_operands = by_operands | self.by_operand[cx.op(operand) as usize];
+            are_constants &= cx.is_constant(operand);
         }
-        let operands = cx.operands(inst).iter().take(3);
-        rules & operands.fold(self.any_operand, |set, &x| set | self.by_operand[cx.op(x) as usize])
+        hints |= if are_constants { Hint::OnConstants as usize } else { 0 };
+        some(rules & by_operands & self.by_hints[hints])
     }
 }

@@ -142,7 +142,9 @@ fn visit(cx: &mut Cx, dispatch: &Dispatch, first: Value) {
     while let Some(inst) = next {
         if cx.block_of(inst).is_some() {
             cx.update_nearness(inst);
-            cx.try_rules(dispatch.rules_for(cx, inst), inst);
+            if let Some(rules) = dispatch.rules_for(cx, inst) {
+                cx.try_rules(rules, inst);
+            }
         }
         next = cx.unvisited.pop();
     }

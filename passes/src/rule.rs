@@ -101,12 +101,13 @@ impl RuleSet {
 
     /// The rules, in the order of the table.
     #[inline]
-    pub fn iter(mut self) -> impl Iterator<Item = &'static Rule> {
-        std::iter::from_fn(move || {
-            let (index, word) = self.0.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
-            let rule = &RULES[64 * index + word.trailing_zeros() as usize];
-            *word &= *word - 1;
-            Some(rule)
+    pub fn iter(self) -> impl Iterator<Item = &'static Rule> {
+        RULES.chunks(64).zip(self.0).flat_map(|(rules, mut word)| {
+            std::iter::from_fn(move || {
+                let rule = rules.get(word.trailing_zeros() as usize)?;
+                word &= word - 1;
+                Some(rule)
+            })
         })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Cached facts never rest on a cast's flags, since reusing a cast may drop them.
 
-use castopt_ir::{Constant, Flags, Format, Int, Op, Predicate, Range, Scalar, Value};
+use castopt_ir::{Constant, Flags, Format, Int, Kind, Op, Predicate, Range, Scalar, Value};
 use rustc_hash::FxHashMap;
 
 use super::facts::{Facts, mask, sign_extend};
@@ -73,7 +73,7 @@ impl Cx {
 
     #[inline]
     fn has_facts(&self, value: Value) -> bool {
-        self.ty(value).is_int() && self.width(value) <= 128
+        matches!(self.ty(value).kind(), Kind::Int(..=128))
     }
 
     #[inline]
@@ -87,30 +87,41 @@ impl Cx {
 
     /// Fills the cache for `root` and all that it is computed from, operands first.
     fn analyse(&mut self, root: Value) {
-        let mut pending = std::mem::take(&mut self.analyses.known.pending);
-        pending.push(root);
-        while let Some(&value) = pending.last() {
-            let waiting = pending.len();
-            let is_opaque =
-                matches!(self.op(value).format(), Format::Call | Format::Compare | Format::Carried);
-            if self.needs_analysis(value) && !is_opaque {
-                let operands = self.operands(value).iter().copied();
-                pending.extend(operands.filter(|&operand| {
-                    self.has_facts(operand)
-                        && self.needs_analysis(operand)
-                        && !self.comes_round_a_loop(operand, value)
-                }));
+        let mut next = Some(root);
+        while let Some(value) = next {
+            let waiting = self.analyses.known.pending.len();
+            self.queue_operands(value);
+            if self.analyses.known.pending.len() == waiting && self.needs_analysis(value) {
+                let facts = self.derive(value, None);
+                self.analyses.known.cache.push(facts);
+                self.info_mut(value).facts = self.analyses.known.cache.len() as u32;
             }
-            if pending.len() == waiting {
-                pending.pop();
-                if self.needs_analysis(value) {
-                    let facts = self.derive(value, None);
-                    self.analyses.known.cache.push(facts);
-                    self.info_mut(value).facts = self.analyses.known.cache.len() as u32;
-                }
+            next = self.analyses.known.pending.pop();
+        }
+    }
+
+    /// Queues the operands that `value` must wait for, and then itself after them.
+    #[inline]
+    fn queue_operands(&mut self, value: Value) {
+        let is_opaque = matches!(
+            self.op(value).format(),
+            Format::Call | Format::Compare | Format::Carried | Format::Load
+        );
+        if is_opaque || !self.needs_analysis(value) {
+            return;
+        }
+        let mut own = Some(value);
+        for index in 0..self.operands(value).len() {
+            let operand = self.arg(value, index);
+            if self.needs_analysis(operand)
+                && self.has_facts(operand)
+                && !self.comes_round_a_loop(operand, value)
+            {
+                let pending = &mut self.analyses.known.pending;
+                own.take().into_iter().for_each(|own| pending.push(own));
+                pending.push(operand);
             }
         }
-        self.analyses.known.pending = pending;
     }
 
     /// What holds for `value` at `place`: from the cache, or else by looking `depth` steps deep.
@@ -130,11 +141,15 @@ impl Cx {
         }
     }
 
+    #[inline]
     fn constant_facts(&self, constant: Value) -> Facts {
+        let known = |int: &Int| Some(Facts::constant(int.width(), int.to_u128()?));
+        self.int(constant).and_then(known).unwrap_or_else(|| self.facts_of_lanes(constant))
+    }
+
+    #[cold]
+    fn facts_of_lanes(&self, constant: Value) -> Facts {
         let width = self.width(constant);
-        if let Some(bits) = self.int(constant).and_then(Int::to_u128) {
-            return Facts::constant(width, bits);
-        }
         let lanes = self.constant(constant).and_then(Constant::scalars).unwrap_or_default();
         let lanes = lanes.iter().filter(|lane| !matches!(lane, Scalar::Poison)).map(|lane| {
             lane.int()
@@ -231,6 +246,7 @@ impl Cx {
         }
     }
 
+    #[cold]
     fn apply_assumptions(&self, facts: Facts, value: Value, place: Value) -> Facts {
         let calls = self.analyses.known.assumptions.get(&value).into_iter().flatten().flatten();
         let assumed = calls

@@ -1,6 +1,6 @@
 //! Reading instructions. Each matcher returns what it checks.
 
-use castopt_ir::{DataLayout, Flags, Op, PointerSpec, Predicate, Scalar, Type, Value};
+use castopt_ir::{Constant, DataLayout, Flags, Op, PointerSpec, Predicate, Scalar, Type, Value};
 
 use super::Cx;
 
@@ -68,10 +68,18 @@ impl Cx {
     /// from the result rather than use `value` in another role.
     #[inline]
     pub fn as_scalar(&self, value: Value) -> Option<&Scalar> {
-        let mut lanes =
-            self.constant(value)?.scalars()?.iter().filter(|lane| !matches!(lane, Scalar::Poison));
-        let first = lanes.next()?;
-        lanes.all(|lane| lane == first).then_some(first)
+        #[cold]
+        fn common(lanes: &[Scalar]) -> Option<&Scalar> {
+            let mut lanes = lanes.iter().filter(|lane| !matches!(lane, Scalar::Poison));
+            let first = lanes.next()?;
+            lanes.all(|lane| lane == first).then_some(first)
+        }
+        match self.constant(value)? {
+            Constant::Splat(Scalar::Poison) => None,
+            Constant::Splat(scalar) => Some(scalar),
+            Constant::Lanes(lanes) => common(lanes),
+            _ => None,
+        }
     }
 
     /// As [`Cx::as_scalar`], for an integer of up to 128 bits, read as unsigned.

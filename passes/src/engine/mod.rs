@@ -156,20 +156,19 @@ impl Cx {
     /// Offers `root` to each rule in turn, until one rewrites it.
     #[inline]
     pub fn try_rules(&mut self, rules: RuleSet, root: Value) {
-        if rules == RuleSet::NONE {
-            return;
-        }
         let start = self.open_proposal();
         self.anchor = root;
-        for rule in rules.iter() {
-            let Action::Rewrite { rewrite, .. } = rule.action else { continue };
-            if let Some(after) = rewrite(self, root).and_then(|new| self.settle(root, new)) {
-                self.rule = rule;
-                return self.record(root, Some(after));
-            }
-            if self.has_proposed() {
+        let fired = rules.iter().find_map(|rule| {
+            let Action::Rewrite { rewrite, .. } = rule.action else { return None };
+            let after = rewrite(self, root).and_then(|new| self.settle(root, new));
+            if after.is_none() && self.has_proposed() {
                 self.roll_back(start);
             }
+            Some((rule, after?))
+        });
+        if let Some((rule, after)) = fired {
+            self.rule = rule;
+            self.record(root, Some(after));
         }
     }
 

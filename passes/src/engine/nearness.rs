@@ -31,7 +31,7 @@ pub struct Nearness {
     pub boolean: u8,
 }
 
-/// What a row of the rule table may ask of the casts around an instruction.
+/// What a row of the rule table may ask of what comes before an instruction.
 #[derive(Clone, Copy, Debug)]
 pub enum Hint {
     /// Nothing.
@@ -42,8 +42,8 @@ pub enum Hint {
     AfterCasts = 2,
     /// It is a cast of an `i1`, or is computed from one.
     AfterBoolean = 4,
-    /// It gives a float.
-    OnFloats = 8,
+    /// Its first three operands are constants.
+    OnConstants = 8,
 }
 
 impl Hint {
@@ -56,7 +56,7 @@ impl Nearness {
     pub(super) fn passed_to_operands(self, op: Op) -> u8 {
         match op {
             _ if op.is_cast() => REACH_BEFORE,
-            // The slot that a cast reads may itself change type.
+            // A slot of booleans that a cast reads may itself change type.
             Op::Load => u8::from(self.is_cast_by_a_user()),
             Op::Call => 0,
             _ => self.before.saturating_sub(1),
@@ -78,6 +78,15 @@ impl Nearness {
     #[inline]
     pub fn feeds_a_cast(self) -> bool {
         self.before > 0
+    }
+
+    /// The hints that hold for the value's instruction, as a set of bits.
+    #[inline]
+    pub fn hints(self) -> usize {
+        let hint = |holds, hint: Hint| if holds { hint as usize } else { 0 };
+        hint(self.after > 0, Hint::AfterCast)
+            | hint(self.casts > 1, Hint::AfterCasts)
+            | hint(self.boolean > 0, Hint::AfterBoolean)
     }
 
     /// Whether different casts feed the value.
@@ -127,17 +136,6 @@ impl Cx {
             }
         };
         self.set_nearness(inst, near);
-    }
-
-    /// The hints that hold for an instruction, as a set of bits.
-    #[inline]
-    pub fn hints(&self, inst: Value) -> usize {
-        let near = self.info(inst).near;
-        let hint = |holds, hint: Hint| if holds { hint as usize } else { 0 };
-        hint(near.follows_a_cast(), Hint::AfterCast)
-            | hint(near.casts > 1, Hint::AfterCasts)
-            | hint(near.boolean > 0, Hint::AfterBoolean)
-            | hint(self.ty(inst).is_float(), Hint::OnFloats)
     }
 
     /// Tells `new` of the casts that `old` fed, and queues the loads that feed one now.

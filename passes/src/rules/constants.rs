@@ -9,7 +9,6 @@ use crate::engine::{Cx, require};
 
 /// `op C1, C2 -> C`, by the evaluation that the interpreter uses.
 pub fn constant_operands(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(cx.operands(inst).iter().all(|&operand| cx.is_constant(operand)))?;
     let operands = SmallVec::<[Value; 4]>::from_slice(cx.operands(inst));
     cx.evaluate(cx.inst(inst), &operands)
 }

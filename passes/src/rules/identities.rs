@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Scalar, Value};
-use smallvec::SmallVec;
 
 use super::conditions::predicate_on;
 use super::sums::scaled;
@@ -13,8 +12,11 @@ use crate::engine::{Cx, require};
 
 /// `add x, 0 -> x`, `xor x, x -> 0`, `select c, true, false -> c`, `(x op C1) op C2 -> x op C`.
 pub fn identity(cx: &mut Cx, inst: Value) -> Option<Value> {
-    let operands = SmallVec::<[Value; 4]>::from_slice(cx.operands(inst));
-    simplify(cx, cx.inst(inst), &operands)
+    match *cx.operands(inst) {
+        [a, b] => simplify(cx, cx.inst(inst), &[a, b]),
+        [condition, a, b] => simplify_select(cx, condition, a, b),
+        _ => None,
+    }
 }
 
 /// `phi x, x -> x`. A value on every edge is defined above them all.

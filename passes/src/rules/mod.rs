@@ -51,7 +51,7 @@ const INTRINSICS: &[Op] = Op::ALL.split_at(FPToSISat as usize + 1).0.split_at(UM
 ///
 /// - `(ROOTS)`: the opcodes that it replaces, as classes and as lists in brackets;
 /// - `of (OPERANDS)`: the opcodes of which some operand must have one;
-/// - `if HINT`: what must hold of the casts nearby.
+/// - `if HINT`: what must hold of the values before it.
 ///
 /// A rule for the whole function has the name of its [`Action`] for a key.
 macro_rules! rules {
@@ -89,7 +89,7 @@ rules! {
             "br true, a, b -> br a; empties the blocks that cannot be reached";
     }
     "constants" {
-        "constant-operands" (PURE, INTRINSICS) of ([Const]) => constants::constant_operands,
+        "constant-operands" (PURE, INTRINSICS) if OnConstants => constants::constant_operands,
             "op C1, C2 -> C";
         "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop, USubSat], SHIFTS) if AfterCast => constants::known_value,
             "x -> C, if every bit of x is known";
@@ -215,7 +215,7 @@ rules! {
     "shifts" {
         "shift-of-shift" (SHIFTS) of ([Trunc], SHIFTS) => shifts::shift_of_shift,
             "shl(trunc(shl x, (zext(C - n))), n) -> trunc(shl x, C)";
-        "test-of-opposite-shifts" ([ICmp]) of ([And]) => shifts::test_of_opposite_shifts,
+        "test-of-opposite-shifts" ([ICmp]) of ([And]) if AfterCast => shifts::test_of_opposite_shifts,
             "icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0";
         "test-of-shifted-constant" ([ICmp, Trunc]) of (REWIRING) if AfterCast => shifts::test_of_shifted_constant,
             "icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7: tries every amount";
@@ -315,21 +315,21 @@ rules! {
             "bitcast(fneg(bitcast x)) -> xor x, sign; likewise fabs";
         "select-of-sign-bit" ([Select]) of ([ICmp]) => bitcasts::select_of_sign_bit,
             "select (icmp slt (bitcast x), 0), -C, C -> copysign C, x; likewise fabs";
-        "icmp-of-float-class" ([ICmp]) of ([And, BitCast]) => bitcasts::icmp_of_float_class,
+        "icmp-of-float-class" ([ICmp]) of ([And, BitCast]) if AfterCast => bitcasts::icmp_of_float_class,
             "icmp eq (and (bitcast x), exponent), exponent -> fcmp ueq (fabs x), inf; likewise other classes";
         "icmp-of-packed-lanes" ([ICmp]) of ([BitCast]) => bitcasts::icmp_of_packed_lanes,
             "icmp eq (bitcast (zext v)), 0 -> icmp eq (bitcast v), 0; tests a splat by one lane";
     }
     "pointers" {
-        "icmp-of-ptrtoint" ([ICmp]) of ([PtrToInt, PtrToAddr, Const]) => pointers::icmp_of_ptrtoint,
+        "icmp-of-ptrtoint" ([ICmp]) of ([PtrToInt, PtrToAddr]) => pointers::icmp_of_ptrtoint,
             "icmp (ptrtoint p), (ptrtoint q) -> icmp p, q; likewise against zero";
         "ext-of-ptrtoint" ([ZExt, SExt]) of ([PtrToInt]) => pointers::ext_of_ptrtoint,
             "zext(ptrtoint p) -> ptrtoint p, masked if need be";
         "inttoptr-of-resize" ([IntToPtr]) => pointers::inttoptr_of_resize,
             "inttoptr(trunc x) -> inttoptr x, masked if need be";
-        "ptrtoint-of-inttoptr" ([PtrToInt]) => pointers::ptrtoint_of_inttoptr,
+        "ptrtoint-of-inttoptr" ([PtrToInt]) of ([IntToPtr]) => pointers::ptrtoint_of_inttoptr,
             "ptrtoint(inttoptr x) -> and x, mask, if the pointer is narrower than both";
-        "icmp-of-inttoptr" ([ICmp]) of ([IntToPtr, Const]) => pointers::icmp_of_inttoptr,
+        "icmp-of-inttoptr" ([ICmp]) of ([IntToPtr]) => pointers::icmp_of_inttoptr,
             "icmp (inttoptr x), (inttoptr y) -> icmp x, y; likewise against null";
         "icmp-of-pointer-bitcast" ([ICmp]) of ([BitCast]) => pointers::icmp_of_pointer_bitcast,
             "icmp (bitcast p), null -> icmp p, null, for typed pointers";
@@ -341,7 +341,7 @@ rules! {
             "addrspacecast(addrspacecast p) -> p or one cast, if it is only dereferenced";
         "ptrtoint-of-gep" ([PtrToInt, PtrToAddr]) of ([GetElementPtr]) => offsets::ptrtoint_of_gep,
             "ptrtoint(getelementptr (inttoptr x), i) -> add x, i * size";
-        "sub-of-ptrtoints" ([Sub]) of ([PtrToInt, PtrToAddr, Const]) => offsets::sub_of_ptrtoints,
+        "sub-of-ptrtoints" ([Sub]) of ([PtrToInt, PtrToAddr]) => offsets::sub_of_ptrtoints,
             "sub (ptrtoint (getelementptr p, i)), (ptrtoint p) -> i * size";
         "icmp-of-geps" ([ICmp]) of ([GetElementPtr]) => offsets::icmp_of_geps,
             "icmp ult (getelementptr inbounds p, (sext i)), p -> icmp slt (sext i), 0";
