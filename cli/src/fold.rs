@@ -119,6 +119,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Args {
     /// What clap cannot say about a call.
     fn check(&self) -> Result<(), WrongCall> {
+        crate::typos::check_files::<crate::Command>(&self.files)?;
         let problem = if self.files.len() > 1 && self.output.is_some() {
             "-o takes the text of one file; for several, use --in-place"
         } else if self.files.len() > 1 && !self.in_place && !self.diff {

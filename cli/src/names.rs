@@ -75,7 +75,7 @@ pub fn cast_type(text: &str) -> Result<Type, String> {
 }
 
 fn scalar_type(text: &str) -> Result<Type, String> {
-    let width = text.strip_prefix('i').filter(|rest| rest.starts_with(|c: char| c.is_numeric()));
+    let width = text.strip_prefix('i').filter(|rest| rest.parse::<u128>().is_ok());
     let space = || text.strip_prefix("ptr")?.trim().strip_prefix("addrspace(")?.strip_suffix(')');
     if let Some(width) = width {
         number(width, "bits", 1, Type::MAX_WIDTH).map(Type::int)

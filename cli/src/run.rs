@@ -32,10 +32,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let input = Input::read(&args.file)?;
     let module = input.parse()?;
     let name = args.words.first().and_then(|word| word.strip_prefix('@'));
-    let call = find(&module, name).and_then(|function| {
-        Ok((function, arguments(function, &args.words[usize::from(name.is_some())..])?))
-    });
-    let (function, arguments) = call.map_err(|error| WrongCall(error.to_string()))?;
+    let words = &args.words[usize::from(name.is_some())..];
+    let (function, arguments) =
+        call(&module, name, words).map_err(|error| WrongCall(error.to_string()))?;
     let mut interpreter =
         Interpreter::with_callees(function, module.functions()).with_step_limit(args.max_steps);
     match interpreter.run(&arguments) {
@@ -45,15 +44,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             let running =
                 halt.function.checked_sub(1).map_or(function, |index| &module.functions()[index]);
             let span = running.span(halt.at).or(running.whole_span());
-            let hint = if halt.cause == Cause::Limit("steps") {
-                "; raise it with --max-steps"
-            } else {
-                ""
-            };
+            let is_out_of_steps = halt.cause == Cause::Limit("steps");
+            let hint = if is_out_of_steps { "; raise it with --max-steps" } else { "" };
             return Err(input.bad_at(span.unwrap_or_default(), format!("{halt}{hint}")));
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The function to run, and the lanes of its arguments.
+fn call<'m>(
+    module: &'m Module,
+    name: Option<&str>,
+    words: &[String],
+) -> Result<(&'m Function, Vec<Scalar>)> {
+    let call = find(module, name).and_then(|function| Ok((function, arguments(function, words)?)));
+    match words.first() {
+        Some(word) if call.is_err() && name.is_none() && module.function(word).is_some() => {
+            bail!("`{word}` is read as an argument; did you mean `@{word}`?")
+        }
+        _ => call,
+    }
 }
 
 /// The function with this name, or the obvious one.
@@ -76,9 +87,9 @@ fn arguments(function: &Function, words: &[String]) -> Result<Vec<Scalar>> {
     if words.len() != params.len() {
         let types = Vec::from_iter(params.iter().map(|&param| namer.ty(function.ty(param))));
         let name = String::from_utf8_lossy(function.name());
+        let (count, plural) = (types.len(), if types.len() == 1 { "" } else { "s" });
         bail!(
-            "`@{name}` takes {} arguments ({}), not {}",
-            params.len(),
+            "`@{name}` takes {count} argument{plural} ({}), not {}",
             types.join(", "),
             words.len()
         );

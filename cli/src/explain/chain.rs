@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use castopt_ir::text::{nearest, nearest_type};
 use castopt_ir::{DataLayout, Dialect, Flags, Function, Inst, Module, Op, ParseError, Type};
 
 use crate::names;
@@ -71,7 +72,9 @@ impl FromStr for Chain {
         let mut rest = &words[..];
         let mut chain = Self { source: take_type(&mut rest)?, casts: Vec::new() };
         while let Some(&word) = rest.split_off_first() {
-            let (op, flags) = (cast_named(word)?, take_flags(&mut rest));
+            let (op, flags) = (cast_named(word)?, take_flags(&mut rest)?);
+            // As in an instruction.
+            rest = rest.strip_prefix(&["to"]).unwrap_or(rest);
             chain.casts.push(Inst::new(op, take_type(&mut rest)?).with_flags(flags));
         }
         if chain.casts.is_empty() {
@@ -86,13 +89,19 @@ fn cast_named(word: &str) -> Result<Op, String> {
     found.ok_or_else(|| names::unknown("cast", word, Op::CASTS.iter().map(|op| op.mnemonic())))
 }
 
-fn take_flags(words: &mut &[&str]) -> Flags {
+fn take_flags(words: &mut &[&str]) -> Result<Flags, String> {
+    let keywords = Flags::KEYWORDS.map(|(keyword, _)| keyword);
     let mut flags = Flags::NONE;
-    while let Some(&(_, flag)) = Flags::KEYWORDS.iter().find(|row| words.first() == Some(&row.0)) {
-        flags |= flag;
-        words.split_off_first();
+    while let [word, rest @ ..] = *words {
+        match Flags::KEYWORDS.iter().find(|(keyword, _)| keyword == word) {
+            Some(&(_, flag)) => (flags, *words) = (flags | flag, rest),
+            None if nearest(word, keywords).is_some() && nearest_type(word).is_none() => {
+                return Err(names::unknown("flag", word, keywords));
+            }
+            None => break,
+        }
     }
-    flags
+    Ok(flags)
 }
 
 fn take_type(words: &mut &[&str]) -> Result<Type, String> {

@@ -33,7 +33,9 @@ pub struct Args {
 
 /// Runs the subcommand.
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let chain: Chain = args.chain.join(" ").parse().map_err(WrongCall)?;
+    let chain: Chain = args.chain.join(" ").parse().map_err(|problem| {
+        WrongCall(format!("{problem}\n\n  tip: a chain reads like `i32 trunc nuw i8 zext i64`"))
+    })?;
     let layout = args.datalayout.clone().unwrap_or_default();
     let mut function =
         chain.function(None, &layout).map_err(|error| WrongCall(error.problem.to_string()))?;

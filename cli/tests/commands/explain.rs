@@ -15,6 +15,7 @@ fn assert_explains(chain: &str, phrases: &[&str]) -> String {
 fn a_fold_comes_with_its_rule() {
     let fold = "folds to\n  %1 = zext i8 %x to i32\n  ret i32 %1\nby cast-pair: ";
     assert!(!assert_explains("i8 zext i16 sext i32", &[fold]).contains("wrong"));
+    assert_explains("i8 zext to i16 sext to i32", &[fold]);
     assert_explains("i16 sitofp float fptosi i16", &["folds to\n  ret i16 %x\n"]);
 }
 
@@ -58,6 +59,9 @@ fn a_bad_chain_is_a_wrong_call() {
     for (chain, message) in [
         ("i32 sitofpp float", "did you mean `sitofp`?"),
         ("i32 sitofp flaot", "did you mean `float`?"),
+        ("i32 trunc nws i8", "did you mean `nsw`?"),
+        ("trunc i32 to i8", "a chain reads like"),
+        ("'i8*' ptrtoint i64", "type `i8*`"),
         ("i32 trunc", "ends with a type"),
         ("i32", "expected a cast after `i32`"),
         ("i32 zext i8", "use `trunc`"),

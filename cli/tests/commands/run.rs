@@ -70,6 +70,8 @@ fn stops_at_its_limits() {
 #[test]
 fn explains_a_wrong_call() {
     run("@factorail 1").assert_fails(2, "did you mean `factorial`?");
+    run("factorial 1").assert_fails(2, "did you mean `@factorial`?");
+    run("@factorial").assert_fails(2, "takes 1 argument (i32), not 0");
     run("@byte 1").assert_fails(2, "takes 2 arguments (i32, i64), not 1");
     run("@factorial 2.5").assert_fails(2, "`2.5` is not a value of type `i32`");
 }

@@ -32,6 +32,9 @@ fn a_slip_in_a_call_gets_the_nearest_name() {
         ("explian i8 zext i16", "`explain`"),
         ("tabel --datalayout e", "`table`"),
         ("rule", "`rules`"),
+        ("version", "`--version`"),
+        ("--remarks json a.ll", "`--remarks=json`"),
+        ("--threads 2 verify a.ll", "`verify` goes before"),
         ("completions bsh", "'bash'"),
     ] {
         castopt(call).assert_fails(2, name);
