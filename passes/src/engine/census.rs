@@ -1,13 +1,13 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Cfg, Cost, Effects, Function, Op, Value};
+use castopt_ir::{Cfg, Cost, Effects, Function, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 
 use super::uses::{Link, is_counted};
 use super::{Cx, Info};
 use crate::analysis::Memory;
 
-/// The instructions that the census sets aside.
+/// What the census sets aside.
 #[derive(Default)]
 pub struct Census {
     /// Those that are unused and free of effects, users first but for phis.
@@ -15,6 +15,8 @@ pub struct Census {
     /// Those that were passed as dead and then found to be used around a loop.
     revived: Vec<Value>,
     assumptions: Vec<Value>,
+    /// Whether LLVM restricts the operands of some instruction, as it does for `inalloca`.
+    pub(super) has_pinned: bool,
 }
 
 /// The position of an instruction that never runs.
@@ -62,6 +64,7 @@ impl Census {
         let info = &mut info[..function.value_count()];
         self.dead.clear();
         self.assumptions.clear();
+        self.has_pinned = false;
         // Unreachable code is never rewritten, and keeps alive what it uses.
         if cfg.reverse_postorder().len() < function.blocks().len() {
             let blocks = function.blocks().filter(|&block| !cfg.is_reachable(block));
@@ -85,6 +88,7 @@ impl Census {
                     }
                 } else if effects.contains(Effects::WRITES) {
                     memory.note_writer(block, inst);
+                    self.has_pinned |= function.marks(inst).contains(Marks::PINNED);
                 } else if function.op(inst) == Op::Assume {
                     self.assumptions.push(inst);
                 }

@@ -86,12 +86,23 @@ impl Cx {
             && self.after_replacement(self.resolve(new)) == new
             && old != new
             && self.can_write(new)
-            && !(self.ty(new).is_ptr() && self.is_constant(new) && self.must_stay_indirect(old))
+            && !(self.ty(new).is_ptr() && self.must_stay_hidden(new, old))
     }
 
-    fn must_stay_indirect(&self, callee: Value) -> bool {
-        self.past_users(callee)
-            .any(|user| self.marks(user).contains(Marks::INDIRECT) && self.arg(user, 0) == callee)
+    /// Whether LLVM would refuse a user of `old` that it could see to be using `pointer`.
+    fn must_stay_hidden(&self, pointer: Value, old: Value) -> bool {
+        if self.is_constant(pointer) {
+            let needs_indirection =
+                |call| self.marks(call).contains(Marks::INDIRECT) && self.arg(call, 0) == old;
+            return self.past_users(old).any(needs_indirection);
+        }
+        // An `inalloca` argument must not be seen to point into a plain `alloca`.
+        let may_be_slot = |object| {
+            !matches!(self.op(object), Op::Param | Op::Load | Op::Phi | Op::Select | Op::IntToPtr)
+        };
+        self.census.has_pinned
+            && self.object(pointer) != self.object(old)
+            && may_be_slot(self.object(pointer))
     }
 
     #[inline]

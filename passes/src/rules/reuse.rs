@@ -1,6 +1,6 @@
 //! Values that have been computed or stored already.
 
-use castopt_ir::{FloatFormat, Op, Type, Value};
+use castopt_ir::{FloatFormat, Marks, Op, Type, Value};
 
 use crate::engine::{Cx, require};
 
@@ -46,6 +46,8 @@ fn stored_value(cx: &mut Cx, load: Value) -> Option<Value> {
             && cx.is_plain_access(store)
             && cx.is_same_address(pointer, cx.arg(load, 0)),
     )?;
+    // A `swifterror` slot may be stored, to itself, but have hardly any other use.
+    require(!cx.marks(stored).contains(Marks::PINNED))?;
     let (from, to) = (cx.ty(stored), cx.ty(load));
     if from == to {
         return Some(stored);
