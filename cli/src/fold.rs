@@ -96,6 +96,7 @@ impl Choice {
             ignore_optnone: self.ignore_optnone,
             max_rewrites: self.max_rewrites,
             remarks,
+            ..Options::default()
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::engine::{Cx, require};
 #[derive(Default)]
 pub struct Known {
     cache: Vec<Facts>,
+    /// By a hash, the latest entries of the cache, plus one. Most values share their facts with many.
+    recent: [u32; 32],
     pending: Vec<Value>,
     /// For each value, the first `llvm.assume` calls that speak of it.
     assumptions: FxHashMap<Value, [Option<Value>; 4]>,
@@ -20,6 +22,18 @@ impl Known {
     pub fn reset(&mut self) {
         self.cache.clear();
         self.assumptions.clear();
+    }
+
+    /// One more than the index of `facts` in the cache.
+    #[inline]
+    fn intern(&mut self, facts: Facts) -> u32 {
+        let hash = (facts.max as u64 ^ u64::from(facts.width)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let recent = &mut self.recent[(hash >> 59) as usize];
+        if self.cache.get((*recent as usize).wrapping_sub(1)) != Some(&facts) {
+            self.cache.push(facts);
+            *recent = self.cache.len() as u32;
+        }
+        *recent
     }
 }
 
@@ -34,7 +48,7 @@ impl Cx {
         if self.needs_analysis(value) {
             self.analyse(value);
         }
-        Some(self.facts_at(value, self.anchor(), None))
+        Some(self.facts_at(value, self.anchor, None))
     }
 
     /// Whether truncating `value` to `width` bits and extending it again gives it back.
@@ -93,8 +107,7 @@ impl Cx {
             self.queue_operands(value);
             if self.analyses.known.pending.len() == waiting && self.needs_analysis(value) {
                 let facts = self.derive(value, None);
-                self.analyses.known.cache.push(facts);
-                self.info_mut(value).facts = self.analyses.known.cache.len() as u32;
+                self.info_mut(value).facts = self.analyses.known.intern(facts);
             }
             next = self.analyses.known.pending.pop();
         }

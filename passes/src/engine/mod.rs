@@ -65,13 +65,14 @@ pub struct Cx {
     pub census: census::Census,
     /// Whether the function had a cast when the run began. If not, there is nothing to sweep for.
     pub has_had_casts: bool,
+    /// Where facts are read. New instructions go just before it, or after the phis if it is one.
+    pub anchor: Value,
     info: Vec<Info>,
     scratch: Vec<Value>,
     links: Vec<uses::Link>,
     proposal: proposal::Proposal,
     deferred: Vec<Value>,
-    /// New instructions go just before this one, or after the phis if it is one.
-    anchor: Value,
+
     rule: &'static Rule,
     /// How many simplifications the builder is inside.
     simplifications: u32,
@@ -123,24 +124,12 @@ impl Cx {
         &mut self.info[value.index()]
     }
 
-    /// The instruction at which facts are read and new instructions are put.
-    #[inline]
-    pub fn anchor(&self) -> Value {
-        self.anchor
-    }
-
     /// Runs `work` with another anchor, which must be in a block.
     pub fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.move_anchor(anchor);
+        let outer = std::mem::replace(&mut self.anchor, anchor);
         let result = work(self);
         self.anchor = outer;
         result
-    }
-
-    /// Sets the anchor, and returns the old one.
-    #[inline]
-    pub fn move_anchor(&mut self, anchor: Value) -> Value {
-        std::mem::replace(&mut self.anchor, anchor)
     }
 
     /// An empty list for many operands. Hand it back, and a warm optimizer need not allocate.

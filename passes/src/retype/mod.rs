@@ -140,6 +140,14 @@ impl Graph<'_> {
         Want { bits: mask(self.width), signed }
     }
 
+    /// As [`Cx::at`], for work on the graph.
+    fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.cx.anchor, anchor);
+        let result = work(self);
+        self.cx.anchor = outer;
+        result
+    }
+
     /// The wanted bits of `old`, for a user that dies with the root if `user_dies`.
     fn evaluate(&mut self, old: Value, want: Want, user_dies: bool) -> Built {
         let dies = user_dies && (self.cx.uses(old) == 1 || self.shared.contains(&old));
@@ -185,7 +193,7 @@ impl Graph<'_> {
     }
 
     fn find(&self, old: Value, want: Want) -> Option<Value> {
-        let (cx, anchor) = (&*self.cx, self.cx.anchor());
+        let (cx, anchor) = (&*self.cx, self.cx.anchor);
         let serves = |done: &&Done| {
             done.old == old
                 && want.bits & !done.want.bits == 0
@@ -219,14 +227,10 @@ impl Graph<'_> {
 
         require(dies || op.is_cast())?;
         self.fuel -= 1;
-        let outer = self.cx.move_anchor(old);
-        let built = if op == Op::Phi {
-            self.rebuild_phi(old, want)
-        } else {
-            self.rebuild_operation(old, want, dies)
-        };
-        self.cx.move_anchor(outer);
-        let built = built?;
+        let built = self.at(old, |graph| match op {
+            Op::Phi => graph.rebuild_phi(old, want),
+            _ => graph.rebuild_operation(old, want, dies),
+        })?;
         // Round a loop, the instruction may have been rebuilt while its operands were.
         let value = self.find(old, want).unwrap_or(built.value);
         self.done.push(Done { old, new: value, want, cast_at: None });
@@ -269,7 +273,7 @@ impl Graph<'_> {
         if !is_fresh(self.cx, new) {
             return Built::free(new);
         }
-        self.done.push(Done { old, new, want, cast_at: Some(self.cx.anchor()) });
+        self.done.push(Done { old, new, want, cast_at: Some(self.cx.anchor) });
         let merged = self.cx.arg(new, 0) != old;
         Built { value: new, cost: Cost::CAST + self.saving(old, dies && merged) }
     }

@@ -114,8 +114,8 @@ impl Graph<'_> {
                         .cx
                         .labelled_block(input[1])
                         .filter(|&from| self.cx.cfg.is_reachable(from))?;
-                    self.cx.move_anchor(self.cx.last_inst(from)?);
-                    let built = self.evaluate(input[0], want, true);
+                    let built = self
+                        .at(self.cx.last_inst(from)?, |graph| graph.evaluate(input[0], want, true));
                     cost = cost + built.cost;
                     built.value
                 }

@@ -50,11 +50,10 @@ impl Graph<'_> {
         let runs = self.cx.block_of(user).is_some_and(|block| self.cx.cfg.is_reachable(block));
         if is_edge(self.cx.op(user)) && runs && !taken.contains(&user) {
             taken.push(user);
-            let outer = self.cx.move_anchor(user);
-            if let Some(new) = self.attempt(Cost::CAST, |graph| graph.rebuild_user(user)) {
+            let rebuild = |graph: &mut Self| graph.at(user, |graph| graph.rebuild_user(user));
+            if let Some(new) = self.attempt(Cost::CAST, rebuild) {
                 self.cx.also_replace(user, new.value);
             }
-            self.cx.move_anchor(outer);
         }
     }
 

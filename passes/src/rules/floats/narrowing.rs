@@ -151,7 +151,7 @@ fn rebuild(
 ) -> Option<Value> {
     // A second division would cost more than the casts that it saves.
     let is_dear = cx.op(inst).cost() == Cost::Divide && cx.uses(inst) > 1;
-    require(inst == cx.anchor() || !is_dear && !cx.shares_a_sign(inst))?;
+    require(inst == cx.anchor || !is_dear && !cx.shares_a_sign(inst))?;
     let mut operands = SmallVec::<[Value; 3]>::new();
     for index in 0..cx.operands(inst).len() {
         let x = cx.arg(inst, index);
