@@ -86,6 +86,8 @@ pub enum Unsupported {
     Size,
     #[error("`byval`, `inalloca`, `preallocated`, `swifterror` and `musttail` are not supported")]
     Convention,
+    #[error("with `signext`, just the arguments under 32 bits must each have it or `zeroext`")]
+    Extension,
     #[error("variadic functions are not supported")]
     Variadic,
     #[error("its data layout has another byte order or pointer size than this machine")]

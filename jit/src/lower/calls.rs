@@ -1,12 +1,31 @@
 //! Calls, and the addresses of symbols.
 
-use castopt_ir::{Constant, Marks, Type, Value};
+use castopt_ir::{Constant, Function, Marks, Type, Value};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 
 use super::{Lowered, Lowering, Place};
 use crate::signature::POINTER;
 use crate::{Signature, Unsupported};
+
+/// Has narrow arguments fill their registers as `signext` and `zeroext` say, which a callee in C
+/// or Rust relies on. The IR does not model those, so they are read from the call's text.
+fn extend_as_written(function: &Function, call: Value, signature: &mut Signature) -> Lowered<()> {
+    let Some((source, span)) = function.source().zip(function.span(call)) else { return Ok(()) };
+    let text = String::from_utf8_lossy(&source.bytes()[span.range()]);
+    let words = text.split_once('(').unwrap_or_default().1.split_whitespace();
+    let signs: Vec<_> = words.filter(|word| matches!(*word, "signext" | "zeroext")).collect();
+    let narrow = signature.params.iter_mut().filter(|(ty, _)| ty.is_int() && ty.width() < 32);
+    let narrow: Vec<_> = narrow.collect();
+    if narrow.is_empty() || !signs.contains(&"signext") {
+        return Ok(());
+    }
+    if narrow.len() != signs.len() {
+        return Err(Unsupported::Extension);
+    }
+    narrow.into_iter().zip(signs).for_each(|((_, signed), word)| *signed = word == "signext");
+    Ok(())
+}
 
 impl Lowering<'_, '_> {
     pub(super) fn call(&mut self, call: Value) -> Lowered<Option<ir::Value>> {
@@ -19,16 +38,18 @@ impl Lowering<'_, '_> {
             operands.iter().map(|&operand| self.value(operand)).collect::<Lowered<_>>()?;
         let mut signature =
             Signature::new(operands.iter().map(|&arg| function.ty(arg)), function.ty(call));
+        let mut known = None;
         if let Some(&Constant::Symbol(name)) = function.constant(callee) {
             let name = function.text(name);
             if let Some(result) = self.intrinsic(name, &signature, &args) {
                 return Ok(result);
             }
-            match &self.scope.find(name)?.signature {
-                Some(known) if known.matches(&signature) => signature.clone_from(known),
-                Some(known) => return Err(Unsupported::Callee(known.clone().into())),
-                None => {}
-            }
+            known = self.scope.find(name)?.signature.as_ref();
+        }
+        match known {
+            Some(known) if known.matches(&signature) => signature.clone_from(known),
+            Some(known) => return Err(Unsupported::Callee(known.clone().into())),
+            None => extend_as_written(function, call, &mut signature)?,
         }
         let address = self.value(callee)?;
         self.call_address(address, &signature, &args)

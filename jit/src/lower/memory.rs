@@ -18,13 +18,11 @@ impl Lowering<'_, '_> {
 
     /// The alignment of an access to `ty`, as a power of two.
     fn alignment(&self, inst: Inst, ty: Type) -> Lowered<u8> {
-        match inst.detail {
-            Detail::Align(shift) => Ok(shift),
-            _ => {
-                Ok(self.layout.align(ty, &self.function.types).ok_or(Unsupported::Size)?.ilog2()
-                    as u8)
-            }
+        if let Detail::Align(shift) = inst.detail {
+            return Ok(shift);
         }
+        let bytes = self.layout.align(ty, &self.function.types).ok_or(Unsupported::Size)?;
+        Ok(bytes.ilog2() as u8)
     }
 
     pub(super) fn alloca(&mut self, alloca: Value, block: Block) -> Lowered {

@@ -139,3 +139,20 @@ fn code_outlives_its_name_and_its_compiler() {
     let results = std::thread::spawn(move || unsafe { (f.call(), one.call()) }).join();
     assert_eq!(results.unwrap(), (1, 2));
 }
+
+#[test]
+fn a_call_through_a_pointer_extends_its_arguments_as_written() {
+    // It reads whole registers, as optimized C does.
+    extern "C" fn add(a: i32, b: i32) -> i32 {
+        a + b
+    }
+    let module = Module::parse(
+        "define i32 @f(ptr %add, i8 %x) {
+           %sum = call i32 %add(i8 noundef signext %x, i8 zeroext %x)
+           ret i32 %sum
+         }",
+    );
+    let mut jit = Jit::new(Level::None).unwrap();
+    let f = jit.compile::<fn(*const (), i8) -> i32>(&module.unwrap().functions()[0]).unwrap();
+    assert_eq!(unsafe { f.call(add as *const (), -1) }, -1 + 255);
+}

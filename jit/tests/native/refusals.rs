@@ -22,6 +22,7 @@ fn an_unsupported_instruction_is_named() {
         ("%x = alloca [1000000000 x i64]", "under 256 MiB"),
         ("%x = load atomic i32, ptr %p acquire, align 1", "aligned to its size"),
         ("call void %p(ptr byval(i8) %p)", "`byval`"),
+        ("call void %p(i8 signext 1, i8 2)", "`signext`"),
         ("call void @missing()", "`@missing` has been neither compiled nor registered"),
         ("call void @f(i32 %n)", "the callee is `void (i32, ptr)`"),
     ] {
