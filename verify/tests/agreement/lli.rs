@@ -30,11 +30,13 @@ fn literal(ty: Type, lanes: &[Scalar]) -> String {
     if ty.is_vector() { format!("{ty} <{}>", each.join(", ")) } else { each.join("") }
 }
 
-/// Whether lli cannot run an instruction: it has no code for it, or no library function.
+/// Whether lli cannot run an instruction: it has no code for it, no library function, or wrong code.
 fn defeats_lli(function: &Function, inst: Value) -> bool {
     let (to, from) = (function.ty(inst), function.operands(inst).first().map(|&x| function.ty(x)));
     match function.op(inst) {
         Op::Minimum | Op::Maximum => to.width() > 64,
+        // `sdiv <1 x i31> %x, splat (i31 -1)` gives 0 under `lli -O0`, but not in its interpreter.
+        Op::SDiv => to.lanes() == Some(1),
         Op::FPTrunc => to == Type::BFLOAT && from != Some(Type::FLOAT),
         _ => false,
     }
