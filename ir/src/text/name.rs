@@ -18,9 +18,6 @@ pub(crate) enum Name<'a> {
 }
 
 impl<'a> Name<'a> {
-    /// The name of an anonymous value.
-    pub const NONE: Self = Self::Plain(b"");
-
     /// Whether this is no name.
     #[inline]
     pub fn is_none(self) -> bool {

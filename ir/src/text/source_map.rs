@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::lexer::{Lexer, Spelling};
 use super::{Source, Span};
 use crate::{Function, Value};
 
@@ -13,7 +14,7 @@ pub(crate) const NO_NUMBER: u32 = u32::MAX;
 /// What a stretch of text is to the value that it mentions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// `%x` as an operand, a debug use or a parameter. A parameter without a name is empty.
+    /// `%x` as a parameter, which is empty if it has no name, or as a [`Use`].
     Name,
     /// The `x:` that starts a block; empty if the block has none.
     Label,
@@ -39,23 +40,51 @@ pub(crate) struct Mention {
     pub role: Role,
 }
 
+/// A `%x` that is an operand or a debug use. They are most of all mentions, so they are kept small.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    /// The offset of the `%`.
+    pub start: u32,
+    pub value: Value,
+}
+
+impl Use {
+    /// The whole mention, as it stands in `text`.
+    pub fn mention(self, text: &[u8]) -> Mention {
+        let name = Lexer::new(text, self.start as usize).spelling().unwrap_or(Spelling::NONE);
+        let (span, number) = (Span { start: self.start, ..name.span }, name.number());
+        Mention { span, value: self.value, number: number.unwrap_or(NO_NUMBER), role: Role::Name }
+    }
+}
+
 /// The text that a function was read from.
 #[derive(Clone, Debug)]
 pub(crate) struct SourceMap {
     pub source: Source,
     /// From `define` to the closing brace.
     pub span: Span,
-    /// In text order; those inside another follow it.
+    /// All but the uses, in text order; those inside another follow it.
     pub mentions: Vec<Mention>,
+    /// In text order.
+    pub uses: Vec<Use>,
     /// The names of intrinsics that the text declares with another one's signature.
     pub misnamed: Arc<FxHashSet<Vec<u8>>>,
 }
 
 impl SourceMap {
-    /// The mentions inside the one at `index`.
-    pub fn inside(&self, index: usize) -> impl Iterator<Item = &Mention> {
-        let end = self.mentions[index].span.end;
-        self.mentions[index + 1..].iter().take_while(move |inner| inner.span.start < end)
+    /// The uses inside a span.
+    pub fn uses_in(&self, span: Span) -> impl Iterator<Item = &Use> {
+        let first = self.uses.partition_point(|before| before.start < span.start);
+        self.uses[first..].iter().take_while(move |inner| inner.start < span.end)
+    }
+
+    /// The mentions and uses inside the mention at `index`, in text order.
+    pub fn inside(&self, index: usize) -> Vec<Mention> {
+        let (span, after) = (self.mentions[index].span, self.mentions[index + 1..].iter().copied());
+        let mut inside: Vec<_> = after.take_while(|inner| inner.span.start < span.end).collect();
+        inside.extend(self.uses_in(span).map(|inner| inner.mention(self.source.bytes())));
+        inside.sort_by_key(|inner| inner.span.start);
+        inside
     }
 }
 

@@ -1,11 +1,13 @@
 //! A cursor over LLVM text. There are no token values: the parser asks for what it expects.
 
 mod classes;
+mod names;
 mod skip;
 mod tokens;
 
 pub(crate) use classes::is_name_byte;
 use classes::{CLASSES, TRIVIA, WORD, Window};
+pub(crate) use names::Spelling;
 use wide::i8x16;
 
 use super::Span;
@@ -91,11 +93,11 @@ impl<'a> Lexer<'a> {
         self.end = end;
         // These must stay branches: computing `pos` would make each token wait for the last.
         let at = end as u32 as usize;
-        match self.text.get(at..at + 2) {
-            Some(&[b' ', next]) if is_token(next) => (self.pos, self.next) = (end + 1, next),
-            Some(&[next, _]) if is_token(next) => (self.pos, self.next) = (end, next),
-            _ => self.next_line(),
-        }
+        (self.pos, self.next) = match self.text.get(at..at + 2) {
+            Some(&[b' ', next]) if is_token(next) => (end + 1, next),
+            Some(&[next, _]) if is_token(next) => (end, next),
+            _ => Self::next_line(self.text, end),
+        };
     }
 
     /// Passes a token of `len` bytes.
@@ -104,29 +106,28 @@ impl<'a> Lexer<'a> {
         self.jump(self.pos + len);
     }
 
-    /// Passes white space and comments, which mostly are the break between two instructions.
+    /// The offset and the first byte of the token after white space and comments, which mostly are
+    /// the break between two instructions.
+    #[cold]
     #[inline(never)]
-    fn next_line(&mut self) {
-        match self.bytes_at(self.end) {
-            [b'\n', b' ', b' ', next] if CLASSES[usize::from(next)] & TRIVIA == 0 => {
-                (self.pos, self.next) = (self.end + 3, next);
+    fn next_line(text: &[u8], end: usize) -> (usize, u8) {
+        match text.get(end..).and_then(|rest| rest.first_chunk()) {
+            Some(&[b'\n', b' ', b' ', next]) if CLASSES[usize::from(next)] & TRIVIA == 0 => {
+                (end + 3, next)
             }
-            _ => self.skip_trivia(),
+            _ => Self::after_trivia(text, end),
         }
     }
 
     #[inline(never)]
-    fn skip_trivia(&mut self) {
-        let mut at = self.end;
+    fn after_trivia(text: &[u8], mut at: usize) -> (usize, u8) {
+        let lexer = Lexer { text, pos: at, end: at, next: 0 };
         loop {
-            at = self.find(at, |w| !(w.is(b' ') | w.is(b'\n') | w.is(b'\r') | w.is(b'\t')));
-            match self.text.get(at) {
+            at = lexer.find(at, |w| !(w.is(b' ') | w.is(b'\n') | w.is(b'\r') | w.is(b'\t')));
+            match text.get(at) {
                 Some(0) => at += 1,
-                Some(b';' | b'/') if let Some(end) = self.comment_end(at) => at = end,
-                next => {
-                    (self.pos, self.next) = (at, next.copied().unwrap_or(0));
-                    return;
-                }
+                Some(b';' | b'/') if let Some(end) = lexer.comment_end(at) => at = end,
+                next => return (at, next.copied().unwrap_or(0)),
             }
         }
     }

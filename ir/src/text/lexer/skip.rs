@@ -18,7 +18,7 @@ impl Lexer<'_> {
                 w.is(open) | w.is(close) | w.is(b'"') | w.is(b'/')
             });
             at = match self.byte(at) {
-                b'"' => self.string_end(at)?,
+                b'"' => self.string_end(at).ok_or_else(|| unclosed(at, "string"))?,
                 b'/' if self.byte(at + 1) != b'*' => at + 1,
                 b'/' => self.comment_end(at).ok_or_else(|| unclosed(at, "comment"))?,
                 0 => return Err(unclosed(self.pos, "bracket")),
@@ -74,7 +74,7 @@ impl Lexer<'_> {
         match self.peek() {
             0 => return Err(self.expected("more")),
             b'"' => drop(self.string()?),
-            b'%' | b'@' | b'$' | b'^' | b'#' => drop(self.name()?),
+            b'%' | b'@' | b'$' | b'^' | b'#' => drop(self.spelling()?),
             b'!' => drop(self.metadata_name()),
             b'/' if self.second() == b'*' => return Err(unclosed(self.pos, "comment")),
             _ => self.advance(self.word().len().max(1)),

@@ -1,17 +1,12 @@
-//! The tokens that have a value: words, numbers, strings, names and labels.
+//! The tokens that have a value: words, numbers, strings and metadata names.
 
 use wide::bytemuck::cast;
 
-use crate::text::Span;
-use crate::text::error::{Parsed, Problem, mistake};
+use crate::text::error::Parsed;
 use crate::text::keyword::Keyword;
-use crate::text::name::Name;
 
-use super::Lexer;
 use super::classes::{PREFIXES, Window};
-
-/// The numbers from here on mark values that have none.
-const NUMBER_LIMIT: u64 = u32::MAX as u64 - 1;
+use super::{Lexer, unclosed};
 
 impl<'a> Lexer<'a> {
     /// The letters, digits and underscores that are next.
@@ -40,17 +35,19 @@ impl<'a> Lexer<'a> {
     #[inline(always)]
     pub fn digits(&self, at: usize) -> (u64, usize) {
         let mut value = 0;
-        for (len, byte) in self.bytes_at::<5>(at).into_iter().enumerate() {
-            match byte.wrapping_sub(b'0') {
-                digit @ 0..=9 => value = value * 10 + u64::from(digit),
+        for (len, byte) in self.bytes_at::<6>(at).into_iter().enumerate() {
+            match u64::from(byte).wrapping_sub(b'0'.into()) {
+                digit @ 0..=9 => value = value * 10 + digit,
                 _ => return (value, at + len),
             }
         }
-        self.more_digits(value, at + 5)
+        self.many_digits(at)
     }
 
+    #[cold]
     #[inline(never)]
-    fn more_digits(&self, mut value: u64, mut at: usize) -> (u64, usize) {
+    fn many_digits(&self, mut at: usize) -> (u64, usize) {
+        let mut value = 0u64;
         while let digit @ 0..=9 = self.byte(at).wrapping_sub(b'0') {
             value = value.saturating_mul(10).saturating_add(digit.into());
             at += 1;
@@ -98,13 +95,10 @@ impl<'a> Lexer<'a> {
         &self.text[self.pos..end]
     }
 
-    /// The offset after the string that starts at `at`.
+    /// The offset after the string that starts at `at`, if it is closed.
     #[inline]
-    pub(super) fn string_end(&self, at: usize) -> Parsed<usize> {
-        match self.find(at + 1, |w| w.is(b'"')) {
-            close if close < self.text.len() => Ok(close + 1),
-            _ => Err(mistake(Span::new(at, at + 1), Problem::Unclosed("string"))),
-        }
+    pub(super) fn string_end(&self, at: usize) -> Option<usize> {
+        Some(self.find(at + 1, |w| w.is(b'"')) + 1).filter(|&end| end <= self.text.len())
     }
 
     /// Passes a string, and gives what is between its quotes.
@@ -113,55 +107,10 @@ impl<'a> Lexer<'a> {
         if self.peek() != b'"' {
             return Err(self.expected("a string"));
         }
-        let (start, end) = (self.pos, self.string_end(self.pos)?);
+        let start = self.pos;
+        let end = self.string_end(start).ok_or_else(|| unclosed(start, "string"))?;
         self.jump(end);
         Ok(&self.text[start + 1..end - 1])
-    }
-
-    /// Passes a sigil and the name after it.
-    #[inline(always)]
-    pub fn name(&mut self) -> Parsed<Name<'a>> {
-        match self.digits(self.pos + 1) {
-            (number, end) if end > self.pos + 1 && number < NUMBER_LIMIT => {
-                self.jump(end);
-                Ok(Name::Number(number as u32))
-            }
-            _ => self.text_name(),
-        }
-    }
-
-    #[inline(never)]
-    fn text_name(&mut self) -> Parsed<Name<'a>> {
-        let start = self.pos + 1;
-        let (name, end) = match self.byte(start) {
-            b'0'..=b'9' => self.numbered(start)?,
-            b'"' => self.quoted(start)?,
-            _ => match self.find(start, |w| !w.name()) {
-                end if end > start => (Name::Plain(&self.text[start..end]), end),
-                _ => return Err(self.expected("a name")),
-            },
-        };
-        self.jump(end);
-        Ok(name)
-    }
-
-    #[inline(always)]
-    fn numbered(&self, start: usize) -> Parsed<(Name<'a>, usize)> {
-        match self.digits(start) {
-            (number, end) if number < NUMBER_LIMIT => Ok((Name::Number(number as u32), end)),
-            (_, end) => {
-                Err(mistake(Span::new(start, end), Problem::Invalid("the number is too big")))
-            }
-        }
-    }
-
-    fn quoted(&self, start: usize) -> Parsed<(Name<'a>, usize)> {
-        let stop = self.find(start + 1, |w| w.is(b'"') | w.is(b'\\'));
-        if self.byte(stop) == b'"' {
-            return Ok((Name::Plain(&self.text[start + 1..stop]), stop + 1));
-        }
-        let end = self.string_end(start)?;
-        Ok((Name::Escaped(&self.text[start + 1..end - 1]), end))
     }
 
     /// Passes `!` and the name or number after it, if any, and gives that.
@@ -186,27 +135,5 @@ impl<'a> Lexer<'a> {
             self.advance(digits.len());
         }
         digits
-    }
-
-    /// Passes a label with its colon, if one is next.
-    #[inline]
-    pub fn label(&mut self) -> Parsed<Option<Name<'a>>> {
-        let (name, end) = match self.find(self.pos, |w| !w.name()) {
-            _ if self.peek() == b'"' => self.quoted(self.pos)?,
-            end if end == self.pos || self.byte(end) != b':' => return Ok(None),
-            end if end == self.digits(self.pos).1 => self.numbered(self.pos)?,
-            end => (Name::Plain(&self.text[self.pos..end]), end),
-        };
-        if self.byte(end) != b':' {
-            return Ok(None);
-        }
-        self.jump(end + 1);
-        Ok(Some(name))
-    }
-
-    /// Whether a label is next, which may be spelt like a keyword.
-    #[inline(never)]
-    pub fn at_label(mut self) -> bool {
-        matches!(self.label(), Ok(Some(_)))
     }
 }

@@ -1,12 +1,14 @@
 //! Instructions, by their format in the opcode table.
 
+use cranelift_entity::packed_option::PackedOption;
+
 use super::Parser;
 use super::attributes::Said;
 use crate::function::Node;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::keyword::{Facts, Keyword, is_written};
-use crate::text::lexer::Lexer;
-use crate::text::name::Name;
+use crate::text::lexer::{Lexer, Spelling};
+
 use crate::text::source_map::Role;
 use crate::{Block, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
 use crate::{Predicate, Type, Value};
@@ -22,13 +24,17 @@ pub(super) struct Draft {
 }
 
 impl Parser<'_, '_> {
-    /// Parses an instruction into a block, and says whether it ends the block.
-    #[inline]
-    pub(super) fn instruction(&mut self, block: Block) -> Parsed<bool> {
+    /// Parses an instruction that follows `last` in a block, and says whether it ends the block.
+    #[inline(always)]
+    pub(super) fn instruction(
+        &mut self,
+        block: Block,
+        last: &mut PackedOption<Value>,
+    ) -> Parsed<bool> {
         let mention = self.open_mention(self.lex.pos, Role::Inst);
-        let mut name = Name::NONE;
+        let mut name = Spelling::NONE;
         if self.lex.peek() == b'%' {
-            name = self.lex.name()?;
+            name = self.lex.spelling()?;
             self.lex.expect(b'=')?;
         }
         let (inst, first) = (self.opcode()?, self.function.operands.len());
@@ -50,9 +56,13 @@ impl Parser<'_, '_> {
             inst.marks |= Marks::INDIRECT;
         }
         let count = self.function.operands.len() - first;
+        let node = Node::new(inst, first as u32, count as u32, data);
         let value =
-            self.define(name, mention, Node::new(inst, first as u32, count as u32, data))?;
-        self.function.append(block, value);
+            self.define(name, mention, Node { block: block.into(), prev: *last, ..node })?;
+        match std::mem::replace(last, value.into()).expand() {
+            Some(prev) => self.function.nodes[prev].next = value.into(),
+            None => self.function.blocks[block].first = value.into(),
+        }
         self.apply_range(value, said);
         Ok(inst.op.is_terminator())
     }

@@ -2,9 +2,10 @@
 
 use super::Parser;
 use super::attributes::Said;
-use crate::function::{BlockData, Node};
+use crate::function::Node;
 use crate::text::error::{Parsed, Problem, mistake};
 use crate::text::keyword::{Facts, Keyword};
+use crate::text::lexer::Spelling;
 use crate::text::name::Name;
 use crate::text::outline::{Item, ItemKind, TOP_LEVEL, nearest_item};
 use crate::text::source_map::Role;
@@ -19,9 +20,11 @@ impl Parser<'_, '_> {
             source: self.outline.source.clone(),
             span: item.span,
             mentions: Vec::new(),
+            uses: Vec::new(),
             misnamed: self.outline.misnamed.clone(),
         });
         self.locals.mentions = std::mem::take(&mut map.mentions);
+        self.locals.uses = std::mem::take(&mut map.uses);
         self.locals.clear(item.span.end - item.span.start);
         self.function.clear();
         self.function.dialect = self.outline.dialect;
@@ -44,7 +47,8 @@ impl Parser<'_, '_> {
         }
         let span = self.lex.since(item.span.start as usize);
         let mentions = std::mem::take(&mut self.locals.mentions);
-        self.function.source_map = Some(SourceMap { span, mentions, ..map });
+        let uses = std::mem::take(&mut self.locals.uses);
+        self.function.source_map = Some(SourceMap { span, mentions, uses, ..map });
         Ok(span)
     }
 
@@ -59,34 +63,7 @@ impl Parser<'_, '_> {
         self.header()?;
         self.has_debug_info = self.header_attachments()?.contains(Facts::LOCATED);
         self.lex.expect(b'{')?;
-        loop {
-            let (mention, label) =
-                (self.open_mention(self.lex.pos, Role::Label), self.lex.label()?);
-            let is_over = self.lex.peek() == b'}' || self.lex.at("uselistorder");
-            if label.is_none() && is_over && !self.function.blocks.is_empty() {
-                self.locals.mentions.pop();
-                break;
-            }
-            let node = Node::new(
-                Inst::new(Op::Label, Type::LABEL),
-                0,
-                0,
-                self.function.blocks.len() as u32,
-            );
-            let label = self.define(label.unwrap_or(Name::NONE), mention, node)?;
-            let block = self.function.blocks.push(BlockData {
-                label,
-                first: None.into(),
-                last: None.into(),
-            });
-            loop {
-                if self.lex.peek() == b'#' {
-                    self.debug_record()?;
-                } else if self.instruction(block)? {
-                    break;
-                }
-            }
-        }
+        self.blocks()?;
         while self.lex.at("uselistorder") {
             let mention = self.open_mention(self.lex.pos, Role::Directive);
             self.use_list_order()?;
@@ -148,7 +125,7 @@ impl Parser<'_, '_> {
         }
         let said = self.attributes()?;
         let mention = self.open_mention(self.lex.pos, Role::Name);
-        let name = if self.lex.peek() == b'%' { self.lex.name()? } else { Name::NONE };
+        let name = if self.lex.peek() == b'%' { self.lex.spelling()? } else { Spelling::NONE };
         let inst = Inst { marks: said.facts.marks(), ..Inst::new(Op::Param, ty) };
         let param =
             self.define(name, mention, Node::new(inst, 0, 0, self.function.params.len() as u32))?;

@@ -7,8 +7,8 @@ use super::names::Names;
 use crate::function::Node;
 use crate::text::Span;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
-use crate::text::name::Name;
-use crate::text::source_map::{Mention, NO_NUMBER, Role};
+use crate::text::lexer::Spelling;
+use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
 use crate::{Inst, Op, Type, Value};
 
 /// The names of the function at hand.
@@ -19,6 +19,7 @@ pub(crate) struct Locals {
     /// How many values have been used but not defined.
     undefined: usize,
     pub(super) mentions: Vec<Mention>,
+    pub(super) uses: Vec<Use>,
 }
 
 impl Locals {
@@ -26,25 +27,27 @@ impl Locals {
     pub(super) fn clear(&mut self, len: u32) {
         self.names.clear(len);
         self.mentions.clear();
+        self.uses.clear();
         (self.next_number, self.undefined) = (0, 0);
     }
 }
 
-impl<'a> Parser<'_, 'a> {
+impl Parser<'_, '_> {
     /// Parses `%name` as a use of type `ty`. Until it is defined, it is a node without a mention.
     #[inline(always)]
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
-        let (start, name) = (self.lex.pos, self.lex.name()?);
-        let (span, fresh) = (self.lex.since(start), self.function.nodes.next_key());
+        let name = self.lex.spelling()?;
+        let (start, fresh) = (name.span.start - 1, self.function.nodes.next_key());
         let value = self.locals.names.get_or(self.lex.text, name, fresh);
-        if value == fresh {
-            self.function.nodes.push(Node::new(Inst::new(Op::Param, ty), 0, 0, 0));
-            self.locals.undefined += 1;
-        } else if self.function.ty(value) != ty {
-            self.check_loosely(span, self.function.ty(value), ty)?;
+        match self.function.nodes.get(value).map(|node| node.inst.ty) {
+            Some(defined) if defined == ty => {}
+            Some(defined) => self.check_loosely(Span { start, ..name.span }, defined, ty)?,
+            None => {
+                self.function.nodes.push(Node::new(Inst::new(Op::Param, ty), 0, 0, 0));
+                self.locals.undefined += 1;
+            }
         }
-        let number = if let Name::Number(number) = name { number } else { NO_NUMBER };
-        self.locals.mentions.push(Mention { span, value, number, role: Role::Name });
+        self.locals.uses.push(Use { start, value });
         Ok(value)
     }
 
@@ -77,22 +80,24 @@ impl<'a> Parser<'_, 'a> {
     /// Adds the value that an open mention defines. If it has a result but no name, it takes the
     /// next number.
     #[inline(always)]
-    pub(super) fn define(&mut self, name: Name<'a>, mention: usize, node: Node) -> Parsed<Value> {
+    pub(super) fn define(&mut self, name: Spelling, mention: usize, node: Node) -> Parsed<Value> {
         let (fresh, next) = (self.function.nodes.next_key(), self.locals.next_number);
-        let (value, number) = match name {
+        let (value, number) = match name.number() {
             _ if node.inst.ty == Type::VOID && name.is_none() => (fresh, NO_NUMBER),
             _ if node.inst.ty == Type::VOID => {
                 return Err(self.at_name(mention, Problem::NamedVoid));
             }
-            Name::Number(number) if number < next => {
+            None if !name.is_none() => {
+                (self.locals.names.get_or(self.lex.text, name, fresh), NO_NUMBER)
+            }
+            Some(number) if number < next => {
                 return Err(self.at_name(mention, Problem::NumberTaken(next)));
             }
-            Name::Number(_) | Name::Plain([]) => {
-                let number = if let Name::Number(number) = name { number } else { next };
+            written => {
+                let number = written.unwrap_or(next);
                 self.locals.next_number = number.saturating_add(1);
-                (self.locals.names.get_or(self.lex.text, Name::Number(number), fresh), number)
+                (self.locals.names.numbered_or(number, fresh), number)
             }
-            _ => (self.locals.names.get_or(self.lex.text, name, fresh), NO_NUMBER),
         };
         let node = Node { mention: mention as u32, ..node };
         if value == fresh {
@@ -114,12 +119,9 @@ impl<'a> Parser<'_, 'a> {
             let name = self.lex.excerpt(self.name_span(mention));
             return Err(self.at_name(mention, Problem::Redefined(name)));
         } else if defined != used && !self.function.types.matches(defined, used) {
-            let first = self.locals.mentions.iter().find(|earlier| earlier.value == value);
-            self.check_loosely(
-                first.map_or_else(Span::default, |first| first.span),
-                defined,
-                used,
-            )?;
+            let first = self.locals.uses.iter().find(|earlier| earlier.value == value);
+            let span = first.map_or_else(Span::default, |first| first.mention(self.lex.text).span);
+            self.check_loosely(span, defined, used)?;
         }
         self.locals.undefined -= 1;
         Ok(())
@@ -137,10 +139,10 @@ impl<'a> Parser<'_, 'a> {
 
     /// Checks that every local that is used is defined.
     pub(super) fn check_defined(&self) -> Parsed {
-        let mentions = self.locals.mentions.iter().take_while(|_| self.locals.undefined > 0);
-        let mut uses = mentions.filter(|mention| mention.role == Role::Name);
-        match uses.find(|mention| self.function.nodes[mention.value].mention().is_none()) {
-            Some(&Mention { span, .. }) => {
+        let mut uses = self.locals.uses.iter().take_while(|_| self.locals.undefined > 0);
+        match uses.find(|used| self.function.nodes[used.value].mention().is_none()) {
+            Some(used) => {
+                let span = used.mention(self.lex.text).span;
                 Err(mistake(span, Problem::UndefinedLocal(self.lex.excerpt(span))))
             }
             None => Ok(()),

@@ -1,6 +1,7 @@
 //! The grammar: a recursive-descent parser that writes straight into a [`Function`].
 
 mod attributes;
+mod block;
 mod call;
 mod carried;
 mod constant;

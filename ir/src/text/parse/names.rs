@@ -6,12 +6,14 @@ use rustc_hash::FxHashMap;
 
 use crate::Value;
 use crate::text::Span;
+use crate::text::lexer::Spelling;
 use crate::text::name::{Name, hash, spread, unescape};
 
 /// A name. It is small, and has its hash so that growing the table does not read the text.
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     hash: u32,
+    /// Without quotes.
     spelling: Span,
     value: Value,
 }
@@ -40,19 +42,22 @@ impl Names {
 
     /// The value of a name that is written in `text`, which becomes `fresh` if it had none.
     #[inline(always)]
-    pub fn get_or(&mut self, text: &[u8], name: Name, fresh: Value) -> Value {
-        match name {
-            Name::Number(number) => {
-                let Some(slot) = self.numbered.get_mut(number as usize) else {
-                    return self.beyond_or(number, fresh);
-                };
-                let value = slot.expand().unwrap_or(fresh);
-                *slot = value.into();
-                value
-            }
-            Name::Plain(bytes) => self.named_or(text, bytes, bytes, fresh),
-            Name::Escaped(spelling) => self.named_or(text, spelling, &unescape(spelling), fresh),
+    pub fn get_or(&mut self, text: &[u8], name: Spelling, fresh: Value) -> Value {
+        match name.number() {
+            Some(number) => self.numbered_or(number, fresh),
+            None => self.named_or(text, name, fresh),
         }
+    }
+
+    /// As `get_or`, for a number.
+    #[inline(always)]
+    pub fn numbered_or(&mut self, number: u32, fresh: Value) -> Value {
+        let Some(slot) = self.numbered.get_mut(number as usize) else {
+            return self.beyond_or(number, fresh);
+        };
+        let value = slot.expand().unwrap_or(fresh);
+        *slot = value.into();
+        value
     }
 
     #[inline(never)]
@@ -65,9 +70,17 @@ impl Names {
         fresh
     }
 
-    /// As `get_or`, for the name `bytes`, whose `spelling` is a part of `text`.
     #[inline(never)]
-    fn named_or(&mut self, text: &[u8], spelling: &[u8], bytes: &[u8], fresh: Value) -> Value {
+    fn named_or(&mut self, text: &[u8], name: Spelling, fresh: Value) -> Value {
+        let unescaped;
+        let (spelling, bytes) = match name.name(text) {
+            Name::Escaped(spelling) => {
+                unescaped = unescape(spelling);
+                (spelling, &unescaped[..])
+            }
+            Name::Plain(bytes) => (bytes, bytes),
+            Name::Number(number) => return self.numbered_or(number, fresh),
+        };
         let hash = hash(bytes);
         let is_it = |entry: &Entry| {
             let known = || &text[entry.spelling.range()];

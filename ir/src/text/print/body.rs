@@ -8,7 +8,7 @@ use super::splicer::Splicer;
 use super::writer::Writer;
 use crate::text::lexer::Lexer;
 use crate::text::name::unescape;
-use crate::text::source_map::{Mention, NO_NUMBER, Role};
+use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
 use crate::text::{SourceMap, Span};
 use crate::{Function, Marks, Op, Value};
 
@@ -24,6 +24,8 @@ pub(super) struct Body<'b, 's> {
     lexer: Lexer<'s>,
     /// The index of the next mention.
     index: usize,
+    /// The uses that have yet to be printed.
+    uses: &'b [Use],
     /// The next instruction of the block that has yet to be printed.
     pending: Option<Value>,
     /// The labels of the blocks that have gained or lost an edge.
@@ -44,6 +46,7 @@ impl<'b, 's> Body<'b, 's> {
             map,
             numbering,
             index: 0,
+            uses: &map.uses,
             pending: None,
             rewired: FxHashSet::default(),
         }
@@ -54,8 +57,9 @@ impl<'b, 's> Body<'b, 's> {
         let mentions = &self.map.mentions[..];
         while let Some(mention) = mentions.get(self.index) {
             self.index += 1;
+            self.uses_before(mention.span.start);
             match mention.role {
-                Role::Name => self.name(mention),
+                Role::Name => self.parameter(mention),
                 Role::Inst => self.inst(mention),
                 Role::Label => self.label(mention),
                 Role::Constant | Role::BareConstant => self.replace(mention),
@@ -66,6 +70,7 @@ impl<'b, 's> Body<'b, 's> {
                 }
             }
         }
+        self.uses_before(self.map.span.end);
     }
 
     fn writer(&mut self) -> Writer<'_> {
@@ -79,10 +84,35 @@ impl<'b, 's> Body<'b, 's> {
     fn skip_inside(&mut self, outer: &Mention) {
         let rest = &self.map.mentions[self.index..];
         self.index += rest.iter().take_while(|inner| inner.span.start < outer.span.end).count();
+        let inner = self.uses.iter().take_while(|inner| inner.start < outer.span.end).count();
+        self.uses = &self.uses[inner..];
     }
 
     #[inline(always)]
-    fn name(&mut self, mention: &Mention) {
+    fn uses_before(&mut self, end: u32) {
+        while let [next, rest @ ..] = self.uses
+            && next.start < end
+        {
+            self.uses = rest;
+            let number = self.numbering.number(next.value);
+            if number == ABSENT || self.function.nodes[next.value].alias.is_some() {
+                self.replace(&next.mention(self.splicer.text));
+            } else if number != NO_NUMBER {
+                self.renumber(next.start as usize + 1, number);
+            }
+        }
+    }
+
+    /// Writes `number` in place of the digits at an offset, if there are any and they differ.
+    #[inline(always)]
+    fn renumber(&mut self, start: usize, number: u32) {
+        let (old, end) = self.lexer.digits(start);
+        if old != number.into() && end > start {
+            write_number(self.splicer.cut(Span::new(start, end)), number);
+        }
+    }
+
+    fn parameter(&mut self, mention: &Mention) {
         let number = self.numbering.number(mention.value);
         if number == ABSENT || self.function.nodes[mention.value].alias.is_some() {
             self.replace(mention);
@@ -118,11 +148,8 @@ impl<'b, 's> Body<'b, 's> {
         }
         let number = self.numbering.number(value);
         if number != mention.number && self.splicer.text[start] == b'%' {
-            let end = self.lexer.digits(start + 1).1;
             // `%""` has no digits, and takes the next number by itself.
-            if end > start + 1 {
-                write_number(self.splicer.cut(Span::new(start + 1, end)), number);
-            }
+            self.renumber(start + 1, number);
         }
     }
 
@@ -222,7 +249,8 @@ impl<'b, 's> Body<'b, 's> {
         let separator = self.separator(mention);
         self.start_statement(mention.span);
         self.write_inst(mention.value, &separator);
-        let keeps_weights = self.targets(mention.value).eq(self.written_targets(self.index - 1));
+        let keeps_weights = !self.function.op(mention.value).is_terminator()
+            || self.targets(mention.value).eq(self.written_targets(mention.span));
         self.copy_attachments(mention.span, |name| keeps_weights || unescape(name) != b"prof");
         self.end_statement(mention.span);
         self.skip_inside(mention);
@@ -256,10 +284,9 @@ impl<'b, 's> Body<'b, 's> {
             .filter(move |&operand| function.op(operand) == Op::Label)
     }
 
-    /// The labels that the instruction of a mention names in the text.
-    fn written_targets(&self, index: usize) -> impl Iterator<Item = Value> + use<'b> {
-        let function = self.function;
-        let names = self.map.inside(index).filter(|inner| inner.role == Role::Name);
+    /// The labels that the instruction at a span names in the text.
+    fn written_targets(&self, span: Span) -> impl Iterator<Item = Value> + use<'b> {
+        let (function, names) = (self.function, self.map.uses_in(span));
         names.map(|name| name.value).filter(move |&value| function.op(value) == Op::Label)
     }
 
@@ -273,11 +300,11 @@ impl<'b, 's> Body<'b, 's> {
             }
             let label =
                 function.nodes[function.label(block)].mention().unwrap_or(self.map.mentions.len());
-            let is_end = |&index: &usize| {
-                let mention = &self.map.mentions[index];
+            let is_end = |mention: &&Mention| {
                 mention.role == Role::Inst && function.op(mention.value).is_terminator()
             };
-            if let Some(written) = (label..self.map.mentions.len()).find(is_end)
+            if let Some(written) =
+                self.map.mentions[label..].iter().find(is_end).map(|end| end.span)
                 && !self.targets(last).eq(self.written_targets(written))
             {
                 self.rewired.extend(self.targets(last).chain(self.written_targets(written)));

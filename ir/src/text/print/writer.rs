@@ -116,7 +116,7 @@ impl<'w> Writer<'w> {
     fn copy(&mut self, index: usize) {
         let Some(map) = &self.function.source_map else { return };
         let mut rest = map.mentions[index].span;
-        for inner in map.inside(index) {
+        for inner in &map.inside(index) {
             if inner.span.start >= rest.start && self.is_stale(inner) {
                 self.out.extend_from_slice(
                     &self.source()[rest.start as usize..inner.span.start as usize],
