@@ -3,6 +3,7 @@
 //! It *models* what cast folding reasons about and *carries* the rest. A [`Function`] stands
 //! alone: it owns its values, constants and types, and borrows no context.
 
+mod address;
 mod builder;
 mod cfg;
 mod compound;
@@ -23,6 +24,7 @@ mod types;
 mod typing;
 mod verifier;
 
+pub use address::Stride;
 pub use builder::{BuildError, Builder, Operand};
 pub use cfg::Cfg;
 pub use compound::{Compound, TypePool};

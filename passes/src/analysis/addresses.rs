@@ -1,6 +1,6 @@
 //! Which object a pointer points into, and at what offset.
 
-use castopt_ir::{Compound, Op, Value};
+use castopt_ir::{Op, Stride, Value};
 
 use super::sign_extend;
 use crate::engine::{Cx, require};
@@ -75,27 +75,19 @@ impl Cx {
         gep: Value,
         mut variable: impl FnMut(Value, u64) -> Option<()>,
     ) -> Option<i128> {
-        let (layout, mut ty, mut total) = (self.data_layout()?, self.element_type(gep)?, 0i128);
-        for position in 1..self.operands(gep).len() {
-            let operand = self.arg(gep, position);
-            let index = self.as_int(operand).map(|bits| sign_extend(bits, self.width(operand)));
-            let bytes = match self.types.get(ty).filter(|_| position > 1) {
-                Some(Compound::Struct { fields, .. }) => {
-                    let (outer, field) = (ty, usize::try_from(index?).ok()?);
-                    ty = *fields.get(field)?;
-                    layout.field_offset(outer, field, &self.types)?.into()
+        let (layout, mut total) = (self.data_layout()?, 0i128);
+        for step in self.strides(gep) {
+            let bytes = match step? {
+                (_, Stride::Field(of, field)) => {
+                    layout.field_offset(of, field, &self.types)?.into()
                 }
-                inner => {
-                    match inner {
-                        Some(&Compound::Array { element, .. }) => ty = element,
-                        _ => require(position == 1)?,
-                    }
-                    match index {
-                        Some(0) => 0,
-                        Some(index) => index.checked_mul(layout.size(ty, &self.types)?.into())?,
-                        None => variable(operand, layout.size(ty, &self.types)?).map(|()| 0)?,
-                    }
-                }
+                (_, Stride::Lanes(_)) => return None,
+                (index, Stride::Elements(ty)) => match self.as_int(index) {
+                    Some(0) => 0,
+                    Some(bits) => sign_extend(bits, self.width(index))
+                        .checked_mul(layout.size(ty, &self.types)?.into())?,
+                    None => variable(index, layout.size(ty, &self.types)?).map(|()| 0)?,
+                },
             };
             total = total.checked_add(bytes)?;
         }

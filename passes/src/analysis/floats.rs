@@ -59,7 +59,7 @@ impl Cx {
         if let Some(facts) = bits.and_then(|[x]| self.facts(x)) {
             return (facts.min >= 0 || facts.max < 0).then_some(facts.max < 0);
         }
-        require(!self.shares_a_sign(value))?;
+        require(!self.has(value, Flags::NSZ))?;
         let (x, negated) = self.matches(value, Op::FNeg).map_or((value, false), |[x]| (x, true));
         (!self.numbers(x).may_have_sign()).then_some(negated)
     }

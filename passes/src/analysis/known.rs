@@ -213,6 +213,7 @@ impl Cx {
     fn is_bits_of_a_size(&self, cast: Value) -> bool {
         let x = self.arg(cast, 0);
         matches!(self.op(x), Op::FAbs | Op::UIToFP)
+            && !self.has(x, Flags::NSZ)
             && self.width(x) == self.width(cast)
             && self.ty(x).float_format().is_some_and(|format| format.is_ieee())
     }

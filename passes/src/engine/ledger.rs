@@ -49,7 +49,10 @@ impl Cx {
     /// Leaves the use counts as they will be if the verdict is good, and as they were if not.
     fn weigh_up(&mut self) -> Result<(), Option<Reason>> {
         self.count_uses();
-        self.judge().inspect_err(|_| self.undo_counts())
+        let verdict = self.judge().and_then(|()| {
+            if self.splits_a_sign() { Err(Some(Reason::OtherUsers)) } else { Ok(()) }
+        });
+        verdict.inspect_err(|_| self.undo_counts())
     }
 
     /// What `build` makes, if the proposal would be committed with it; or else nothing is left of it.

@@ -37,6 +37,12 @@ impl Cx {
         matches!(op, Op::ZExt | Op::SExt).then(|| (self.arg(value, 0), op == Op::SExt))
     }
 
+    /// The operand of `value` if that is an `op`, or else `value`.
+    #[inline]
+    pub fn past(&self, value: Value, op: Op) -> Value {
+        self.matches(value, op).map_or(value, |[x]| x)
+    }
+
     /// The two operands of `inst`, and then the other way round if its opcode commutes.
     #[inline]
     pub fn orders(&self, inst: Value) -> impl Iterator<Item = [Value; 2]> + use<> {
@@ -57,6 +63,17 @@ impl Cx {
         let predicate = self.inst(value).predicate()?;
         let [a, b] = self.args(value);
         Some(if self.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) })
+    }
+
+    /// The parts of an `icmp` or `fcmp`, as [`Cx::comparison`] has them and then swapped.
+    #[inline]
+    pub fn readings(
+        &self,
+        value: Value,
+    ) -> impl Iterator<Item = (Predicate, Value, Value)> + use<> {
+        let both =
+            |(predicate, a, b): (Predicate, _, _)| [(predicate, a, b), (predicate.swapped(), b, a)];
+        self.comparison(value).into_iter().flat_map(both)
     }
 
     #[inline]
@@ -100,12 +117,6 @@ impl Cx {
     #[inline]
     pub fn has(&self, inst: Value, flags: Flags) -> bool {
         self.flags(inst).contains(flags)
-    }
-
-    /// Whether `value` has `nsz` and several users. They all see the sign that it picks for a zero,
-    /// so no rule may look past it on behalf of one.
-    pub fn shares_a_sign(&self, value: Value) -> bool {
-        self.has(value, Flags::NSZ) && self.uses(value) > 1
     }
 
     /// The layout, if it is known.

@@ -11,6 +11,7 @@
 //! - They start with no flags, and earn each one.
 //! - A root with no value (`store`, `switch`) is edited to match the new instruction returned.
 //! - No rewrite may rely on two reads of a possibly undef value agreeing.
+//! - A rule may look past an `nsz` operation; the ledger refuses if other users keep that.
 
 mod build;
 mod census;
@@ -19,6 +20,7 @@ mod ledger;
 mod matcher;
 mod nearness;
 mod proposal;
+mod signs;
 mod uses;
 
 use std::ops::Deref;

@@ -2,6 +2,7 @@
 
 use castopt_ir::{Block, Checkpoint, Effects, Op, Value};
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
 
 use super::cost::Measure;
 use super::{Cx, Info};
@@ -23,6 +24,8 @@ pub struct Proposal {
     pub(super) adjustments: Vec<(Value, i64)>,
     /// The instructions that die, old and new, users first.
     pub(super) dying: Vec<Value>,
+    /// The values that the new code reads, and those just before them.
+    pub(super) read: FxHashSet<Value>,
     /// A block's last phi or pad, kept so that many phis do not each walk past the rest.
     last_header: Option<(Block, Value)>,
 }

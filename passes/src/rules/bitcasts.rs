@@ -50,10 +50,7 @@ fn as_sign_operation(cx: &mut Cx, bits: Value, ty: Type, sign: u128, depth: u32)
         _ => {
             let (signed, rest) = cx.orders(bits).find_map(|[a, rest]| {
                 let (signed, _) = cx.with_constant(a, Op::And).filter(|&(_, kept)| kept == sign)?;
-                let is_fabs = cx
-                    .matches(rest, Op::BitCast)
-                    .is_some_and(|[x]| cx.op(x) == Op::FAbs && cx.ty(x) == ty);
-                (is_fabs || cx.is_non_negative(rest)).then_some((signed, rest))
+                cx.is_non_negative(rest).then_some((signed, rest))
             })?;
             let rest = cx
                 .with_constant(rest, Op::And)

@@ -100,21 +100,19 @@ pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
         let [a, b] = cx.args(left);
         return is_exact(cx, left).then(|| cx.compare(predicate, a, b));
     }
-    [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
-        |(predicate, sum, other)| {
-            require(is_exact(cx, sum))?;
-            // Subtracting more gives less.
-            let predicate = if cx.op(sum) == Op::Sub { predicate.swapped() } else { predicate };
-            cx.orders(sum).find_map(|[x, a]| {
-                if x == other {
-                    return Some(cx.compare_int(predicate, a, 0));
-                }
-                require(cx.op(other) == cx.op(sum) && is_exact(cx, other))?;
-                let [_, b] = cx.orders(other).find(|&[y, _]| cx.same(x, y))?;
-                Some(cx.compare(predicate, a, b))
-            })
-        },
-    )
+    cx.readings(icmp).find_map(|(predicate, sum, other)| {
+        require(is_exact(cx, sum))?;
+        // Subtracting more gives less.
+        let predicate = if cx.op(sum) == Op::Sub { predicate.swapped() } else { predicate };
+        cx.orders(sum).find_map(|[x, a]| {
+            if x == other {
+                return Some(cx.compare_int(predicate, a, 0));
+            }
+            require(cx.op(other) == cx.op(sum) && is_exact(cx, other))?;
+            let [_, b] = cx.orders(other).find(|&[y, _]| cx.same(x, y))?;
+            Some(cx.compare(predicate, a, b))
+        })
+    })
 }
 
 /// `icmp (shl a, n), (shl b, n) -> icmp a, b`, or `mul`; `icmp sgt (add a, 1), b -> icmp sge a, b`.
@@ -131,22 +129,16 @@ pub fn icmp_of_scaled(cx: &mut Cx, icmp: Value) -> Option<Value> {
         )?;
         return Some(cx.compare(predicate, a, b));
     }
-    [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
-        |(predicate, sum, b)| {
-            let (a, step) = cx.with_constant(sum, Op::Add)?;
-            require(step == 1 || step == mask(cx.width(a)) && signed)?;
-            // One more is greater just where the value itself is not less; and so on.
-            let toward = if step == 1 { Predicate::UGT } else { Predicate::ULT }.to_int(signed)?;
-            let holds =
-                [toward, toward.inverse()].contains(&predicate).then_some(predicate == toward)?;
-            require(cx.op(a).is_cast() && cx.width(a) > 1 && cx.never_wraps(sum, signed))?;
-            Some(cx.compare(
-                if holds { toward.swapped().inverse() } else { toward.swapped() },
-                a,
-                b,
-            ))
-        },
-    )
+    cx.readings(icmp).find_map(|(predicate, sum, b)| {
+        let (a, step) = cx.with_constant(sum, Op::Add)?;
+        require(step == 1 || step == mask(cx.width(a)) && signed)?;
+        // One more is greater just where the value itself is not less; and so on.
+        let toward = if step == 1 { Predicate::UGT } else { Predicate::ULT }.to_int(signed)?;
+        let holds =
+            [toward, toward.inverse()].contains(&predicate).then_some(predicate == toward)?;
+        require(cx.op(a).is_cast() && cx.width(a) > 1 && cx.never_wraps(sum, signed))?;
+        Some(cx.compare(if holds { toward.swapped().inverse() } else { toward.swapped() }, a, b))
+    })
 }
 
 /// `icmp ult (select c, (zext a), x), 256 -> select c, true, (icmp ult x, 256)`.

@@ -28,10 +28,9 @@ pub fn icmp_of_known(cx: &mut Cx, icmp: Value) -> Option<Value> {
 
 /// `icmp ule (and x, y), x -> true`: one side is made from the other in a way that orders them.
 pub fn icmp_of_related(cx: &mut Cx, icmp: Value) -> Option<Value> {
-    let ([a, b], predicate) = (cx.args(icmp), cx.inst(icmp).predicate()?);
-    require(!cx.is_constant(a) && !cx.is_constant(b))?;
-    let answer = [(predicate, a, b), (predicate.swapped(), b, a)]
-        .into_iter()
+    require(!cx.args::<2>(icmp).iter().any(|&side| cx.is_constant(side)))?;
+    let answer = cx
+        .readings(icmp)
         .find_map(|(asked, made, x)| decides(relation(cx, made, x, asked.is_signed())?, asked))?;
     Some(cx.new_bool(cx.ty(icmp), answer))
 }

@@ -9,8 +9,7 @@ use crate::engine::{Cx, require};
 
 /// `trunc(or(shl(zext x, n), lshr(zext x, width - n))) -> fshl x, x, n`; also with no `trunc`.
 pub fn funnel_shift(cx: &mut Cx, root: Value) -> Option<Value> {
-    let (or, width) =
-        (if cx.op(root) == Op::Trunc { cx.arg(root, 0) } else { root }, cx.width(root));
+    let (or, width) = (cx.past(root, Op::Trunc), cx.width(root));
     require(cx.op(or) == Op::Or && width.is_power_of_two())?;
     let ([high, left], [low, right]) =
         cx.orders(or).find_map(|[a, b]| cx.matches(a, Op::Shl).zip(cx.matches(b, Op::LShr)))?;
@@ -30,7 +29,7 @@ fn complementary_amount(
     width: u32,
     rotates: bool,
 ) -> Option<Value> {
-    let bare = |cx: &Cx, value| cx.matches(value, Op::ZExt).map_or(value, |[x]| x);
+    let bare = |cx: &Cx, value| cx.past(value, Op::ZExt);
     let subtracted = |cx: &Cx, value| {
         cx.matches(bare(cx, value), Op::Sub)
             .and_then(|[from, n]| Some((cx.as_int(from)?, bare(cx, n))))

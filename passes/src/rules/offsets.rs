@@ -70,7 +70,6 @@ pub fn gep_of_difference(cx: &mut Cx, gep: Value) -> Option<Value> {
 
 /// `icmp ult (getelementptr inbounds p, (sext i)), p -> icmp slt (sext i), 0`: nothing wraps.
 pub fn icmp_of_geps(cx: &mut Cx, icmp: Value) -> Option<Value> {
-    let (predicate, p, q) = cx.comparison(icmp)?;
     let step = |cx: &Cx, gep| {
         require(
             cx.flags(gep).intersects(Flags::INBOUNDS | Flags::NUSW) && cx.operands(gep).len() == 2,
@@ -78,8 +77,7 @@ pub fn icmp_of_geps(cx: &mut Cx, icmp: Value) -> Option<Value> {
         let [base, index] = cx.args(gep);
         cx.ty(index).same_shape(cx.ty(gep)).then_some((base, index, cx.element_type(gep)?))
     };
-    let sides = [(predicate, p, q), (predicate.swapped(), q, p)];
-    sides.into_iter().find_map(|(predicate, p, q)| {
+    cx.readings(icmp).find_map(|(predicate, p, q)| {
         let (base, i, element) = step(cx, p)?;
         require(cx.extension(i).is_some() || cx.op(base).is_cast())?;
         require(!predicate.is_signed() && cx.data_layout()?.size(element, &cx.types)? > 0)?;

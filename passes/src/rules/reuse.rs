@@ -7,8 +7,7 @@ use crate::engine::{Cx, require};
 /// A cast becomes an equal one that dominates it, which keeps only the flags that both have.
 pub fn repeated_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
     let twin = cx.earlier_twin(cast)?;
-    // A cast always goes, so the ledger cannot refuse this.
-    require(cx.may_rewrite())?;
+    cx.approve(cast, twin)?;
     cx.function.set_flags(twin, cx.flags(twin) & cx.flags(cast));
     Some(twin)
 }

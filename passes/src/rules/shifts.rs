@@ -10,7 +10,7 @@ use crate::engine::{Cx, require};
 /// `shl(trunc(shl x, (zext(C - n))), n) -> trunc(shl x, C)`: two amounts that add up to a constant.
 pub fn shift_of_shift(cx: &mut Cx, outer: Value) -> Option<Value> {
     let ([shifted, second], op) = (cx.args(outer), cx.op(outer));
-    let inner = untruncated(cx, shifted);
+    let inner = cx.past(shifted, Op::Trunc);
     let [x, _] = cx.matches(inner, op).filter(|_| !cx.is_constant(second))?;
     let (total, top) = (total_amount(cx, inner, outer)?, u128::from(cx.width(x) - 1));
     // A truncation loses bits that a right shift would bring down, unless only the sign is left.
@@ -25,7 +25,7 @@ pub fn test_of_opposite_shifts(cx: &mut Cx, icmp: Value) -> Option<Value> {
     require(cx.op(and) == Op::And && predicate.is_equality() && cx.as_int(zero) == Some(0))?;
     let [left, right] = cx
         .orders(and)
-        .map(|sides| sides.map(|side| untruncated(cx, side)))
+        .map(|sides| sides.map(|side| cx.past(side, Op::Trunc)))
         .find(|&[left, right]| cx.op(left) == Op::Shl && cx.op(right) == Op::LShr)?;
     let (x, y, width) = (cx.arg(left, 0), cx.arg(right, 0), cx.width(and));
     let total = total_amount(cx, left, right).filter(|&total| total < cx.width(y).into())? as u32;
@@ -46,14 +46,10 @@ pub fn test_of_opposite_shifts(cx: &mut Cx, icmp: Value) -> Option<Value> {
     Some(cx.compare_int(predicate, met, 0))
 }
 
-fn untruncated(cx: &Cx, value: Value) -> Value {
-    cx.matches(value, Op::Trunc).map_or(value, |[x]| x)
-}
-
 /// The sum of the amounts of two shifts, if it is constant and is too small to have wrapped.
 fn total_amount(cx: &Cx, first: Value, second: Value) -> Option<u128> {
     let amounts = [first, second].map(|shift| cx.arg(shift, 1));
-    let [a, b] = amounts.map(|by| cx.matches(by, Op::ZExt).map_or(by, |[x]| x));
+    let [a, b] = amounts.map(|by| cx.past(by, Op::ZExt));
     require(
         [a, b] != amounts && mask(cx.width(a)) >= (cx.width(first) + cx.width(second) - 2).into(),
     )?;

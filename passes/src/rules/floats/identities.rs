@@ -27,7 +27,7 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
     let (op, ty, x) = (cx.op(inst), cx.ty(inst), cx.arg(inst, 0));
     cx.ieee_format(ty)?;
     match op {
-        Op::FNeg => cx.matches(x, Op::FNeg).filter(|_| !cx.shares_a_sign(x)).map(|[y]| y),
+        Op::FNeg => cx.matches(x, Op::FNeg).map(|[y]| y),
         Op::FAbs => (cx.sign_bit(x) == Some(false)).then_some(x),
         Op::CopySign => {
             let negative = cx.sign_bit(cx.arg(inst, 1))?;

@@ -67,18 +67,6 @@ pub(super) fn narrow_type(cx: &Cx, values: &[Value]) -> Option<Type> {
     wide.contains(cx.ieee_format(narrow)?).then_some(narrow)
 }
 
-/// Whether one user may compute `value` again for itself: not if `nsz` picks the sign of a zero on
-/// the way, which other users see too.
-fn may_repeat(cx: &Cx, value: Value) -> bool {
-    fn picks_a_sign(cx: &Cx, value: Value, depth: u32) -> bool {
-        cx.has(value, Flags::NSZ)
-            || depth > 0
-                && !matches!(cx.op(value), Op::Phi | Op::Call | Op::Invoke)
-                && float_operands(cx, value).any(|x| picks_a_sign(cx, x, depth - 1))
-    }
-    cx.uses(value) <= 1 || !picks_a_sign(cx, value, DEPTH)
-}
-
 /// The same number as `value`, computed in the narrower `ty`.
 pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option<Value> {
     let format = ty.float_format()?;
@@ -86,7 +74,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
         Op::Const => map_lanes(cx, value, ty, |x| {
             x.convert_exactly(format).filter(|x| !x.is_nan()).map(Into::into)
         }),
-        Op::FPExt if !cx.shares_a_sign(value) => {
+        Op::FPExt => {
             let x = cx.arg(value, 0);
             require(format.contains(cx.ieee_format(cx.ty(x))?))?;
             convert(cx, x, ty)
@@ -95,7 +83,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
             require(cx.unrounded(value).is_exact_in(format))?;
             Some(cx.cast(op, cx.arg(value, 0), ty))
         }
-        op if never_rounds(op) && may_repeat(cx, value) => {
+        op if never_rounds(op) => {
             let depth = depth.checked_sub(1)?;
             rebuild(cx, value, ty, Flags::FAST, |cx, x| exactly(cx, x, ty, depth))
         }
@@ -106,7 +94,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
 /// `value` rounded to `ty`, by doing its operation there with at most the `allowed` flags.
 fn rounded(cx: &mut Cx, value: Value, ty: Type, allowed: Flags, depth: u32) -> Option<Value> {
     let depth = depth.checked_sub(1)?;
-    require(may_repeat(cx, value))?;
+
     match cx.op(value) {
         Op::FNeg | Op::FAbs | Op::Select => rebuild(cx, value, ty, allowed, |cx, x| {
             let start = cx.savepoint();
@@ -151,7 +139,7 @@ fn rebuild(
 ) -> Option<Value> {
     // A second division would cost more than the casts that it saves.
     let is_dear = cx.op(inst).cost() == Cost::Divide && cx.uses(inst) > 1;
-    require(inst == cx.anchor || !is_dear && !cx.shares_a_sign(inst))?;
+    require(inst == cx.anchor || !is_dear)?;
     let mut operands = SmallVec::<[Value; 3]>::new();
     for index in 0..cx.operands(inst).len() {
         let x = cx.arg(inst, index);
