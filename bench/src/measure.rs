@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use duct::cmd;
+use anyhow::{Result, ensure};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::tools;
@@ -27,10 +27,12 @@ impl Job {
         Ok(Self { words, _folder: folder })
     }
 
-    /// Runs it once.
+    /// Runs it once. Capturing its output would take threads, and a good part of a short run.
     pub fn run(&self) -> Result<()> {
-        let command = cmd(&self.words[0], &self.words[1..]);
-        tools::stdout(&command).map(drop).with_context(|| format!("{command:?} failed"))
+        let mut command = Command::new(&self.words[0]);
+        let status = command.args(&self.words[1..]).stderr(Stdio::null()).status()?;
+        ensure!(status.success(), "{command:?}: {status}");
+        Ok(())
     }
 
     /// The peak resident memory of one run, in MiB. Fails if that takes over `limit`, so it is
