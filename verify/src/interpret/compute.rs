@@ -250,7 +250,10 @@ impl State {
             && flags.contains(Flags::NSZ)
             && x.is_zero()
         {
-            (*x, lane.tag) = (if self.choices.flip() { -*x } else { *x }, Tag::AnyZero);
+            // Negating a `ppc_fp128` would flip its second double too, as no conversion does.
+            let other =
+                Float::from_f64(if x.is_negative() { 0.0 } else { -0.0 }).convert(x.format()).0;
+            (*x, lane.tag) = (if self.choices.flip() { other } else { *x }, Tag::AnyZero);
         }
     }
 
