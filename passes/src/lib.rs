@@ -4,6 +4,7 @@
 //! IR of their own, [`is_eliminable_cast_pair`] and [`castopt_ir::eval`] work on types and
 //! constants alone.
 
+mod accesses;
 mod analysis;
 mod dispatch;
 mod engine;

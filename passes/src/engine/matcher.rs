@@ -134,4 +134,32 @@ impl Cx {
         !self.attributes.strictfp
             && ty.float_format().is_some_and(|format| !self.attributes.denormals.flushes(format))
     }
+
+    /// The operand of a cast, be it an instruction or a constant expression.
+    #[inline]
+    pub fn cast_source(&self, value: Value, op: Op) -> Option<Value> {
+        match self.constant(value) {
+            Some(&Constant::Cast(cast, x)) if cast == op => Some(self.resolve(x)),
+            _ => self.matches(value, op).map(|[x]| x),
+        }
+    }
+
+    /// The opcode and the pointer of a `ptrtoint` or `ptrtoaddr`.
+    #[inline]
+    pub fn address_of(&self, int: Value) -> Option<(Op, Value)> {
+        [Op::PtrToInt, Op::PtrToAddr]
+            .into_iter()
+            .find_map(|op| Some((op, self.cast_source(int, op)?)))
+    }
+
+    /// The pointer of which `int` is every bit, if all of those are its address.
+    pub fn whole_address_of(&self, int: Value) -> Option<Value> {
+        let (_, p) = self.address_of(int)?;
+        let pointer = self.integral_pointer(self.ty(p))?;
+        (self.width(int) == pointer.bits && pointer.bits == pointer.index_bits).then_some(p)
+    }
+
+    pub fn is_null(&self, pointer: Value) -> bool {
+        self.as_scalar(pointer) == Some(&Scalar::zero(Type::PTR))
+    }
 }

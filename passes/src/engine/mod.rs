@@ -16,6 +16,7 @@
 mod build;
 mod census;
 mod cost;
+mod counting;
 mod ledger;
 mod matcher;
 mod nearness;

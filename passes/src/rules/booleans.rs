@@ -5,8 +5,7 @@ use std::cmp::Ordering;
 use castopt_ir::{Constant, Effects, Flags, Format, Inst, Op, Predicate, Value};
 use smallvec::SmallVec;
 
-use super::compares::bounds_of_source;
-use super::conditions::{implied, negated, pinned, predicate_on};
+use crate::analysis::implication::{bounds_of_source, implied, negated, pinned, predicate_on};
 use crate::analysis::{Bounds, mask};
 use crate::engine::{Cx, require};
 

@@ -2,9 +2,8 @@
 
 use castopt_ir::{Flags, Op, Predicate, Value};
 
-use super::conditions::negated;
-use super::fields::MaskTest;
-use crate::analysis::{Bounds, Facts, mask, sign_extend};
+use crate::analysis::implication::{bounds_of_source, negated};
+use crate::analysis::{Bounds, Facts, MaskTest, mask, sign_extend};
 use crate::engine::{Cx, require};
 
 /// How many instructions a test of bounds is moved through at once.
@@ -24,60 +23,6 @@ pub fn icmp_of_bounds(cx: &mut Cx, icmp: Value) -> Option<Value> {
         (x, bounds) = (source, earlier);
     }
     best.map(|(x, bounds)| cx.test_bounds(x, bounds))
-}
-
-/// The operand of `value`, and the bounds on it that put `value` within `bounds`.
-pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Value, Bounds)> {
-    let op = cx.op(value);
-    if let Some((x, signed)) = cx.extension(value) {
-        return Some((x, bounds.before_extension(cx.width(x), signed)));
-    }
-    if keeps_zero(cx, value)
-        && matches!(bounds.as_compare(), Some((Predicate::EQ | Predicate::NE, 0)))
-    {
-        return Some((cx.arg(value, 0), bounds));
-    }
-    if let Some([from, x]) = cx.matches(value, Op::Sub).filter(|&[from, _]| cx.is_constant(from)) {
-        return Some((x, bounds.before_adding(cx.as_int(from)?).before_negating()));
-    }
-    require((Op::Add..=Op::Xor).contains(&op))?;
-    let ((x, constant), width) = (cx.with_constant(value, op)?, cx.width(value));
-    let factor = match op {
-        Op::Shl | Op::LShr | Op::AShr => 1 << Some(constant).filter(|&by| by < width.into())?,
-        _ => constant,
-    };
-    let bounds = match op {
-        Op::Add => bounds.before_adding(constant),
-        Op::Or if cx.has(value, Flags::DISJOINT) => bounds.before_adding(constant),
-        Op::Sub => bounds.before_adding(constant.wrapping_neg()),
-        Op::Xor if constant == mask(width) => bounds.before_adding(constant).before_negating(),
-        Op::Xor if constant == 1 << (width - 1) => bounds.before_adding(constant),
-        Op::Mul if factor > 1 << (width - 1) && cx.never_wraps(value, true) => {
-            bounds.before_multiplying(factor.wrapping_neg() & mask(width), true).before_negating()
-        }
-        Op::Shl | Op::Mul if factor > 0 => {
-            let is_positive = op == Op::Shl || factor < 1 << (width - 1);
-            let signed = [false, true]
-                .into_iter()
-                .find(|&signed| (!signed || is_positive) && cx.never_wraps(value, signed))?;
-            bounds.before_multiplying(factor, signed)
-        }
-        Op::LShr | Op::AShr | Op::UDiv if factor > 0 => {
-            bounds.before_dividing(factor, op == Op::AShr)
-        }
-        _ => return None,
-    };
-    Some((x, bounds))
-}
-
-/// Whether an instruction gives zero just when its first operand is zero.
-fn keeps_zero(cx: &Cx, value: Value) -> bool {
-    match cx.op(value) {
-        Op::Abs | Op::Ctpop | Op::BSwap | Op::BitReverse => true,
-        Op::FShl | Op::FShr => cx.arg(value, 0) == cx.arg(value, 1),
-        Op::Shl | Op::LShr | Op::AShr | Op::UDiv | Op::SDiv => !cx.flags(value).is_empty(),
-        _ => false,
-    }
 }
 
 /// `icmp eq (sub a, b), 0 -> icmp eq a, b`; `icmp (add x, a), (add x, b) -> icmp a, b` if neither wraps.

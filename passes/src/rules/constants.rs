@@ -3,7 +3,7 @@
 use castopt_ir::{Flags, Format, Op, Predicate, Value};
 use smallvec::SmallVec;
 
-use super::conditions::decides;
+use crate::analysis::implication::decides;
 use crate::analysis::{Facts, sign_extend};
 use crate::engine::{Cx, require};
 

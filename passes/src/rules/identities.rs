@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Scalar, Value};
 
-use super::conditions::predicate_on;
 use super::sums::scaled;
 use super::undefined;
+use crate::analysis::implication::predicate_on;
 use crate::analysis::{Facts, mask, no_wrap};
 use crate::engine::{Cx, require};
 

@@ -3,6 +3,7 @@
 use castopt_ir::{Flags, Op, Value};
 use smallvec::SmallVec;
 
+use super::pointers::is_only_an_address;
 use crate::analysis::{mask, sign_extend};
 use crate::engine::{Cx, require};
 
@@ -64,7 +65,7 @@ pub fn gep_of_difference(cx: &mut Cx, gep: Value) -> Option<Value> {
     let (q, p) = (cx.whole_address_of(a)?, cx.whole_address_of(b)?);
     require(cx.same(p, base) && cx.ty(q).matches(cx.ty(gep)))?;
     require(cx.data_layout()?.size(cx.element_type(gep)?, &cx.types)? == divisor)?;
-    require(cx.same(cx.object(p), cx.object(q)) || cx.is_only_an_address(gep))?;
+    require(cx.same(cx.object(p), cx.object(q)) || is_only_an_address(cx, gep))?;
     Some(cx.cast(Op::BitCast, q, cx.ty(gep)))
 }
 

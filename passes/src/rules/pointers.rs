@@ -1,6 +1,6 @@
 //! Pointers that are cast only to be compared, measured or dereferenced.
 
-use castopt_ir::{Constant, Flags, Int, Op, Predicate, Scalar, Type, Value};
+use castopt_ir::{Flags, Int, Op, Predicate, Scalar, Value};
 
 use super::pairs;
 use crate::Reason;
@@ -109,7 +109,7 @@ pub fn bitcast_of_first_member(cx: &mut Cx, cast: Value) -> Option<Value> {
 /// `inttoptr(add (ptrtoint p), n) -> getelementptr i8, p, n`, or `p`, if no user needs provenance.
 pub fn inttoptr_for_address(cx: &mut Cx, cast: Value) -> Option<Value> {
     let (sum, ty) = (cx.arg(cast, 0), cx.ty(cast));
-    require(cx.info(sum).near.follows_a_cast() && cx.is_only_an_address(cast))?;
+    require(cx.info(sum).near.follows_a_cast() && is_only_an_address(cx, cast))?;
     if cx.op(sum) != Op::Add {
         return pairs::merge_despite(cx, cx.inst(cast), sum, Reason::Provenance);
     }
@@ -139,7 +139,12 @@ fn is_only_dereferenced(cx: &Cx, pointer: Value, depth: u32) -> bool {
     })
 }
 
-fn is_only_an_address(cx: &Cx, pointer: Value, depth: u32) -> bool {
+/// Whether every user of a pointer reads its address alone, so that provenance has no say.
+pub fn is_only_an_address(cx: &Cx, pointer: Value) -> bool {
+    has_address_users(cx, pointer, USE_DEPTH)
+}
+
+fn has_address_users(cx: &Cx, pointer: Value, depth: u32) -> bool {
     cx.users(pointer).is_some_and(|mut users| {
         users.all(|user| match cx.op(user) {
             Op::ICmp | Op::PtrToInt | Op::PtrToAddr => true,
@@ -147,44 +152,9 @@ fn is_only_an_address(cx: &Cx, pointer: Value, depth: u32) -> bool {
             Op::Select | Op::Phi | Op::BitCast | Op::GetElementPtr => {
                 depth > 0
                     && !cx.has(user, Flags::INBOUNDS)
-                    && is_only_an_address(cx, user, depth - 1)
+                    && has_address_users(cx, user, depth - 1)
             }
             _ => false,
         })
     })
-}
-
-impl Cx {
-    /// Whether every user of a pointer reads its address alone, so that provenance has no say.
-    pub fn is_only_an_address(&self, pointer: Value) -> bool {
-        is_only_an_address(self, pointer, USE_DEPTH)
-    }
-
-    /// The operand of a cast, be it an instruction or a constant expression.
-    #[inline]
-    pub fn cast_source(&self, value: Value, op: Op) -> Option<Value> {
-        match self.constant(value) {
-            Some(&Constant::Cast(cast, x)) if cast == op => Some(self.resolve(x)),
-            _ => self.matches(value, op).map(|[x]| x),
-        }
-    }
-
-    /// The opcode and the pointer of a `ptrtoint` or `ptrtoaddr`.
-    #[inline]
-    pub fn address_of(&self, int: Value) -> Option<(Op, Value)> {
-        [Op::PtrToInt, Op::PtrToAddr]
-            .into_iter()
-            .find_map(|op| Some((op, self.cast_source(int, op)?)))
-    }
-
-    /// The pointer of which `int` is every bit, if all of those are its address.
-    pub fn whole_address_of(&self, int: Value) -> Option<Value> {
-        let (_, p) = self.address_of(int)?;
-        let pointer = self.integral_pointer(self.ty(p))?;
-        (self.width(int) == pointer.bits && pointer.bits == pointer.index_bits).then_some(p)
-    }
-
-    pub fn is_null(&self, pointer: Value) -> bool {
-        self.as_scalar(pointer) == Some(&Scalar::zero(Type::PTR))
-    }
 }

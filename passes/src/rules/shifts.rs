@@ -1,6 +1,6 @@
 //! Shifts by amounts that vary, and are often extended to the width of what they shift.
 
-use castopt_ir::{Op, Predicate, Value};
+use castopt_ir::{Constant, Op, Predicate, Value};
 
 use super::booleans::substituted;
 use super::sums::Sum;
@@ -77,7 +77,7 @@ pub fn test_of_shifted_constant(cx: &mut Cx, test: Value) -> Option<Value> {
         let constant = cx.new_int(cx.ty(amount), by);
         let result = substituted(cx, test, steps.len() as u32 + 2, amount, constant)?;
         let answer = cx.as_int(result);
-        require(answer.is_some() || cx.constant(result) == Some(&castopt_ir::Constant::POISON))?;
+        require(answer.is_some() || cx.constant(result) == Some(&Constant::POISON))?;
         cx.roll_back(start);
         if answer.is_some() && last.is_some() && answer != last {
             changes += 1;

@@ -1,6 +1,6 @@
 //! Integer work done in another width. [`crate::retype`] is the mechanism; these say where to try.
 
-use castopt_ir::{Int, Op, Value};
+use castopt_ir::{Flags, Int, Op, Value, eval};
 
 use crate::engine::{Cx, Nearness, require};
 use crate::retype;
@@ -9,13 +9,13 @@ use crate::retype;
 pub fn ext_of_trunc(cx: &mut Cx, ext: Value) -> Option<Value> {
     let (trunc, signed) = cx.extension(ext)?;
     let ([x], width) = (cx.matches(trunc, Op::Trunc)?, cx.width(ext));
-    let either = cx.has(ext, castopt_ir::Flags::NNEG);
+    let either = cx.has(ext, Flags::NNEG);
     if let Some(signed) =
         [signed, signed || either].into_iter().find(|&signed| cx.is_lossless_trunc(trunc, signed))
     {
         return Some(cx.resize(x, width, signed));
     }
-    require(cx.ty(x) == cx.ty(ext) && width <= castopt_ir::eval::MAX_BITS)?;
+    require(cx.ty(x) == cx.ty(ext) && width <= eval::MAX_BITS)?;
     if signed {
         require(!is_about_to_merge(cx, ext))?;
         let by = u128::from(width - cx.width(trunc));
