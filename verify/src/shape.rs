@@ -177,20 +177,10 @@ pub(crate) enum Stride {
 
 /// The stride of each index of a `getelementptr`.
 pub(crate) fn strides(function: &Function, gep: Value) -> Option<Vec<Stride>> {
-    let mut ty = function.element_type(gep)?;
-    let stride = |(position, &index): (usize, &Value)| {
-        match function.types.get(ty) {
-            _ if position == 0 => {}
-            Some(Compound::Array { element, .. }) => ty = *element,
-            Some(_) => {
-                let field = function.int(index)?.to_u64()?;
-                let offset = member_offset(function, ty, field)?;
-                ty = function.types.member(ty, field)?;
-                return Some(Stride::Field(offset));
-            }
-            None => ty = ty.element(),
-        }
-        size(function, ty).map(Stride::Scaled)
+    use castopt_ir::Stride::{Elements, Field, Lanes};
+    let in_bytes = |step: Option<_>| match step? {
+        (_, Elements(ty) | Lanes(ty)) => size(function, ty).map(Stride::Scaled),
+        (_, Field(ty, field)) => member_offset(function, ty, field as u64).map(Stride::Field),
     };
-    function.operands(gep)[1..].iter().enumerate().map(stride).collect()
+    function.strides(gep).map(in_bytes).collect()
 }

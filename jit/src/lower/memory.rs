@@ -1,6 +1,6 @@
 //! Stack slots, loads, stores and addresses.
 
-use castopt_ir::{Block, Compound, Detail, Inst, Marks, Type, Value};
+use castopt_ir::{Block, Detail, Inst, Marks, Stride, Type, Value};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind};
 
 use super::{Lowered, Lowering};
@@ -86,29 +86,25 @@ impl Lowering<'_, '_> {
 
     /// A `getelementptr`, with its constant steps gathered into one.
     pub(super) fn address(&mut self, gep: Value) -> Lowered {
-        let (function, types) = (self.function, &self.function.types);
-        let (&base, indices) = function.operands(gep).split_first().ok_or(Unsupported::Size)?;
-        let mut ty = function.element_type(gep).ok_or(Unsupported::Size)?;
-        let (mut address, mut offset) = (self.value(base)?, 0u64);
-        for (place, &index) in indices.iter().enumerate() {
-            let constant = function.int(index).and_then(|index| index.resize(64, true).to_u64());
-            match types.get(ty) {
-                _ if place == 0 => {}
-                Some(Compound::Struct { fields, .. }) => {
-                    let field = constant.ok_or(Unsupported::Constant)? as usize;
-                    let start =
-                        self.layout.field_offset(ty, field, types).ok_or(Unsupported::Size)?;
-                    (offset, ty) = (offset.wrapping_add(start), fields[field]);
-                    continue;
+        let function = self.function;
+        let (mut address, mut offset) = (self.value(function.operands(gep)[0])?, 0u64);
+        for step in function.strides(gep) {
+            let bytes = match step.ok_or(Unsupported::Constant)? {
+                (_, Stride::Field(ty, field)) => {
+                    self.layout.field_offset(ty, field, &function.types).ok_or(Unsupported::Size)?
                 }
-                Some(Compound::Array { element, .. }) => ty = *element,
-                _ => return Err(Unsupported::Type(ty)),
-            }
-            let stride = self.size(ty)?;
-            match constant {
-                Some(steps) => offset = offset.wrapping_add(steps.wrapping_mul(stride)),
-                None => address = self.step(address, index, stride)?,
-            }
+                (index, Stride::Elements(ty) | Stride::Lanes(ty)) => {
+                    let size = self.size(ty)?;
+                    match function.int(index).and_then(|index| index.resize(64, true).to_u64()) {
+                        Some(steps) => steps.wrapping_mul(size),
+                        None => {
+                            address = self.step(address, index, size)?;
+                            0
+                        }
+                    }
+                }
+            };
+            offset = offset.wrapping_add(bytes);
         }
         Ok(if offset == 0 { address } else { self.ins().iadd_imm_s(address, offset as i64) })
     }
