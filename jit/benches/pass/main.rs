@@ -19,7 +19,7 @@ use castopt_ir::Function;
 use castopt_jit::cranelift::Context;
 use castopt_jit::cranelift::control::ControlPlane;
 use castopt_jit::{Jit, Level};
-use castopt_passes::Optimizer;
+use castopt_passes::{Optimizer, Options};
 use criterion::Criterion;
 
 use crate::kernels::Arrays;
@@ -31,7 +31,6 @@ const NOISE: f64 = 1.03;
 
 struct Bench {
     criterion: Criterion,
-    optimizer: Optimizer,
     jit: Jit,
     report: Vec<String>,
     missed: bool,
@@ -49,13 +48,14 @@ impl Bench {
     }
 
     /// Each function is folded just after it is made, as in a JIT. Batches hide the clock's cost.
-    fn fold(&mut self, id: (&str, &str), functions: &[Function]) -> Option<f64> {
+    fn fold(&mut self, id: (&str, &str), options: Options, functions: &[Function]) -> Option<f64> {
+        let mut optimizer = Optimizer::new(options);
         let items: usize = functions.iter().map(samples::size).sum();
         let batch = (1000 * functions.len() / items).max(1);
         measure(&mut self.criterion, id, items, || {
             let fold_batch = |batch: &[Function]| {
                 let mut fresh = batch.to_vec();
-                timed(|| fresh.iter_mut().map(|f| self.optimizer.run(f).rewrites()).sum::<u32>())
+                timed(|| fresh.iter_mut().map(|f| optimizer.run(f).rewrites()).sum::<u32>())
             };
             functions.chunks(batch).map(fold_batch).sum()
         })
@@ -77,26 +77,33 @@ impl Bench {
         }))
     }
 
+    /// The default options are held to the targets; the figures for one sweep follow in brackets.
     fn against_peers(&mut self, sample: &Sample) -> Result<()> {
-        let ours = self.fold(("castopt", &sample.name), &sample.functions);
-        let (Some(ours), Some(cranelift)) = (ours, self.cranelift(sample)?) else { return Ok(()) };
-        let llvm = instcombine::seconds(sample)?;
-        let [ours, llvm, cranelift] =
-            [ours, llvm, cranelift].map(|time| time * 1e9 / sample.instructions() as f64);
-        let (count, speedup, share) = (sample.functions.len(), llvm / ours, ours / cranelift);
-        let cells = format!(
-            "{} | {count} of {} | {ours:.1} | {llvm:.0} | {cranelift:.0} | {speedup:.1} | {share:.2}",
-            sample.name,
-            sample.instructions() / count,
-        );
-        self.row(cells, speedup >= 20.0 && share <= 1.0 / 3.0);
+        let Sample { name, functions, .. } = sample;
+        let whole = self.fold(("castopt", name), Options::default(), functions);
+        let options = Options { one_sweep: true, ..Options::default() };
+        let once = self.fold(("one-sweep", name), options, functions);
+        let (Some(whole), Some(once), Some(cranelift)) = (whole, once, self.cranelift(sample)?)
+        else {
+            return Ok(());
+        };
+        let [whole, once, llvm, cranelift] =
+            [whole, once, instcombine::seconds(sample)?, cranelift]
+                .map(|time| time * 1e9 / sample.instructions() as f64);
+        let cells = [
+            format!("{name} | {} of {}", functions.len(), sample.instructions() / functions.len()),
+            format!("{whole:.0} ({once:.0}) | {llvm:.0} | {cranelift:.0}"),
+            format!("{:.1} ({:.1})", llvm / whole, llvm / once),
+            format!("{:.2} ({:.2})", whole / cranelift, once / cranelift),
+        ];
+        self.row(cells.join(" | "), llvm / whole >= 20.0 && whole / cranelift <= 1.0 / 3.0);
         Ok(())
     }
 
     fn run_kernel(&mut self, plain: &Function, level: Level) -> Result<()> {
         let name = format!("{}/{level:?}", String::from_utf8_lossy(plain.name())).to_lowercase();
         let mut folded = plain.clone();
-        self.optimizer.run(&mut folded);
+        Optimizer::default().run(&mut folded);
         let (mut jit, mut arrays) = (Jit::new(level)?, Arrays::new());
         let codes = [jit.compile(plain)?, jit.compile(&folded)?];
         let (items, mut ratios) = (100 * Arrays::LENGTH, Vec::new());
@@ -120,7 +127,7 @@ impl Bench {
         let items = samples::size(&function);
         let build = || timed(|| samples::kernel("hash", size));
         let build = measure(&mut self.criterion, ("build", &name), items, build);
-        let fold = self.fold(("fold", &name), std::slice::from_ref(&function));
+        let fold = self.fold(("fold", &name), Options::default(), std::slice::from_ref(&function));
         let lower = || timed(|| self.jit.lower(&function).expect("a native kernel"));
         let lower = measure(&mut self.criterion, ("lower", &name), items, lower);
         Some([build?, fold?, lower?].map(|seconds| seconds * 1e9 / items as f64))
@@ -148,11 +155,11 @@ fn main() -> Result<ExitCode> {
         .sample_size(20)
         .nresamples(2000)
         .configure_from_args();
-    let (optimizer, jit) = (Optimizer::default(), Jit::new(Level::Speed)?);
-    let mut bench = Bench { criterion, optimizer, jit, report: Vec::new(), missed: false };
+    let jit = Jit::new(Level::Speed)?;
+    let mut bench = Bench { criterion, jit, report: Vec::new(), missed: false };
 
     bench.table(
-        "Sample | Functions | castopt, ns/instruction | instcombine | Cranelift \
+        "Sample | Functions | castopt (one sweep), ns/instruction | instcombine | Cranelift \
          | Times faster than instcombine | Share of Cranelift's time",
     );
     let corpus = samples::corpus()?;
