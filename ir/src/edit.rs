@@ -190,10 +190,11 @@ impl Function {
         self.operands.len()
     }
 
-    /// Makes the operand in one slot name its replacement.
+    /// Makes the operand in one slot name its replacement, and returns that.
     #[inline]
-    pub fn resolve_slot(&mut self, slot: usize) {
+    pub fn resolve_slot(&mut self, slot: usize) -> Value {
         self.operands[slot] = self.resolve(self.operands[slot]);
+        self.operands[slot]
     }
 
     /// Makes every operand name its replacement.

@@ -82,6 +82,9 @@ impl Facts {
             }
             false => return self,
         };
+        if low <= self.min && self.max <= high {
+            return self;
+        }
         let (min, max) = (self.min.max(low), self.max.min(high));
         let common = !smear((min ^ max) as u128) & mask(self.width);
         let (zeros, ones) = (self.zeros | !min as u128 & common, self.ones | min as u128 & common);

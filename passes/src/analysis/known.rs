@@ -205,7 +205,7 @@ impl Cx {
             _ if op.format() == Format::Binary => binary(),
             _ => None,
         };
-        let facts = facts.unwrap_or(Facts::unknown(width));
+        let facts = facts.unwrap_or_else(|| Facts::unknown(width));
         self.range(value).map_or(facts, |range| in_range(facts, range))
     }
 

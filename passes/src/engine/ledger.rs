@@ -152,38 +152,47 @@ impl Cx {
 
     fn commit(&mut self) {
         self.make_links();
-        let mut proposal = std::mem::take(&mut self.proposal);
-        proposal.placements.retain(|placement| self.info(placement.inst).live);
-        for &(old, new) in &proposal.replacements {
-            if self.ty(old) != Type::VOID {
-                self.function.replace(old, new);
-                if new.index() >= proposal.first_new && self.op(new).is_inst() {
-                    self.function.inherit(new, old);
-                }
-                self.hand_over_uses(old, new);
-            } else if self.op(new) == self.op(old) {
-                // Editing in place keeps the attachments, such as `!tbaa` and `!prof`.
-                proposal.placements.retain(|placement| placement.inst != new);
-                proposal.dying.retain(|&inst| inst != old);
-                self.function.edit_to_match(old, new);
-                self.function.resolve_operands(old);
-                self.info_mut(old).live = true;
-                self.enlist(old);
-                self.unvisited.push(old);
-            }
+        let Self { proposal, info, .. } = self;
+        proposal.placements.retain(|placement| info[placement.inst.index()].live);
+        for index in 0..self.proposal.replacements.len() {
+            let (old, new) = self.proposal.replacements[index];
+            self.carry_out(old, new);
         }
         for leads in [true, false] {
-            for placement in proposal.placements.iter().filter(|placement| placement.leads == leads)
-            {
-                self.function
-                    .insert_before(placement.before.expect("the ledger checked"), placement.inst);
-                self.function.resolve_operands(placement.inst);
-                self.enlist(placement.inst);
+            for index in 0..self.proposal.placements.len() {
+                let placement = self.proposal.placements[index];
+                if placement.leads == leads {
+                    self.function
+                        .insert_before(placement.before.expect("it was checked"), placement.inst);
+                    self.enlist(placement.inst);
+                }
             }
         }
-        self.unvisited.extend(proposal.placements.iter().rev().map(|placement| placement.inst));
-        proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
-        proposal.replacements.iter().for_each(|&(old, new)| self.pass_on_feeding(old, new));
-        self.proposal = proposal;
+        self.unvisited
+            .extend(self.proposal.placements.iter().rev().map(|placement| placement.inst));
+        self.proposal.dying.iter().for_each(|&inst| self.function.remove(inst));
+        for index in 0..self.proposal.replacements.len() {
+            let (old, new) = self.proposal.replacements[index];
+            self.pass_on_feeding(old, new);
+        }
+    }
+
+    /// Makes one replacement. An instruction with no value is edited, which keeps its attachments,
+    /// such as `!tbaa` and `!prof`.
+    fn carry_out(&mut self, old: Value, new: Value) {
+        if self.ty(old) != Type::VOID {
+            self.function.replace(old, new);
+            if self.is_new(new) && self.op(new).is_inst() {
+                self.function.inherit(new, old);
+            }
+            self.hand_over_uses(old, new);
+        } else if self.op(new) == self.op(old) {
+            self.proposal.placements.retain(|placement| placement.inst != new);
+            self.proposal.dying.retain(|&inst| inst != old);
+            self.function.edit_to_match(old, new);
+            self.info_mut(old).live = true;
+            self.enlist(old);
+            self.unvisited.push(old);
+        }
     }
 }

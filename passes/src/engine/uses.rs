@@ -89,10 +89,11 @@ impl Cx {
         self.links.resize(self.links.len().max(self.slot_count()), unused);
     }
 
-    /// Enters a new or edited instruction among the users of its operands.
+    /// Enters a new or edited instruction among the users of its operands, or of their replacements.
     pub(super) fn enlist(&mut self, inst: Value) {
         let Self { function, info, links, .. } = self;
-        for (slot, &operand) in function.operand_slots(inst).zip(function.operands(inst)) {
+        for slot in function.operand_slots(inst) {
+            let operand = function.resolve_slot(slot);
             if is_counted(function.op(operand)) {
                 info[operand.index()].users.push(links, inst, slot);
             }

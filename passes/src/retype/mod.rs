@@ -205,9 +205,10 @@ impl Graph<'_> {
 
     /// What is known of `old` in the new width.
     fn facts(&mut self, old: Value, want: Want) -> Facts {
-        self.cx
-            .facts(old)
-            .map_or(Facts::unknown(self.width), |facts| facts.resize(self.width, want.signed))
+        self.cx.facts(old).map_or_else(
+            || Facts::unknown(self.width),
+            |facts| facts.resize(self.width, want.signed),
+        )
     }
 
     /// What goes when a value is no longer needed.
