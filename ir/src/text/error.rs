@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::name::Name;
 use super::{Location, Source, Span};
 use crate::{Fault, LayoutError, Op, Type};
 
@@ -85,6 +86,13 @@ pub(crate) type Parsed<T = ()> = Result<T, Box<Mistake>>;
 #[cold]
 pub(crate) fn mistake(span: Span, problem: Problem) -> Box<Mistake> {
     Box::new(Mistake { problem, span })
+}
+
+/// The mistake that a name is defined again.
+#[cold]
+pub(crate) fn redefined(text: &[u8], name: Name) -> Box<Mistake> {
+    let span = name.with_sigil();
+    mistake(span, Problem::Redefined(excerpt(&text[span.range()])))
 }
 
 impl Mistake {

@@ -3,6 +3,7 @@
 //! [`Module`] reads and prints a whole text. For large ones there is a streaming form of the same
 //! steps: an [`Outline`] cuts the text into parts, a [`Reader`] on each thread parses, verifies,
 //! edits and prints one function after another, and [`Outline::assemble`] joins the results.
+//! An [`Assembly`] does that as they come.
 //!
 //! ```
 //! use castopt_ir::text::{Outline, Reader, Source};
@@ -24,17 +25,21 @@
 
 mod clock;
 mod error;
+mod items;
 mod keyword;
 mod lexer;
 mod literal;
 mod module;
 mod name;
+mod name_table;
 mod outline;
 mod parse;
 mod print;
 mod reader;
 mod source;
 mod source_map;
+mod symbols;
+mod threads;
 mod typo;
 mod version;
 
@@ -42,8 +47,9 @@ pub use clock::{Clock, Phase};
 pub use error::{ParseError, Problem};
 pub use module::Module;
 pub use outline::Outline;
-pub use print::{Namer, Output, Piece, module_text};
+pub use print::{Assembly, Namer, Output, Piece, module_text};
 pub use reader::Reader;
 pub use source::{Location, Source, Span};
 pub(crate) use source_map::SourceMap;
+pub use threads::share_out;
 pub use typo::{nearest, nearest_type};

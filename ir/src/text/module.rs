@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use super::print::{Numbering, Output, Splicer};
+use super::print::{Assembly, Numbering, Splicer};
 use super::reader::Found;
+use super::symbols::Symbols;
 use super::{Outline, ParseError, Reader, Source, Span};
 use crate::Function;
 
@@ -29,7 +29,7 @@ pub struct Module {
     function_count: usize,
     /// Each stretch that may change, in text order, with its place in `code` or else as a directive.
     places: Vec<(Span, Option<usize>)>,
-    intrinsics: FxHashSet<Vec<u8>>,
+    symbols: Arc<Symbols>,
 }
 
 impl Module {
@@ -54,10 +54,8 @@ impl Module {
         let maps = code.iter().filter_map(|function| function.source_map.as_ref());
         places.extend(maps.enumerate().map(|(index, map)| (map.span, Some(index))));
         places.sort_unstable();
-        let names = outline.symbols.keys().map(|name| name.bytes());
-        let mut intrinsics = outline.undeclared().clone();
-        intrinsics.extend(names.filter(|name| name.starts_with(b"llvm.")).map(Vec::from));
-        Ok(Self { source, code, function_count, places, intrinsics })
+        let symbols = Arc::new(outline.symbols);
+        Ok(Self { source, code, function_count, places, symbols })
     }
 
     /// The text that the module was read from.
@@ -108,8 +106,10 @@ impl Module {
             assert!(is_ours, "a module's functions can be edited, but not swapped for others");
             splicer.function(function, &mut numbering);
         }
-        let is_declared = |name: &[u8]| self.intrinsics.contains(name);
-        Output::new(&self.source, vec![splicer.finish()], is_declared).to_vec()
+        let parts = [0, self.source.bytes().len() as u32];
+        let mut assembly = Assembly::of(&self.source, &self.symbols, &parts);
+        assembly.add(0, Ok(splicer.finish().linked(&self.source, &self.symbols)));
+        assembly.rest().to_vec()
     }
 
     /// Has each instruction that the IR models whole printed from structure from now on. Copied

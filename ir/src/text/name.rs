@@ -1,121 +1,76 @@
-//! Names of values, blocks, globals and types, compared as LLVM compares them.
+//! Names of values, blocks, globals and types, and what their spellings mean.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hash, Hasher};
 
-use rustc_hash::FxHasher;
+use super::Span;
 
-/// A name without its sigil.
+/// A name in a text.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Name<'a> {
+pub(crate) struct Name {
+    /// With any quotes, but without the sigil or colon.
+    pub span: Span,
+    pub form: Form,
+}
+
+/// How a name is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
     /// `%7`, or `%07`.
     Number(u32),
-    /// `%x`, or `%"x"`. It is empty for `%""`, which is no name.
-    Plain(&'a [u8]),
-    /// What is between the quotes of `%"\78"`.
-    Escaped(&'a [u8]),
+    /// `%x`.
+    Bare,
+    /// `%"x"`.
+    Quoted,
+    /// `%"\78"`.
+    Escaped,
+    /// `%""`, or nothing at all.
+    Absent,
 }
 
-impl<'a> Name<'a> {
-    /// Whether this is no name.
-    #[inline]
-    pub fn is_none(self) -> bool {
-        matches!(self, Self::Plain([]))
-    }
+impl Name {
+    /// The name of an anonymous value.
+    pub const NONE: Self = Self { span: Span { start: 0, end: 0 }, form: Form::Absent };
 
-    /// The bytes of the name; the digits of a number.
-    #[inline]
-    pub fn bytes(self) -> Cow<'a, [u8]> {
-        match self {
-            Self::Number(number) => number.to_string().into_bytes().into(),
-            Self::Plain(bytes) => bytes.into(),
-            Self::Escaped(text) => unescape(text).into(),
-        }
-    }
-
-    /// The name as a function holds it. `@"7"` gets a leading NUL, which no name can have, so that
-    /// it differs from `@7`.
-    #[inline]
-    pub fn symbol(self) -> Cow<'a, [u8]> {
-        let bytes = self.bytes();
-        if is_number(&bytes) && !matches!(self, Self::Number(_)) {
-            return [b"\0", &*bytes].concat().into();
-        }
-        bytes
-    }
-}
-
-impl PartialEq for Name<'_> {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        match (*self, *other) {
-            (Self::Plain(a), Self::Plain(b)) => a == b,
-            (Self::Number(a), Self::Number(b)) => a == b,
-            (Self::Number(_), _) | (_, Self::Number(_)) => false,
-            (a, b) => have_same_bytes(a, b),
-        }
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn have_same_bytes(a: Name, b: Name) -> bool {
-    a.bytes() == b.bytes()
-}
-
-impl Eq for Name<'_> {}
-
-/// The hash of a name's bytes. Names that differ only in their last byte, as `%v10` and `%v11` do,
-/// tend to be used together, and get neighbouring places in a table that outgrows the cache.
-#[inline(always)]
-pub(crate) fn hash(bytes: &[u8]) -> u32 {
-    let Some((&last, stem)) = bytes.split_last() else { return 0 };
-    let mut hasher = FxHasher::default();
-    hasher.write(stem);
-    // A table tells neighbours apart by the top seven bits.
-    (hasher.finish() as u32).wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
-}
-
-/// A [`hash`] as a table wants it, with its bits at both ends.
-#[inline]
-pub(crate) fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-impl Hash for Name<'_> {
+    /// The number that it is.
     #[inline(always)]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match *self {
-            Self::Number(number) => state.write(&number.to_be_bytes()),
-            Self::Plain(bytes) => state.write(bytes),
-            Self::Escaped(text) => hash_escaped(text, state),
+    pub fn number(self) -> Option<u32> {
+        if let Form::Number(number) = self.form { Some(number) } else { None }
+    }
+
+    /// The span of a name that is no label, from its sigil on.
+    #[inline(always)]
+    pub fn with_sigil(self) -> Span {
+        Span { start: self.span.start - 1, ..self.span }
+    }
+
+    /// The span without any quotes.
+    #[inline(always)]
+    pub fn inside(self) -> Span {
+        let Span { start, end } = self.span;
+        match self.form {
+            Form::Number(_) | Form::Bare => self.span,
+            Form::Quoted | Form::Escaped => Span { start: start + 1, end: end - 1 },
+            Form::Absent => Span { start, end: start },
         }
     }
-}
 
-#[cold]
-#[inline(never)]
-fn hash_escaped(text: &[u8], state: &mut impl Hasher) {
-    state.write(&unescape(text));
-}
-
-/// A table whose keys are names.
-pub(crate) type NameMap<'a, T> = HashMap<Name<'a>, T, BuildHasherDefault<NameHasher>>;
-
-/// Gives the [`hash`] of the one run of bytes that a [`Name`] writes.
-#[derive(Debug, Default)]
-pub(crate) struct NameHasher(u32);
-
-impl Hasher for NameHasher {
+    /// The name as a function holds it, without quotes or escapes. `@"7"` gets a leading NUL, which
+    /// no name can have, so that it differs from `@7`.
     #[inline(always)]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = hash(bytes);
+    pub fn symbol(self, text: &[u8]) -> Cow<'_, [u8]> {
+        match (self.form, &text[self.inside().range()]) {
+            (Form::Bare, bytes) | (Form::Quoted, bytes @ [b':'..=u8::MAX, ..]) => bytes.into(),
+            (_, bytes) => self.odd_symbol(bytes).into(),
+        }
     }
 
-    #[inline(always)]
-    fn finish(&self) -> u64 {
-        spread(self.0)
+    #[cold]
+    fn odd_symbol(self, inside: &[u8]) -> Vec<u8> {
+        match (self.form, unescape(inside)) {
+            (Form::Number(number), _) => number.to_string().into_bytes(),
+            (_, digits) if is_number(&digits) => [b"\0", &digits[..]].concat(),
+            (_, bytes) => bytes,
+        }
     }
 }
 

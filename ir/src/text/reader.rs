@@ -1,7 +1,7 @@
 //! Parses, verifies, edits and prints the parts of a module, one function at a time.
 
 use super::error::{Mistake, Parsed, Problem, mistake};
-use super::outline::{Item, ItemKind};
+use super::items::{Item, ItemKind};
 use super::parse::{Locals, Parser};
 use super::print::{Numbering, Splicer};
 use super::{Clock, Outline, ParseError, Phase, Piece, Span};
@@ -15,7 +15,6 @@ pub struct Reader<'o, 'a> {
     locals: Locals,
     verifier: Verifier,
     numbering: Numbering,
-    buffer: Vec<u8>,
     /// Times the phases, once it is swapped for a clock that runs.
     pub clock: Clock,
 }
@@ -31,16 +30,8 @@ pub(crate) enum Found<'r> {
 impl<'o, 'a> Reader<'o, 'a> {
     /// A reader with empty buffers.
     pub fn new(outline: &'o Outline<'a>) -> Self {
-        let (locals, verifier, numbering, buffer, clock) = Default::default();
-        Self {
-            outline,
-            function: outline.blank_function(),
-            locals,
-            verifier,
-            numbering,
-            buffer,
-            clock,
-        }
+        let (locals, verifier, numbering, clock) = Default::default();
+        Self { outline, function: outline.blank_function(), locals, verifier, numbering, clock }
     }
 
     /// Parses and verifies each function of a part, lets `edit` change it, and prints the result.
@@ -56,8 +47,7 @@ impl<'o, 'a> Reader<'o, 'a> {
     ) -> Result<Piece, ParseError> {
         let (span, items) = self.outline.part(part);
         let mut numbering = std::mem::take(&mut self.numbering);
-        let mut splicer =
-            Splicer::new(self.outline.source, span).with_buffer(std::mem::take(&mut self.buffer));
+        let mut splicer = Splicer::new(self.outline.source, span);
         self.read(items, |found| match found {
             Found::Code(function, cfg, clock) => {
                 clock.lap(Phase::Verify);
@@ -69,9 +59,7 @@ impl<'o, 'a> Reader<'o, 'a> {
             Found::Directive(span) => splicer.directive(span),
         })?;
         self.numbering = numbering;
-        let mut piece = splicer.finish();
-        self.buffer = piece.give_back();
-        Ok(piece)
+        Ok(splicer.finish().linked(self.outline.source, &self.outline.symbols))
     }
 
     /// Reads items, up to the first mistake that cannot be the echo of a later one.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::lexer::{Lexer, Spelling};
+use super::lexer::Lexer;
+use super::name::Name;
 use super::{Source, Span};
 use crate::{Function, Value};
 
@@ -51,7 +52,7 @@ pub(crate) struct Use {
 impl Use {
     /// The whole mention, as it stands in `text`.
     pub fn mention(self, text: &[u8]) -> Mention {
-        let name = Lexer::new(text, self.start as usize).spelling().unwrap_or(Spelling::NONE);
+        let name = Lexer::new(text, self.start as usize).name().unwrap_or(Name::NONE);
         let (span, number) = (Span { start: self.start, ..name.span }, name.number());
         Mention { span, value: self.value, number: number.unwrap_or(NO_NUMBER), role: Role::Name }
     }

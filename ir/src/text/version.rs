@@ -1,7 +1,7 @@
 //! The oldest LLVM that could have written a module, judged by its keywords.
 
+use super::items::{Item, ItemKind};
 use super::lexer::{Lexer, is_name_byte};
-use super::outline::{Item, ItemKind};
 use crate::Dialect;
 
 /// How many tokens of each kind of item are looked at. A compiler shows its age in the first few,

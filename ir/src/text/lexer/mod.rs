@@ -6,8 +6,7 @@ mod skip;
 mod tokens;
 
 pub(crate) use classes::is_name_byte;
-use classes::{CLASSES, TRIVIA, WORD, Window};
-pub(crate) use names::Spelling;
+use classes::{CLASSES, PREFIXES, TRIVIA, WORD, Window};
 use wide::i8x16;
 
 use super::Span;
@@ -54,21 +53,7 @@ impl<'a> Lexer<'a> {
     /// The bytes from an offset on, with zeros past the end.
     #[inline(always)]
     fn bytes_at<const N: usize>(&self, at: usize) -> [u8; N] {
-        #[cold]
-        #[inline(never)]
-        fn padded<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
-            std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
-        }
-        // An offset has 32 bits, and saying so leaves one bounds check.
-        let at = at as u32 as usize;
-        let tail;
-        *match self.text.get(at..at + N).and_then(|bytes| bytes.first_chunk()) {
-            Some(bytes) => bytes,
-            None => {
-                tail = padded(self.text, at);
-                &tail
-            }
-        }
+        bytes_at(self.text, at)
     }
 
     /// The offset of the first byte from `at` on that is in a class, or else the end of the text.
@@ -273,6 +258,32 @@ impl<'a> Lexer<'a> {
     fn expected_token(&self, token: &[u8]) -> Box<Mistake> {
         self.expected(&format!("`{}`", token.escape_ascii()))
     }
+}
+
+/// The bytes from an offset on, with zeros past the end.
+#[inline(always)]
+fn bytes_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+    #[cold]
+    #[inline(never)]
+    fn padded<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+        std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
+    }
+    // An offset has 32 bits, and saying so leaves one bounds check.
+    let at = at as u32 as usize;
+    let tail;
+    *match text.get(at..at + N).and_then(|bytes| bytes.first_chunk()) {
+        Some(bytes) => bytes,
+        None => {
+            tail = padded(text, at);
+            &tail
+        }
+    }
+}
+
+/// Up to 16 bytes from an offset on, as one little-endian number.
+#[inline(always)]
+pub(crate) fn first_bytes(text: &[u8], at: u32, len: usize) -> u128 {
+    u128::from_le_bytes(bytes_at(text, at as usize)) & PREFIXES[len]
 }
 
 #[cold]

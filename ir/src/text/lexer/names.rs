@@ -3,63 +3,36 @@
 use super::Lexer;
 use crate::text::Span;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
-use crate::text::name::Name;
+use crate::text::name::{Form, Name};
 
-/// Where a name is written, without its sigil or colon.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Spelling {
-    pub span: Span,
-    /// The number, `QUOTED` or `BARE`.
-    form: u32,
-}
+/// The numbers from here on mark values that have none.
+const NUMBER_LIMIT: u64 = u32::MAX as u64 - 1;
 
-const QUOTED: u32 = u32::MAX - 1;
-const BARE: u32 = u32::MAX;
-
-impl Spelling {
-    /// The place of a name that is left out.
-    pub const NONE: Self = Self { span: Span { start: 0, end: 0 }, form: BARE };
-
-    /// The number that it is.
-    #[inline(always)]
-    pub fn number(self) -> Option<u32> {
-        (self.form < QUOTED).then_some(self.form)
-    }
-
-    /// Whether it is left out, or is `""`, which is no name.
-    #[inline(always)]
-    pub fn is_none(self) -> bool {
-        let len = self.span.end - self.span.start;
-        len == 0 || len == 2 && self.form == QUOTED
-    }
-
-    /// The name that it is in `text`.
-    #[inline(always)]
-    pub fn name(self, text: &[u8]) -> Name<'_> {
-        match self.form {
-            BARE => Name::Plain(&text[self.span.range()]),
-            QUOTED => match &text[self.span.start as usize + 1..self.span.end as usize - 1] {
-                inside if memchr::memchr(b'\\', inside).is_some() => Name::Escaped(inside),
-                inside => Name::Plain(inside),
-            },
-            number => Name::Number(number),
-        }
-    }
-}
-
-impl<'a> Lexer<'a> {
+impl Lexer<'_> {
     /// The name that starts at an offset, if a valid one does.
     #[inline(always)]
-    pub fn spelling_at(&self, start: usize) -> Option<Spelling> {
-        let (end, form) = match self.byte(start) {
-            b'0'..=b'9' => {
-                let (number, end) = self.digits(start);
-                (end, (number < QUOTED.into()).then_some(number as u32)?)
-            }
-            b'"' => (self.string_end(start)?, QUOTED),
-            _ => (Some(self.find(start, |w| !w.name())).filter(|&end| end > start)?, BARE),
+    fn name_at(&self, start: usize) -> Option<Name> {
+        let (end, form) = match self.digits(start) {
+            (number @ ..NUMBER_LIMIT, end) if end > start => (end, Form::Number(number as u32)),
+            (_, end) if end > start => return None,
+            _ => match self.find(start, |w| !w.name()) {
+                end if end > start => (end, Form::Bare),
+                _ => self.quoted(start)?,
+            },
         };
-        Some(Spelling { span: Span::new(start, end), form })
+        Some(Name { span: Span::new(start, end), form })
+    }
+
+    /// The end and the form of the name in quotes at an offset, if one is there.
+    #[inline(never)]
+    fn quoted(&self, start: usize) -> Option<(usize, Form)> {
+        if self.byte(start) != b'"' {
+            return None;
+        }
+        match self.find(start + 1, |w| w.is(b'"') | w.is(b'\\')) {
+            stop if self.byte(stop) != b'"' => Some((self.string_end(start)?, Form::Escaped)),
+            stop => Some((stop + 1, if stop > start + 1 { Form::Quoted } else { Form::Absent })),
+        }
     }
 
     /// The mistake that no valid name starts at an offset.
@@ -77,22 +50,16 @@ impl<'a> Lexer<'a> {
 
     /// Passes a sigil and the name after it.
     #[inline(always)]
-    pub fn spelling(&mut self) -> Parsed<Spelling> {
-        let name = self.spelling_at(self.pos + 1).ok_or_else(|| self.not_a_name(self.pos + 1))?;
+    pub fn name(&mut self) -> Parsed<Name> {
+        let name = self.name_at(self.pos + 1).ok_or_else(|| self.not_a_name(self.pos + 1))?;
         self.jump(name.span.end as usize);
         Ok(name)
     }
 
-    /// Passes a sigil and the name after it, and gives what that means.
-    #[inline]
-    pub fn name(&mut self) -> Parsed<Name<'a>> {
-        Ok(self.spelling()?.name(self.text))
-    }
-
     /// Passes a label with its colon, if one is next.
     #[inline(always)]
-    pub fn label(&mut self) -> Parsed<Option<Spelling>> {
-        let name = match self.spelling_at(self.pos) {
+    pub fn label(&mut self) -> Parsed<Option<Name>> {
+        let name = match self.name_at(self.pos) {
             Some(name) if self.byte(name.span.end as usize) == b':' => name,
             _ => match self.find(self.pos, |w| !w.name()) {
                 _ if self.peek() == b'"' && self.string_end(self.pos).is_none() => {
@@ -101,7 +68,7 @@ impl<'a> Lexer<'a> {
                 end if end == self.pos || self.byte(end) != b':' => return Ok(None),
                 end if end == self.digits(self.pos).1 => return Err(self.not_a_name(self.pos)),
                 // Unlike other names, a label may start with a digit.
-                end => Spelling { span: Span::new(self.pos, end), form: BARE },
+                end => Name { span: Span::new(self.pos, end), form: Form::Bare },
             },
         };
         self.jump(name.span.end as usize + 1);

@@ -74,7 +74,7 @@ impl Lexer<'_> {
         match self.peek() {
             0 => return Err(self.expected("more")),
             b'"' => drop(self.string()?),
-            b'%' | b'@' | b'$' | b'^' | b'#' => drop(self.spelling()?),
+            b'%' | b'@' | b'$' | b'^' | b'#' => drop(self.name()?),
             b'!' => drop(self.metadata_name()),
             b'/' if self.second() == b'*' => return Err(unclosed(self.pos, "comment")),
             _ => self.advance(self.word().len().max(1)),

@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 use super::Parser;
 use crate::function::{BlockData, Node};
 use crate::text::error::Parsed;
-use crate::text::lexer::Spelling;
+use crate::text::name::Name;
 use crate::text::source_map::Role;
 use crate::{Block, Inst, Op, Type};
 
@@ -37,7 +37,7 @@ impl Parser<'_, '_> {
         }
         let mention = self.open_mention(start, Role::Label);
         let node = Node::new(Inst::new(Op::Label, Type::LABEL), 0, 0, count);
-        let label = self.define(name.unwrap_or(Spelling::NONE), mention, node)?;
+        let label = self.define(name.unwrap_or(Name::NONE), mention, node)?;
         let block = BlockData { label, first: None.into(), last: None.into() };
         Ok(Some(self.function.blocks.push(block)))
     }

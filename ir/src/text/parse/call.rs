@@ -6,8 +6,7 @@ use super::instruction::Draft;
 use crate::text::error::Parsed;
 use crate::text::keyword::Facts;
 use crate::text::lexer::Lexer;
-use crate::text::name::Name;
-use crate::text::outline::Symbol;
+use crate::text::symbols::Symbol;
 use crate::typing::Typing;
 use crate::{Compound, Constant, Detail, Flags, Format, Function, Inst, Marks, Op, Type};
 
@@ -20,8 +19,7 @@ pub(crate) struct Callee {
 }
 
 impl Callee {
-    fn new(name: Name, facts: Facts) -> Self {
-        let name = name.bytes();
+    fn new(name: &[u8], facts: Facts) -> Self {
         let Some(name) = name.strip_prefix(b"llvm.") else {
             return Self { facts, ..Self::default() };
         };
@@ -102,16 +100,17 @@ impl Parser<'_, '_> {
             return Ok((Callee::default(), has_side_effects));
         }
         let (name, symbol) = self.symbol()?;
-        let text = self.function.add_text(&name.symbol());
+        let name = name.symbol(self.lex.text);
+        let text = self.function.add_text(&name);
         let value = self.function.add_constant(ty, Constant::Symbol(text));
         self.function.operands.push(value);
         let callee = match symbol {
             Some(symbol) => {
-                *symbol.callee.get_or_init(|| Callee::new(name, self.declared_facts(symbol)))
+                *symbol.callee.get_or_init(|| Callee::new(&name, self.declared_facts(symbol)))
             }
             None => {
-                self.outline.undeclared().insert(name.bytes().into_owned());
-                Callee::new(name, Facts::empty())
+                self.outline.symbols.undeclared().insert(name.to_vec());
+                Callee::new(&name, Facts::empty())
             }
         };
         Ok((callee, false))

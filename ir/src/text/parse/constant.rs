@@ -5,21 +5,21 @@ use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::keyword::Keyword;
 use crate::text::literal;
 use crate::text::name::Name;
-use crate::text::outline::Symbol;
 use crate::text::source_map::Role;
+use crate::text::symbols::Symbol;
 use crate::{Compound, Constant, Float, FloatFormat, Int, Kind, Op, Scalar, Type, Value};
 
 /// A constant that has been read, but has a node only if it needs one. Most parts of an
 /// initializer never do.
-enum Read<'a> {
+enum Read {
     Plain(Constant),
-    Symbol(Name<'a>),
+    Symbol(Name),
     /// Known by its text, with the mention that holds the mentions of its parts, if it has parts.
     Carried(Option<usize>),
     Cast(Value),
 }
 
-impl<'r, 'a> Parser<'r, 'a> {
+impl<'r> Parser<'r, '_> {
     /// Parses a local or a constant.
     #[inline(always)]
     pub(super) fn value(&mut self, ty: Type) -> Parsed<Value> {
@@ -45,7 +45,9 @@ impl<'r, 'a> Parser<'r, 'a> {
         let start = self.lex.pos;
         let (constant, mention) = match self.read_constant(ty)? {
             Read::Plain(constant) => (constant, None),
-            Read::Symbol(name) => (Constant::Symbol(self.function.add_text(&name.symbol())), None),
+            Read::Symbol(name) => {
+                (Constant::Symbol(self.function.add_text(&name.symbol(self.lex.text))), None)
+            }
             Read::Carried(mention) => {
                 let text = &self.lex.text[start..self.lex.end];
                 (Constant::Carried(self.function.add_text(text)), mention)
@@ -84,18 +86,18 @@ impl<'r, 'a> Parser<'r, 'a> {
 
     /// Parses `@name`, and finds what it names.
     #[inline]
-    pub(super) fn symbol(&mut self) -> Parsed<(Name<'a>, Option<&'r Symbol>)> {
-        let (start, name) = (self.lex.pos, self.lex.name()?);
-        let symbol = self.outline.symbols.get(&name);
+    pub(super) fn symbol(&mut self) -> Parsed<(Name, Option<&'r Symbol>)> {
+        let name = self.lex.name()?;
+        let symbol = self.outline.symbols.table.get(self.lex.text, name);
         // LLVM declares intrinsics itself.
-        if symbol.is_none() && !name.bytes().starts_with(b"llvm.") {
-            self.undefined_global.get_or_insert(self.lex.since(start));
+        if symbol.is_none() && !name.symbol(self.lex.text).starts_with(b"llvm.") {
+            self.undefined_global.get_or_insert(name.with_sigil());
         }
         Ok((name, symbol))
     }
 
     #[inline(always)]
-    fn read_constant(&mut self, ty: Type) -> Parsed<Read<'a>> {
+    fn read_constant(&mut self, ty: Type) -> Parsed<Read> {
         let start = self.lex.pos;
         match self.lex.peek() {
             b'0'..=b'9' | b'-' | b'+' => self.number(ty),
@@ -117,7 +119,7 @@ impl<'r, 'a> Parser<'r, 'a> {
         )
     }
 
-    fn number(&mut self, ty: Type) -> Parsed<Read<'a>> {
+    fn number(&mut self, ty: Type) -> Parsed<Read> {
         if let Some(int) = self.short_integer(ty) {
             return Ok(Read::Plain(int.into()));
         }
@@ -150,7 +152,7 @@ impl<'r, 'a> Parser<'r, 'a> {
         }
     }
 
-    fn word_constant(&mut self, ty: Type) -> Parsed<Read<'a>> {
+    fn word_constant(&mut self, ty: Type) -> Parsed<Read> {
         let (start, (keyword, len)) = (self.lex.pos, self.lex.keyword());
         let has_values = !matches!(ty, Type::VOID | Type::LABEL | Type::METADATA);
         let constant = match keyword {
@@ -175,7 +177,7 @@ impl<'r, 'a> Parser<'r, 'a> {
     fn with_parts(
         &mut self,
         parse: impl FnOnce(&mut Self) -> Parsed<Option<Constant>>,
-    ) -> Parsed<Read<'a>> {
+    ) -> Parsed<Read> {
         let mention = self.open_mention(self.lex.pos, Role::Constant);
         let plain = parse(self)?;
         self.close_mention(mention);
@@ -186,7 +188,7 @@ impl<'r, 'a> Parser<'r, 'a> {
         Ok(plain.map_or(Read::Carried((!is_empty).then_some(mention)), Read::Plain))
     }
 
-    fn splat(&mut self, ty: Type) -> Parsed<Read<'a>> {
+    fn splat(&mut self, ty: Type) -> Parsed<Read> {
         self.with_parts(|parser| {
             let start = parser.lex.pos;
             parser.lex.expect_word("splat")?;
@@ -202,7 +204,7 @@ impl<'r, 'a> Parser<'r, 'a> {
     }
 
     /// Parses an array, a struct or a vector.
-    fn aggregate(&mut self, ty: Type) -> Parsed<Read<'a>> {
+    fn aggregate(&mut self, ty: Type) -> Parsed<Read> {
         self.with_parts(|parser| {
             let (start, open) = (parser.lex.pos, parser.lex.peek());
             parser.lex.advance(1);
@@ -241,7 +243,7 @@ impl<'r, 'a> Parser<'r, 'a> {
     }
 
     /// Parses a constant that starts with a keyword of its own, of `len` bytes.
-    fn carried_constant(&mut self, len: usize) -> Parsed<Read<'a>> {
+    fn carried_constant(&mut self, len: usize) -> Parsed<Read> {
         let word = self.lex.word();
         if word == b"ptrauth" {
             return self
@@ -282,7 +284,7 @@ impl<'r, 'a> Parser<'r, 'a> {
     }
 
     /// Parses a constant expression whose opcode has `len` bytes. An aliasee has no type.
-    fn expression(&mut self, op: Op, len: usize, ty: Option<Type>) -> Parsed<Read<'a>> {
+    fn expression(&mut self, op: Op, len: usize, ty: Option<Type>) -> Parsed<Read> {
         if !op.is_cast() {
             return self.with_parts(|parser| parser.expression_operands(len));
         }

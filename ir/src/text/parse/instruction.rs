@@ -7,7 +7,8 @@ use super::attributes::Said;
 use crate::function::Node;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::keyword::{Facts, Keyword, is_written};
-use crate::text::lexer::{Lexer, Spelling};
+use crate::text::lexer::Lexer;
+use crate::text::name::Name;
 
 use crate::text::source_map::Role;
 use crate::{Block, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
@@ -32,9 +33,9 @@ impl Parser<'_, '_> {
         last: &mut PackedOption<Value>,
     ) -> Parsed<bool> {
         let mention = self.open_mention(self.lex.pos, Role::Inst);
-        let mut name = Spelling::NONE;
+        let mut name = Name::NONE;
         if self.lex.peek() == b'%' {
-            name = self.lex.spelling()?;
+            name = self.lex.name()?;
             self.lex.expect(b'=')?;
         }
         let (inst, first) = (self.opcode()?, self.function.operands.len());

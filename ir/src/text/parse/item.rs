@@ -4,10 +4,9 @@ use super::Parser;
 use super::attributes::Said;
 use crate::function::Node;
 use crate::text::error::{Parsed, Problem, mistake};
+use crate::text::items::{Item, ItemKind, TOP_LEVEL, nearest_item};
 use crate::text::keyword::{Facts, Keyword};
-use crate::text::lexer::Spelling;
 use crate::text::name::Name;
-use crate::text::outline::{Item, ItemKind, TOP_LEVEL, nearest_item};
 use crate::text::source_map::Role;
 use crate::text::{SourceMap, Span};
 use crate::{Attributes, Inst, Op, Type};
@@ -85,9 +84,8 @@ impl Parser<'_, '_> {
         if self.lex.peek() != b'@' {
             return Err(self.lex.expected("a function's name"));
         }
-        let number = self.outline.anonymous.get(&self.lex.pos).copied();
-        let name = number.map_or(self.lex.name()?, Name::Number);
-        self.function.name = self.function.add_text(&name.symbol());
+        let name = self.outline.symbols.known_as(self.lex.name()?);
+        self.function.name = self.function.add_text(&name.symbol(self.lex.text));
         Ok(())
     }
 
@@ -125,7 +123,7 @@ impl Parser<'_, '_> {
         }
         let said = self.attributes()?;
         let mention = self.open_mention(self.lex.pos, Role::Name);
-        let name = if self.lex.peek() == b'%' { self.lex.spelling()? } else { Spelling::NONE };
+        let name = if self.lex.peek() == b'%' { self.lex.name()? } else { Name::NONE };
         let inst = Inst { marks: said.facts.marks(), ..Inst::new(Op::Param, ty) };
         let param =
             self.define(name, mention, Node::new(inst, 0, 0, self.function.params.len() as u32))?;

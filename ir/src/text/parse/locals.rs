@@ -7,7 +7,7 @@ use super::names::Names;
 use crate::function::Node;
 use crate::text::Span;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
-use crate::text::lexer::Spelling;
+use crate::text::name::{Form, Name};
 use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
 use crate::{Inst, Op, Type, Value};
 
@@ -36,12 +36,12 @@ impl Parser<'_, '_> {
     /// Parses `%name` as a use of type `ty`. Until it is defined, it is a node without a mention.
     #[inline(always)]
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
-        let name = self.lex.spelling()?;
-        let (start, fresh) = (name.span.start - 1, self.function.nodes.next_key());
+        let name = self.lex.name()?;
+        let (start, fresh) = (name.with_sigil().start, self.function.nodes.next_key());
         let value = self.locals.names.get_or(self.lex.text, name, fresh);
         match self.function.nodes.get(value).map(|node| node.inst.ty) {
             Some(defined) if defined == ty => {}
-            Some(defined) => self.check_loosely(Span { start, ..name.span }, defined, ty)?,
+            Some(defined) => self.check_loosely(name.with_sigil(), defined, ty)?,
             None => {
                 self.function.nodes.push(Node::new(Inst::new(Op::Param, ty), 0, 0, 0));
                 self.locals.undefined += 1;
@@ -80,24 +80,23 @@ impl Parser<'_, '_> {
     /// Adds the value that an open mention defines. If it has a result but no name, it takes the
     /// next number.
     #[inline(always)]
-    pub(super) fn define(&mut self, name: Spelling, mention: usize, node: Node) -> Parsed<Value> {
+    pub(super) fn define(&mut self, name: Name, mention: usize, node: Node) -> Parsed<Value> {
         let (fresh, next) = (self.function.nodes.next_key(), self.locals.next_number);
-        let (value, number) = match name.number() {
-            _ if node.inst.ty == Type::VOID && name.is_none() => (fresh, NO_NUMBER),
+        let (value, number) = match name.form {
+            Form::Absent if node.inst.ty == Type::VOID => (fresh, NO_NUMBER),
             _ if node.inst.ty == Type::VOID => {
                 return Err(self.at_name(mention, Problem::NamedVoid));
             }
-            None if !name.is_none() => {
-                (self.locals.names.get_or(self.lex.text, name, fresh), NO_NUMBER)
-            }
-            Some(number) if number < next => {
+            Form::Number(number) if number < next => {
                 return Err(self.at_name(mention, Problem::NumberTaken(next)));
             }
-            written => {
-                let number = written.unwrap_or(next);
+            Form::Number(_) | Form::Absent => {
+                let number = name.number().unwrap_or(next);
                 self.locals.next_number = number.saturating_add(1);
-                (self.locals.names.numbered_or(number, fresh), number)
+                let name = Name { form: Form::Number(number), ..name };
+                (self.locals.names.get_or(self.lex.text, name, fresh), number)
             }
+            _ => (self.locals.names.get_or(self.lex.text, name, fresh), NO_NUMBER),
         };
         let node = Node { mention: mention as u32, ..node };
         if value == fresh {

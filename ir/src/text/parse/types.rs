@@ -81,9 +81,9 @@ impl Parser<'_, '_> {
     }
 
     fn named_type(&mut self) -> Parsed<Type> {
-        let (start, name) = (self.lex.pos, self.lex.name()?);
-        self.outline.named_types.get(&name).copied().ok_or_else(|| {
-            let span = self.lex.since(start);
+        let name = self.lex.name()?;
+        self.outline.named_types.get(self.lex.text, name).copied().ok_or_else(|| {
+            let span = name.with_sigil();
             mistake(span, Problem::UndefinedType(self.lex.excerpt(span)))
         })
     }

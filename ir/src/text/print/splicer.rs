@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use super::numbering::Numbering;
-use super::output::Piece;
+use super::piece::Piece;
 use crate::Function;
 use crate::text::source_map::Role;
 use crate::text::{Source, Span};
@@ -12,6 +12,9 @@ const WORTH_BORROWING: usize = 1024;
 
 /// Short runs are copied with this fixed size, which needs no call and no branch.
 const SHORT_RUN: usize = 64;
+
+/// A new text is seldom longer than the old by more than this many bytes.
+const SPARE: usize = 1024;
 
 /// A cursor in the old text, and the new text up to it.
 pub(crate) struct Splicer<'s> {
@@ -28,20 +31,16 @@ impl<'s> Splicer<'s> {
         Self { source, text: source.bytes(), cursor: span.start as usize, piece: Piece::new(span) }
     }
 
-    /// Builds the new text in a buffer that [`Piece::give_back`] returns.
-    pub fn with_buffer(mut self, buffer: Vec<u8>) -> Self {
-        self.piece.text = buffer;
-        self
-    }
-
     /// Prints the changes of the next function or initializer.
     pub fn function(&mut self, function: &Function, numbering: &mut Numbering) {
         let Some(map) = &function.source_map else { return };
         if function.is_changed() {
-            self.piece.is_changed = true;
+            if !std::mem::replace(&mut self.piece.is_changed, true) {
+                self.piece.text.reserve(self.piece.span.end as usize - self.cursor + SPARE);
+            }
             numbering.compute(function);
             Body::new(self, function, map, numbering).print();
-            self.piece.note_blocks(function.name(), &numbering.blocks);
+            self.piece.blocks.note(map.span, &numbering.blocks);
         } else if let Some(last) = map.mentions.iter().rposition(|last| last.role == Role::Inst) {
             let directives =
                 map.mentions[last..].iter().filter(|after| after.role == Role::Directive);
@@ -57,8 +56,7 @@ impl<'s> Splicer<'s> {
     /// The new text.
     pub fn finish(mut self) -> Piece {
         self.keep_up_to(self.piece.span.end as usize);
-        self.piece.has_block_address =
-            memchr::memmem::find(&self.text[self.piece.span.range()], b"blockaddress").is_some();
+        self.piece.text.shrink_to_fit();
         self.piece
     }
 
