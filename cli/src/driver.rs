@@ -1,61 +1,70 @@
 //! Takes the functions of one text through parsing, folding and printing, on all cores.
 
 use std::num::NonZeroUsize;
-use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use anyhow::Result;
-use castopt_ir::text::{Clock, Outline, Output, Phase, Reader};
+use castopt_ir::text::{Assembly, Clock, Outline, Output, Phase, Reader, share_out};
 use castopt_ir::{Cfg, Function};
 use castopt_passes::{Optimizer, Options};
 
+use crate::destination::Destination;
 use crate::files::Input;
+
+/// A text shorter than this is done before a thread has started.
+const WORTH_A_THREAD: usize = 48 << 10;
+
+/// How much text is written at a time: enough to fill large pages, and still in cache.
+const BATCH: usize = 384 << 10;
 
 /// Has `fold` change each function of a text. Gives the new text, and whatever `fold` has returned
 /// in text order; neither depends on the number of threads.
+///
+/// If there is a destination, the start of the text goes there meanwhile and only the rest is given.
 pub fn rewrite<T: Send>(
     input: &Input,
     options: &Options,
     threads: Option<NonZeroUsize>,
+    destination: Option<&mut Destination>,
     clock: &mut Clock,
     fold: impl Fn(&mut Optimizer, &mut Function, &mut Cfg) -> Option<T> + Sync,
 ) -> Result<(Output, Vec<T>)> {
-    let outline = Outline::scan(&input.source).map_err(|error| input.bad(&error))?;
+    let is_serial = input.source.bytes().len() < WORTH_A_THREAD || options.max_rewrites.is_some();
+    let threads = match threads {
+        _ if is_serial => NonZeroUsize::MIN,
+        Some(threads) => threads,
+        None => thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+    };
+    let outline = Outline::scan_on(&input.source, threads).map_err(|error| input.bad(&error))?;
     clock.lap(Phase::Scan);
-    let next = AtomicUsize::new(0);
-    let work = || {
+    let (assembly, destination) =
+        (Mutex::new(Assembly::new(&outline)), destination.map(Mutex::new));
+    let lock = || assembly.lock().unwrap_or_else(PoisonError::into_inner);
+    let shares = share_out(threads.get(), outline.part_count(), |parts| {
         let (mut reader, mut optimizer) = (Reader::new(&outline), Optimizer::new(options.clone()));
         reader.clock = clock.fork();
-        let parts = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let done = parts.take_while(|&part| part < outline.part_count()).map(|part| {
-            let mut results = Vec::new();
-            let piece = reader
-                .rewrite(part, |function, cfg| results.extend(fold(&mut optimizer, function, cfg)));
-            (part, piece, results)
-        });
-        (done.collect::<Vec<_>>(), reader.clock)
-    };
-    let threads = match threads {
-        _ if outline.part_count() == 1 || options.max_rewrites.is_some() => 1,
-        Some(threads) => threads.get(),
-        None => thread::available_parallelism().map_or(1, NonZeroUsize::get),
-    };
-    let shares: Vec<_> = thread::scope(|scope| {
-        // If a thread cannot start, the others do its share.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-        let helpers: Vec<_> = (1..threads.min(outline.part_count())).map_while(spawn).collect();
-        let others = helpers
-            .into_iter()
-            .map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
-        std::iter::once(work()).chain(others).collect()
+        let mut results = Vec::new();
+        for part in parts {
+            let piece = reader.rewrite(part, |function, cfg| {
+                results.extend(fold(&mut optimizer, function, cfg).map(|result| (part, result)));
+            });
+            lock().add(part, piece);
+            reader.clock.lap(Phase::Print);
+            // While one thread writes, the others go on.
+            if let Some(Ok(mut destination)) = destination.as_ref().map(Mutex::try_lock) {
+                let ready = lock().take(BATCH);
+                ready.inspect(|text| destination.start_with(text));
+                reader.clock.lap(Phase::Write);
+            }
+        }
+        (results, reader.clock)
     });
     shares.iter().for_each(|(_, other)| clock.join(other));
-    let mut done: Vec<_> = shares.into_iter().flat_map(|(done, _)| done).collect();
-    done.sort_unstable_by_key(|&(part, ..)| part);
-    let (pieces, results): (_, Vec<_>) =
-        done.into_iter().map(|(_, piece, results)| (piece, results)).unzip();
-    let output = outline.assemble(pieces).map_err(|error| input.bad(&error))?;
+    let mut results: Vec<_> = shares.into_iter().flat_map(|(results, _)| results).collect();
+    results.sort_by_key(|&(part, _)| part);
+    let assembly = assembly.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let output = assembly.finish().map_err(|error| input.bad(&error))?;
     clock.lap(Phase::Print);
-    Ok((output, results.into_iter().flatten().collect()))
+    Ok((output, results.into_iter().map(|(_, result)| result).collect()))
 }

@@ -12,6 +12,7 @@ use castopt_ir::{Cfg, Function};
 use castopt_passes::{Optimizer, Options, RULES, Rule};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::destination::Destination;
 use crate::failure::{self, WrongCall};
 use crate::files::{self, Input};
 use crate::names::{PASS, RULE_OR_GROUP};
@@ -194,10 +195,13 @@ impl<'a> Job<'a> {
         clock.lap(Phase::Read);
         let remarks =
             self.args.remarks.map(|format| Remarks::new(&input.name, format, &self.options));
+        let mut destination = self.destination(path);
+        let needs_whole_text = self.args.verify || self.args.diff;
         let (output, notes) = driver::rewrite(
             &input,
             &self.options,
             self.args.threads,
+            destination.as_mut().filter(|place| !needs_whole_text && !place.is_stream()),
             &mut clock,
             |optimizer, function, cfg| {
                 self.fold_function(optimizer, function, cfg, remarks.as_ref())
@@ -208,7 +212,7 @@ impl<'a> Job<'a> {
                 || verify::check_output(&input, &output, &self.args.effort, self.args.threads);
             self.is_undecided |= !self.above_progress(check)?;
         }
-        let written = self.write(path, &input, &output);
+        let written = self.write(destination, &input, &output);
         for note in notes {
             match note {
                 Note::Skipped => self.skipped += 1,
@@ -240,15 +244,30 @@ impl<'a> Job<'a> {
         remarks?.on(function, old_values, report).map(Note::Remarks)
     }
 
-    fn write(&self, path: &Path, input: &Input, output: &Output) -> Result<()> {
+    /// Where the text that is made from a file goes, if anywhere.
+    fn destination<'p>(&self, path: &'p Path) -> Option<Destination<'p>>
+    where
+        'a: 'p,
+    {
         let destination = match &self.args.output {
-            // A file with nothing to fold keeps its bytes and its time.
-            _ if self.args.in_place => output.is_changed().then_some(path),
-            Some(named) => Some(named.as_path()),
-            None => (!self.args.diff).then_some(Path::new("-")),
+            _ if self.args.in_place => path,
+            Some(named) => named,
+            None => (!self.args.diff).then_some(Path::new("-"))?,
         };
-        if let Some(destination) = destination {
-            files::write(destination, output, destination == path)?;
+        Some(Destination::new(destination, path))
+    }
+
+    fn write(
+        &self,
+        destination: Option<Destination>,
+        input: &Input,
+        output: &Output,
+    ) -> Result<()> {
+        // A file with nothing to fold keeps its bytes and its time.
+        if let Some(destination) =
+            destination.filter(|_| output.is_changed() || !self.args.in_place)
+        {
+            destination.finish(output)?;
         }
         if self.args.diff && output.is_changed() {
             let printed = self.above_progress(|| print_diff(input, output));

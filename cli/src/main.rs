@@ -5,6 +5,7 @@
 //! could not decide.
 
 mod completions;
+mod destination;
 mod diff;
 mod driver;
 mod explain;

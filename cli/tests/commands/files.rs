@@ -61,6 +61,10 @@ fn a_file_of_four_gibibytes_is_refused_unread() {
     let folder = Folder::with(&[]);
     File::create(folder.path("sparse.ll")).unwrap().set_len(1 << 32).unwrap();
     folder.castopt("sparse.ll").assert_fails(1, "4 GiB");
+    // Too little memory to read it.
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"ulimit -v 500000; "$0" < sparse.ll"#, env!("CARGO_BIN_EXE_castopt")]);
+    Run::of(limited.current_dir(&folder.0)).assert_fails(1, "4 GiB");
 }
 
 #[test]
@@ -99,24 +103,57 @@ fn a_write_that_fails_midway_is_an_error_and_leaves_nothing_behind() {
     assert_eq!((&*folder.read("out.ll"), fs::read_dir(&folder.0).unwrap().count()), ("old", 2));
 }
 
+/// A module that is long enough to be scanned on several threads and written in several steps.
+/// Lines in its strings and comments look like the starts of items.
+fn long_module(function: &str) -> String {
+    let decoys = "define void @decoy() {\n@decoy = global i8 0\n!0 = !{\n".repeat(20);
+    let copy = |n| {
+        let function = function.replace("@f(", &format!("@f{n}("));
+        format!("/*\n{decoys}*/\n{function}!{n} = !{{!\"\n{decoys}\"}}\n")
+    };
+    (0..1200).map(copy).collect()
+}
+
+#[test]
+fn a_long_text_is_the_same_in_a_file_and_on_any_number_of_threads() {
+    let folder = Folder::with(&[("in.ll", &long_module(PAIR))]);
+    for threads in [1, 2, 5] {
+        folder.castopt(&format!("in.ll -o out.ll --threads={threads}")).output();
+        assert!(folder.read("out.ll") == long_module(FOLDED));
+    }
+}
+
+#[test]
+fn a_mistake_at_the_end_of_a_long_text_leaves_no_output() {
+    let folder = Folder::with(&[("in.ll", &(long_module(PAIR) + "junk")), ("out.ll", "old")]);
+    for call in ["in.ll -o out.ll", "in.ll -o missing/out.ll", "in.ll -i", "in.ll"] {
+        let run = folder.castopt(call);
+        run.assert_fails(1, "found `junk`");
+        assert_eq!(run.out, "");
+    }
+    assert_eq!((&*folder.read("out.ll"), fs::read_dir(&folder.0).unwrap().count()), ("old", 2));
+}
+
 /// A module of many parts, each function of which is renumbered and named by a `blockaddress`.
 fn many_functions() -> String {
     let function = |n| {
         format!(
             "@exit{n} = constant ptr blockaddress(@f{}, %4)\ndefine i32 @f{n}(i8 %0) {{\n  \
              %2 = zext i8 %0 to i16\n  %3 = zext i16 %2 to i32\n  br label %4\n4:\n  ret i32 %3\n}}\n",
-            1999 - n
+            7999 - n
         )
     };
-    (0..2000).map(function).collect()
+    (0..8000).map(function).collect()
 }
 
 #[test]
 fn any_number_of_threads_gives_the_same_text() {
     let folder = Folder::with(&[("in.ll", &many_functions())]);
     let folded = folder.castopt("in.ll --threads=1").output();
-    assert_eq!(folded.matches(", %3)\n").count(), 2000);
+    assert_eq!(folded.matches(", %3)\n").count(), 8000);
     assert!(folder.castopt("in.ll --threads=5").output() == folded);
+    folder.castopt("in.ll -o out.ll").output();
+    assert!(folder.read("out.ll") == folded);
 }
 
 #[test]
