@@ -20,8 +20,8 @@ pub struct Options {
     pub max_rewrites: Option<u64>,
     /// List each fold and each declined pair in the [`Report`].
     pub remarks: bool,
-    /// Stop after one sweep, as instcombine does, and not when a sweep finds nothing. That saves a
-    /// third of the time, and leaves a second run about one cast in two hundred.
+    /// Stop after one sweep, as instcombine does, and not when a sweep finds nothing. That is quicker,
+/// but may leave a little for a second run.
     pub one_sweep: bool,
 }
 

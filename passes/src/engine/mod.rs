@@ -75,7 +75,6 @@ pub struct Cx {
     links: Vec<uses::Link>,
     proposal: proposal::Proposal,
     deferred: Vec<Value>,
-
     rule: &'static Rule,
     /// How many simplifications the builder is inside.
     simplifications: u32,
@@ -102,7 +101,6 @@ impl Cx {
             report: Report::default(),
             analyses: Analyses::default(),
             unvisited: Vec::new(),
-
             has_had_casts: false,
             info: Vec::new(),
             scratch: Vec::new(),
