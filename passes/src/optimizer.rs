@@ -20,8 +20,8 @@ pub struct Options {
     pub max_rewrites: Option<u64>,
     /// List each fold and each declined pair in the [`Report`].
     pub remarks: bool,
-    /// Stop after one sweep, as instcombine does, and not when a sweep finds nothing. That is quicker,
-/// but may leave a little for a second run.
+    /// Stop after one sweep, as instcombine does. That is quicker, but may leave a little for a
+    /// second run.
     pub one_sweep: bool,
 }
 
@@ -135,7 +135,6 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
     if let Some(inst) = cx.unvisited.pop() {
         visit(cx, dispatch, inst);
     }
-    cx.end_sweep();
     cx.report.rewrites() > before
 }
 

@@ -27,6 +27,7 @@ const UNREACHABLE: u32 = u32::MAX;
 impl Cx {
     /// Starts all use counts and analyses afresh, and lists the dead instructions unless they stay.
     pub fn take_census(&mut self, keep_dead: bool) {
+        self.is_finishing = false;
         self.make_links();
         let Self { function, cfg, info, links, census, analyses, proposal, .. } = self;
         info.clear();
@@ -81,7 +82,6 @@ impl Census {
             while let Some(inst) = next {
                 (next, position) = (function.prev_inst(inst), position - 1);
                 info[inst.index()].position = position;
-
                 let effects = function.effects(inst);
                 if effects.is_removable() {
                     if info[inst.index()].uses == 0 && !keep_dead {

@@ -11,7 +11,7 @@ pub struct Measure {
     pub casts: i32,
     pub instructions: i32,
     /// Looking past a cast that has other users gains nothing yet, but lets it die with the last.
-    pub uses_of_casts: i64,
+    pub uses_of_casts: i32,
 }
 
 impl Measure {

@@ -18,9 +18,9 @@ impl Cx {
         for index in 0..self.proposal.replacements.len() {
             let (old, new) = self.proposal.replacements[index];
             // An instruction with no value is kept as if it had one use.
-            let uses = i64::from(self.uses(old));
+            let uses = self.uses(old) as i32;
             self.adjust(old, -uses);
-            self.adjust(new, uses + i64::from(self.ty(new) == Type::VOID));
+            self.adjust(new, uses + i32::from(self.ty(new) == Type::VOID));
             self.kill(old);
         }
         for index in 0..self.proposal.placements.len() {
@@ -39,9 +39,9 @@ impl Cx {
         self.release_operands(released);
     }
 
-    fn adjust(&mut self, value: Value, change: i64) {
+    fn adjust(&mut self, value: Value, change: i32) {
         let uses = &mut self.info_mut(value).uses;
-        *uses = (i64::from(*uses) + change) as u32;
+        *uses = uses.wrapping_add_signed(change);
         self.proposal.adjustments.push((value, change));
         if self.op(value).is_cast() {
             self.proposal.measure.uses_of_casts += change;
@@ -57,7 +57,7 @@ impl Cx {
             if !is_counted(self.op(operand)) {
                 continue;
             }
-            self.adjust(operand, sign.into());
+            self.adjust(operand, sign);
             if self.uses(operand) == 0 && self.effects(operand).is_removable() {
                 self.kill(operand);
             }
@@ -103,7 +103,7 @@ impl Cx {
         let Self { info, proposal, .. } = self;
         for &(value, change) in proposal.adjustments.iter().rev() {
             let uses = &mut info[value.index()].uses;
-            *uses = (i64::from(*uses) - change) as u32;
+            *uses = uses.wrapping_add_signed(-change);
         }
         proposal.dying.iter().for_each(|inst| info[inst.index()].live = true);
     }

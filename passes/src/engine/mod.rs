@@ -175,10 +175,6 @@ impl Cx {
         self.unvisited.extend(self.deferred.drain(..).rev());
     }
 
-    pub fn end_sweep(&mut self) {
-        self.is_finishing = false;
-    }
-
     /// Runs rules that work on the whole function.
     pub fn run_steps(&mut self, rules: RuleSet) {
         for rule in rules.iter() {

@@ -21,7 +21,7 @@ pub struct Proposal {
     pub(super) approved: Option<Value>,
     pub(super) measure: Measure,
     /// Each change made to a use count, so that it can be undone.
-    pub(super) adjustments: Vec<(Value, i64)>,
+    pub(super) adjustments: Vec<(Value, i32)>,
     /// The instructions that die, old and new, users first.
     pub(super) dying: Vec<Value>,
     /// The values that the new code reads, and those just before them.

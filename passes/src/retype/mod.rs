@@ -225,7 +225,6 @@ impl Graph<'_> {
     fn rebuild(&mut self, old: Value, want: Want, dies: bool) -> Option<Built> {
         let op = self.cx.op(old);
         require(can_rebuild(op) && self.cx.width(old) <= 128 && self.fuel > 0)?;
-
         require(dies || op.is_cast())?;
         self.fuel -= 1;
         let built = self.at(old, |graph| match op {

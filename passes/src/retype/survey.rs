@@ -86,7 +86,6 @@ impl<'a> Survey<'a> {
 
     fn operand(&mut self, value: Value, user: Value) -> i32 {
         let (cx, op) = (self.cx, self.cx.op(value));
-
         self.fuel -= 1;
         if !can_rebuild(op) && !matches!(op, Op::BSwap | Op::BitReverse) {
             return self.stop(value, user);

@@ -8,7 +8,6 @@ use crate::web;
 
 /// `bitcast(load p) -> load p` in the new type. Stores of the loaded value change type with it.
 pub fn bitcast_of_load(cx: &mut Cx, cast: Value) -> Option<Value> {
-    require(cx.op(cx.arg(cast, 0)) == Op::Load)?;
     web::push_cast(cx, cast)
 }
 

@@ -8,7 +8,6 @@ use crate::engine::{Cx, require};
 
 /// `cast(cast(... x)) -> fewer casts`, over the types of a chain that passes through a float.
 pub fn cast_chain(cx: &mut Cx, root: Value) -> Option<Value> {
-    require(cx.op(cx.arg(root, 0)).is_cast())?;
     let casts = std::iter::successors(Some(root), |&cast| {
         Some(cx.arg(cast, 0)).filter(|&x| cx.op(x).is_cast() && !cx.shares_a_sign(x))
     });

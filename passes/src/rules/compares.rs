@@ -12,7 +12,6 @@ const STEPS: usize = 6;
 /// `icmp(f x, C) -> icmp(x, C')`, where f adds, scales or extends; with an `add` if need be.
 pub fn icmp_of_bounds(cx: &mut Cx, icmp: Value) -> Option<Value> {
     let (predicate, mut x, constant) = cx.comparison(icmp)?;
-
     let mut bounds = Bounds::of(predicate, cx.as_int(constant)?, cx.width(x))?;
     let mut best = None;
     for _ in 0..STEPS {

@@ -13,7 +13,6 @@ const DEPTH: usize = 6;
 /// `ptrtoint(getelementptr (inttoptr x), i) -> add x, i * size`; also from null or a known address.
 pub fn ptrtoint_of_gep(cx: &mut Cx, cast: Value) -> Option<Value> {
     let (mut base, width) = (cx.arg(cast, 0), cx.width(cast));
-    require(cx.op(base) == Op::GetElementPtr)?;
     let pointer = cx.integral_pointer(cx.ty(base))?;
     let (mut offset, ty) = (Offset::default(), cx.ty(cast).with_width(pointer.index_bits));
     // The cast is free in machine code, so the sum pays only if it replaces the `getelementptr`.
