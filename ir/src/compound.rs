@@ -1,8 +1,10 @@
 //! The pool of types that are too big for a [`Type`]: arrays, structs, functions, target types.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::{CompoundId, Kind, Type};
@@ -32,7 +34,10 @@ pub enum Compound {
 pub struct TypePool {
     pub(crate) shared: Option<Arc<TypePool>>,
     pub(crate) own: Vec<Compound>,
-    pub(crate) ids: FxHashMap<Compound, CompoundId>,
+    /// The places in `own` of the types that can be written in more than one place.
+    ids: HashTable<u32>,
+    /// The names of the types that are too long to write out.
+    pub(crate) aliases: FxHashMap<Type, Box<[u8]>>,
 }
 
 impl TypePool {
@@ -53,8 +58,7 @@ impl TypePool {
     #[inline]
     pub fn get(&self, mut ty: Type) -> Option<&Compound> {
         loop {
-            let Kind::Compound(id) = ty.kind() else { return None };
-            match self.entry(id) {
+            match self.entry(ty.compound_id()?) {
                 Compound::Named { body: Some(body), .. } => ty = *body,
                 compound => return Some(compound),
             }
@@ -80,6 +84,12 @@ impl TypePool {
         Type::typed_ptr(address_space, self.id(Compound::Pointee(pointee)))
     }
 
+    /// The name to print a type by, if it has to have one.
+    #[inline]
+    pub(crate) fn alias(&self, ty: Type) -> Option<&[u8]> {
+        self.shared.as_deref().unwrap_or(self).aliases.get(&ty).map(|name| &**name)
+    }
+
     /// Adds a type that is equal to no other, as a named struct is.
     pub(crate) fn push(&mut self, compound: Compound) -> Type {
         self.own.push(compound);
@@ -97,13 +107,17 @@ impl TypePool {
     }
 
     fn id(&mut self, compound: Compound) -> CompoundId {
-        let shared = self.shared.as_ref().and_then(|shared| shared.ids.get(&compound));
-        if let Some(&id) = shared.or_else(|| self.ids.get(&compound)) {
-            return id;
+        let hash = FxBuildHasher.hash_one(&compound);
+        let place =
+            |pool: &Self| pool.ids.find(hash, |&at| pool.own[at as usize] == compound).copied();
+        let first = self.shared_len() as u32;
+        if let Some(id) = place(self).map(|at| first + at).or_else(|| place(self.shared.as_ref()?))
+        {
+            return CompoundId(id);
         }
-        let id = CompoundId((self.shared_len() + self.own.len()) as u32);
-        self.own.push(compound.clone());
-        self.ids.insert(compound, id);
-        id
+        let Self { own, ids, .. } = self;
+        ids.insert_unique(hash, own.len() as u32, |&at| FxBuildHasher.hash_one(&own[at as usize]));
+        own.push(compound);
+        CompoundId(first + own.len() as u32 - 1)
     }
 }

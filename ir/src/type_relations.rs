@@ -81,15 +81,13 @@ impl TypePool {
     }
 
     /// Whether a type has a size, judging by its outermost part.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_sized(&self, ty: Type) -> bool {
-        match ty.kind() {
-            Kind::Int(_) | Kind::Float(_) | Kind::Ptr(_) => true,
-            _ => !matches!(
+        ty.is_primitive()
+            || !matches!(
                 self.get(ty),
                 None | Some(Compound::Named { .. } | Compound::Function { .. })
-            ),
-        }
+            )
     }
 
     /// Whether fast-math flags may stand on a result: floats, or an aggregate that starts so.

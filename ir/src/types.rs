@@ -183,6 +183,12 @@ impl Type {
         Self(element.0 | shape)
     }
 
+    /// Whether the type has an entry in a pool.
+    #[inline]
+    pub(crate) const fn is_pooled(self) -> bool {
+        self.0 & POOLED != 0
+    }
+
     /// The type without its entry in a pool.
     #[inline]
     const fn opaque(self) -> Self {
@@ -251,8 +257,7 @@ impl Type {
             LABEL => Kind::Label,
             TOKEN => Kind::Token,
             METADATA => Kind::Metadata,
-            COMPOUND => Kind::Compound(CompoundId((self.0 >> ID_SHIFT) as u32 | payload << 24)),
-            _ => Kind::Void,
+            _ => self.compound_id().map_or(Kind::Void, Kind::Compound),
         }
     }
 
@@ -322,10 +327,23 @@ impl Type {
         self.0 & TAG == PTR
     }
 
+    /// Whether this is an integer, a float, a pointer or a vector of them.
+    #[inline]
+    pub(crate) const fn is_primitive(self) -> bool {
+        matches!(self.0 & TAG, INT..=PTR)
+    }
+
+    /// The entry of a compound type in its pool.
+    #[inline]
+    pub(crate) const fn compound_id(self) -> Option<CompoundId> {
+        let id = CompoundId((self.0 >> ID_SHIFT) as u32 | self.payload() << 24);
+        if self.0 & TAG == COMPOUND { Some(id) } else { None }
+    }
+
     /// The format of a float or of a vector's floats.
     #[inline]
     pub fn float_format(self) -> Option<FloatFormat> {
-        if let Kind::Float(format) = self.kind() { Some(format) } else { None }
+        FloatFormat::ALL.get((self.0 & (TAG | PAYLOAD) ^ FLOAT) as usize).copied()
     }
 
     /// The address space of a pointer or of a vector's pointers.

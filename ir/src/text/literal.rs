@@ -61,18 +61,23 @@ pub(crate) fn float(literal: &[u8]) -> Option<Float> {
         "" => Some(0),
         _ => u64::from_str_radix(digits, 16).ok().map(u128::from),
     };
+    // LLVM overlooks what follows the last word of a format that has two.
+    let last_word = |digits: &str| {
+        let is_hex = digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        word(digits.get(..16).filter(|_| is_hex).unwrap_or(digits))
+    };
     let (letter, digits) = hex.split_at_checked(1)?;
     let (format, bits) = match letter {
         "H" => (FloatFormat::Half, word(digits)? & 0xffff),
         "R" => (FloatFormat::BFloat, word(digits)? & 0xffff),
         "K" => {
             let (high, low) = digits.split_at(digits.len().min(4));
-            (FloatFormat::X86Fp80, word(high)? << 64 | word(low)?)
+            (FloatFormat::X86Fp80, word(high)? << 64 | last_word(low)?)
         }
         "L" | "M" => {
             let (low, high) = digits.split_at_checked(16).unwrap_or(("", digits));
             let format = if letter == "L" { FloatFormat::Fp128 } else { FloatFormat::PpcFp128 };
-            (format, word(high)? << 64 | word(low)?)
+            (format, last_word(high)? << 64 | word(low)?)
         }
         _ => (FloatFormat::Double, word(hex)?),
     };

@@ -25,6 +25,7 @@
 
 mod clock;
 mod error;
+mod intrinsics;
 mod items;
 mod keyword;
 mod lexer;

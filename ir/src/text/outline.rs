@@ -3,16 +3,16 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use memchr::memmem;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::error::{Parsed, Problem, mistake, redefined};
+use super::intrinsics::{self, OddIntrinsics};
 use super::items::{Item, ItemKind, Items};
 use super::keyword::Facts;
 use super::lexer::Lexer;
 use super::name::unescape;
 use super::name_table::NameTable;
-use super::parse::{Locals, Parser, is_misnamed};
+use super::parse::{Locals, NamedType, Parser};
 use super::symbols::Symbols;
 use super::{Assembly, Output, ParseError, Piece, Source, Span, version};
 use crate::{Compound, DataLayout, Dialect, Function, Type, TypePool};
@@ -27,9 +27,8 @@ pub struct Outline<'a> {
     /// Where each part starts, and then the end of the text.
     pub(crate) parts: Vec<u32>,
     pub(crate) symbols: Symbols,
-    /// The names of intrinsics that are declared with another one's signature.
-    pub(crate) misnamed: Arc<FxHashSet<Vec<u8>>>,
-    pub(crate) named_types: NameTable<Type>,
+    pub(crate) odd_intrinsics: Arc<OddIntrinsics>,
+    pub(crate) named_types: NameTable<NamedType>,
     pub(crate) attribute_groups: FxHashMap<u64, Facts>,
     /// Where each metadata node that could be a `!range` starts.
     pub(crate) range_nodes: FxHashMap<u64, u32>,
@@ -57,7 +56,7 @@ impl<'a> Outline<'a> {
             items: Vec::new(),
             parts: Vec::new(),
             symbols: Symbols::default(),
-            misnamed: Arc::default(),
+            odd_intrinsics: Arc::default(),
             named_types: NameTable::default(),
             attribute_groups: FxHashMap::default(),
             range_nodes: FxHashMap::default(),
@@ -115,20 +114,8 @@ impl<'a> Outline<'a> {
         (self.dialect, self.opaque_pointers) = version::judge(self.text, &self.items);
         self.read_target()?;
         self.read_types_and_groups()?;
-        self.misnamed = Arc::new(self.misnamed_intrinsics());
+        self.odd_intrinsics = Arc::new(intrinsics::find_odd(self, &found.symbols));
         Ok(())
-    }
-
-    /// A mistake in a declaration is reported when its part is read.
-    fn misnamed_intrinsics(&self) -> FxHashSet<Vec<u8>> {
-        let (mut declared, mut locals) = (self.blank_function(), Locals::default());
-        let (finder, mut items) = (memmem::Finder::new("llvm."), self.items_of(ItemKind::Declare));
-        items.retain(|item| finder.find(&self.text[item.span.range()]).is_some());
-        let misnamed = items.into_iter().filter_map(|item| {
-            let parser = Parser::new(self, item.span.start as usize, &mut declared, &mut locals);
-            (parser.item(item).is_ok() && is_misnamed(&declared)).then(|| declared.name().to_vec())
-        });
-        misnamed.collect()
     }
 
     fn items_of(&self, kind: ItemKind) -> Vec<Item> {
@@ -175,14 +162,15 @@ impl<'a> Outline<'a> {
                 let spelling = self.text[item.span.start as usize..name.span.end as usize].into();
                 scratch.types.push(Compound::Named { spelling, body: None })
             });
-            if named.is_some_and(|named| !self.named_types.insert(self.text, name, named)) {
+            if named.is_some_and(|named| !self.named_types.insert(self.text, name, named.into())) {
                 return Err(redefined(self.text, name));
             }
             definitions.push((item, name, lexer.pos, named));
         }
         for (item, name, body, named) in definitions {
             let mut parser = Parser::new(self, body, &mut scratch, &mut locals);
-            let alias = parser.type_definition(named)?;
+            let spelling = &self.text[name.with_sigil().range()];
+            let alias = parser.type_definition(named, spelling)?;
             item.check_end(&parser.lex)?;
             if alias.is_some_and(|alias| !self.named_types.insert(self.text, name, alias)) {
                 return Err(redefined(self.text, name));

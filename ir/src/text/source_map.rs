@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
+use super::intrinsics::OddIntrinsics;
 use super::lexer::Lexer;
 use super::name::Name;
 use super::{Source, Span};
@@ -68,8 +67,7 @@ pub(crate) struct SourceMap {
     pub mentions: Vec<Mention>,
     /// In text order.
     pub uses: Vec<Use>,
-    /// The names of intrinsics that the text declares with another one's signature.
-    pub misnamed: Arc<FxHashSet<Vec<u8>>>,
+    pub odd_intrinsics: Arc<OddIntrinsics>,
 }
 
 impl SourceMap {

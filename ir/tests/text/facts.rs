@@ -153,3 +153,24 @@ fn a_value_knows_its_line_and_column() {
     let f = &module.functions()[0];
     assert_eq!(module.source().locate(f.span(named(f, "%x")).unwrap().start).to_string(), "3:2");
 }
+
+#[test]
+fn an_alias_may_stand_for_label() {
+    let module = parse(
+        "%l = type label %b = type i1
+         define void @f() { br %l %x x: br %b 0, %l %y, %l %y y: switch i1 0, %l %x [i1 1, %l %y] }",
+    );
+    let f = &module.functions()[0];
+    assert_eq!(f.blocks().map(|block| f.successors(block).count()).collect::<Vec<_>>(), [1, 2, 2]);
+}
+
+#[test]
+fn digits_after_the_last_word_of_a_long_float_are_overlooked() {
+    let long = ["x86_fp80 0xK3FFF8000000000000000", "fp128 0xL00000000000000014000000000000000"];
+    for literal in long {
+        let module =
+            parse(&format!("define void @f() {{ fneg {literal} fneg {literal}1234 ret void }}"));
+        let f = &module.functions()[0];
+        assert!(f.same(f.operands(named(f, "%1"))[0], f.operands(named(f, "%2"))[0]));
+    }
+}

@@ -141,6 +141,60 @@ fn a_new_call_avoids_a_name_that_is_declared_with_another_signature() {
     }
 }
 
+/// The text after a call of `llvm.ctpop` on `%x` has been placed at its end.
+fn with_ctpop(text: &str) -> String {
+    edited(text, |f| {
+        let ret = f.all_insts().last().unwrap();
+        place(f, ret, Op::Ctpop, Type::I8, &[named(f, "%x")]);
+    })
+}
+
+#[test]
+fn a_new_call_goes_to_the_address_space_of_its_declaration() {
+    for (layout, space) in [("P1", 0), ("P0", 2)] {
+        let text = format!(
+            "target datalayout = \"{layout}\" define void @f(i8 %x) {{ ret void }}\n\
+             declare i8 @llvm.ctpop.i8(i8) addrspace({space})\n"
+        );
+        let call = format!("%1 = call addrspace({space}) i8 @llvm.ctpop.i8(i8 %x) ret");
+        assert_eq!(with_ctpop(&text), text.replace("ret", &call));
+    }
+}
+
+#[test]
+fn a_variable_is_no_intrinsic() {
+    let text = "@llvm.ctpop.i8 = external global i8\n\
+                define void @f(i8 %x) { %y = call i8 @llvm.ctpop.i8(i8 %x) ret void }\n";
+    let module = parse(text);
+    let f = &module.functions()[0];
+    assert_eq!(f.op(named(f, "%y")), Op::Call);
+    assert!(with_ctpop(text).contains("%1 = call i8 @llvm.ctpop.i8.1(i8 %x)"));
+}
+
+#[test]
+fn a_parameter_with_an_empty_name_gets_its_number() {
+    let text = r#"define void @f(i8 %"", i8) { %dead = freeze i8 %0 ret void }"#;
+    let printed = edited(text, |f| remove(f, "%dead"));
+    assert_eq!(printed, "define void @f(i8 %0, i8) { ret void }");
+}
+
+#[test]
+fn a_type_that_is_too_long_to_write_out_is_printed_as_its_alias() {
+    for link in ["[1 x %t]", "[1 x { %t, %t }]", "%t*", "target(\"t\", %t, %t)"] {
+        let links = (0..20_000)
+            .map(|n| format!("%t{} = type {}\n", n + 1, link.replace("%t", &format!("%t{n}"))));
+        let text = format!(
+            "%t0 = type i8\n{}define void @f(%t20000 %x) {{ ret void }}",
+            links.collect::<String>()
+        );
+        let printed = edited(&text, |f| {
+            let (ret, x) = (f.all_insts().next().unwrap(), named(f, "%x"));
+            place(f, ret, Op::Freeze, f.ty(x), &[x]);
+        });
+        assert!(printed.ends_with("{ %1 = freeze %t20000 %x ret void }"), "{link}");
+    }
+}
+
 #[test]
 fn a_label_that_starts_with_a_digit_is_quoted_where_it_is_used() {
     let text = r#"define void @f() { br i1 true, label %"1a", label %"1a" 1a: ret void }"#;

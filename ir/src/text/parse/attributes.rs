@@ -59,6 +59,11 @@ impl Parser<'_, '_> {
         Ok(said)
     }
 
+    /// The address space that a function's attributes give it, if any.
+    pub fn function_space(mut self) -> Option<u32> {
+        self.attributes().ok()?.address_space
+    }
+
     #[inline(always)]
     fn may_be_attribute(&self) -> bool {
         matches!(self.lex.peek(), b'a'..=b'z' | b'"' | b'#')

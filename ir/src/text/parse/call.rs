@@ -4,11 +4,12 @@ use super::Parser;
 use super::attributes::Said;
 use super::instruction::Draft;
 use crate::text::error::Parsed;
+use crate::text::intrinsics;
 use crate::text::keyword::Facts;
 use crate::text::lexer::Lexer;
 use crate::text::symbols::Symbol;
 use crate::typing::Typing;
-use crate::{Compound, Constant, Detail, Flags, Format, Function, Inst, Marks, Op, Type};
+use crate::{Compound, Constant, Detail, Flags, Inst, Marks, Op, Type};
 
 /// What is known of a function from its name and its attributes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,33 +21,12 @@ pub(crate) struct Callee {
 
 impl Callee {
     fn new(name: &[u8], facts: Facts) -> Self {
-        let Some(name) = name.strip_prefix(b"llvm.") else {
-            return Self { facts, ..Self::default() };
-        };
         let is_debug = matches!(
-            name,
-            b"dbg.value" | b"dbg.declare" | b"dbg.assign" | b"dbg.label" | b"dbg.addr"
+            name.strip_prefix(b"llvm.dbg."),
+            Some(b"value" | b"declare" | b"assign" | b"label" | b"addr")
         );
-        Self { facts, intrinsic: intrinsic_named(name), is_debug }
+        Self { facts, intrinsic: intrinsics::opcode(name), is_debug }
     }
-}
-
-/// The opcode that a name stands for, given without its `llvm.`.
-fn intrinsic_named(name: &[u8]) -> Option<Op> {
-    Op::ALL.iter().copied().find(|op| {
-        op.format() == Format::Intrinsic
-            && matches!(name.strip_prefix(op.mnemonic().as_bytes()), Some([] | [b'.', ..]))
-    })
-}
-
-/// Whether a declaration has an intrinsic's name, but not the signature that the name spells.
-pub(crate) fn is_misnamed(declared: &Function) -> bool {
-    let op = declared.name().strip_prefix(b"llvm.").and_then(intrinsic_named);
-    let last = declared.params().last().map_or(Type::VOID, |&last| declared.ty(last));
-    op.is_some_and(|op| {
-        let name = declared.types.intrinsic_name(op, declared.result_type(), last);
-        name != declared.name() || Some(declared.params().len()) < op.intrinsic_arity()
-    })
 }
 
 impl Parser<'_, '_> {
@@ -105,6 +85,8 @@ impl Parser<'_, '_> {
         let value = self.function.add_constant(ty, Constant::Symbol(text));
         self.function.operands.push(value);
         let callee = match symbol {
+            // A variable, whatever its name.
+            Some(Symbol { attributes: 0, .. }) => Callee::default(),
             Some(symbol) => {
                 *symbol.callee.get_or_init(|| Callee::new(&name, self.declared_facts(symbol)))
             }
@@ -118,9 +100,6 @@ impl Parser<'_, '_> {
 
     /// What a function's own attributes say. A mistake in them is reported where they stand.
     fn declared_facts(&mut self, symbol: &Symbol) -> Facts {
-        if symbol.attributes == 0 {
-            return Facts::empty();
-        }
         let here = self.lex;
         self.lex = Lexer::new(here.text, symbol.attributes as usize);
         let said = self.attributes().unwrap_or_default();

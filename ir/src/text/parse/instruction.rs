@@ -177,7 +177,9 @@ impl Parser<'_, '_> {
 
     /// Parses `label %name`.
     pub(super) fn label_operand(&mut self) -> Parsed {
-        self.lex.expect_word("label")?;
+        if !self.eat_label_type() {
+            return Err(self.lex.expected("`label`"));
+        }
         self.bare_label()
     }
 
@@ -299,13 +301,15 @@ impl Parser<'_, '_> {
     }
 
     fn branch(&mut self) -> Parsed {
-        if !self.lex.at("label") {
-            self.typed_operand()?;
+        if self.eat_label_type() {
+            return self.bare_label();
+        }
+        self.typed_operand()?;
+        for _ in 0..2 {
             self.lex.expect(b',')?;
             self.label_operand()?;
-            self.lex.expect(b',')?;
         }
-        self.label_operand()
+        Ok(())
     }
 
     fn switch(&mut self) -> Parsed {

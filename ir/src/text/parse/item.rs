@@ -20,7 +20,7 @@ impl Parser<'_, '_> {
             span: item.span,
             mentions: Vec::new(),
             uses: Vec::new(),
-            misnamed: self.outline.misnamed.clone(),
+            odd_intrinsics: self.outline.odd_intrinsics.clone(),
         });
         self.locals.mentions = std::mem::take(&mut map.mentions);
         self.locals.uses = std::mem::take(&mut map.uses);

@@ -13,8 +13,9 @@ mod metadata;
 mod names;
 mod types;
 
-pub(crate) use call::{Callee, is_misnamed};
+pub(crate) use call::Callee;
 pub(crate) use locals::Locals;
+pub(crate) use types::NamedType;
 
 use super::error::{MAX_DEPTH, Mistake, Parsed, Problem, mistake};
 use super::lexer::Lexer;
@@ -33,6 +34,8 @@ pub(crate) struct Parser<'r, 'a> {
     undefined_global: Option<Span>,
     /// Whether the function has a `!dbg`.
     has_debug_info: bool,
+    /// The sum of the lengths of the types that aliases have stood for.
+    expansion: u32,
 }
 
 impl<'r, 'a> Parser<'r, 'a> {
@@ -52,6 +55,7 @@ impl<'r, 'a> Parser<'r, 'a> {
             depth: 0,
             undefined_global: None,
             has_debug_info: false,
+            expansion: 0,
         }
     }
 

@@ -8,7 +8,25 @@ use crate::text::keyword::Keyword;
 use crate::text::lexer::{Lexer, is_name_byte};
 use crate::text::name::unescape;
 use crate::text::{nearest, nearest_type};
-use crate::{Compound, Flags, Kind, Type};
+use crate::{Compound, Flags, Type};
+
+/// A type that takes more bytes than this to write out is printed as its alias. A chain of aliases
+/// can make one of any depth, and of exponential length.
+const LONGEST_WRITTEN_OUT: u32 = 256;
+
+/// What a `%name` means as a type.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NamedType {
+    ty: Type,
+    /// Roughly the bytes of the type that an alias stands for; zero for a struct.
+    expansion: u32,
+}
+
+impl From<Type> for NamedType {
+    fn from(ty: Type) -> Self {
+        Self { ty, expansion: 0 }
+    }
+}
 
 impl Parser<'_, '_> {
     /// Parses a type.
@@ -82,10 +100,28 @@ impl Parser<'_, '_> {
 
     fn named_type(&mut self) -> Parsed<Type> {
         let name = self.lex.name()?;
-        self.outline.named_types.get(self.lex.text, name).copied().ok_or_else(|| {
+        let Some(named) = self.outline.named_types.get(self.lex.text, name) else {
             let span = name.with_sigil();
-            mistake(span, Problem::UndefinedType(self.lex.excerpt(span)))
-        })
+            return Err(mistake(span, Problem::UndefinedType(self.lex.excerpt(span))));
+        };
+        self.expansion = self.expansion.saturating_add(named.expansion);
+        Ok(named.ty)
+    }
+
+    /// Passes `label` or an alias for it, if that is next.
+    #[inline(always)]
+    pub(super) fn eat_label_type(&mut self) -> bool {
+        self.lex.eat_word("label") || self.lex.peek() == b'%' && self.eat_label_alias()
+    }
+
+    #[cold]
+    fn eat_label_alias(&mut self) -> bool {
+        let start = self.lex;
+        let is_label = matches!(self.named_type(), Ok(Type::LABEL));
+        if !is_label {
+            self.lex = start;
+        }
+        is_label
     }
 
     fn array_type(&mut self) -> Parsed<Type> {
@@ -120,9 +156,8 @@ impl Parser<'_, '_> {
         let element = self.ty()?;
         self.lex.expect(b'>')?;
         let is_target = matches!(self.function.types.get(element), Some(Compound::Target { .. }));
-        let is_scalar = matches!(element.kind(), Kind::Int(_) | Kind::Float(_) | Kind::Ptr(_));
         match u32::try_from(lanes) {
-            _ if element.is_vector() || !(is_scalar || is_target) => {
+            _ if element.is_vector() || !(element.is_primitive() || is_target) => {
                 Err(self.invalid(start, "a vector holds integers, floats or pointers"))
             }
             Ok(lanes) if is_target && lanes > Type::MAX_POOLED_LANES => {
@@ -238,8 +273,19 @@ impl Parser<'_, '_> {
 
     /// Parses what follows `%name = type`. It becomes the body of `named` if the name is a
     /// struct's; otherwise the name is another for the type that this gives.
-    pub fn type_definition(&mut self, named: Option<Type>) -> Parsed<Option<Type>> {
-        let Some(named) = named else { return self.ty().map(Some) };
+    pub fn type_definition(
+        &mut self,
+        named: Option<Type>,
+        name: &[u8],
+    ) -> Parsed<Option<NamedType>> {
+        let Some(named) = named else {
+            let (start, ty) = (self.lex.pos, self.ty()?);
+            let expansion = self.expansion.saturating_add((self.lex.end - start) as u32);
+            if self.expansion > 0 && expansion > LONGEST_WRITTEN_OUT && ty.is_pooled() {
+                self.function.types.aliases.entry(ty).or_insert_with(|| name.into());
+            }
+            return Ok(Some(NamedType { ty, expansion }));
+        };
         match self.struct_body()? {
             Some(body) => self.function.types.set_body(named, body),
             None => self.lex.expect_word("opaque")?,

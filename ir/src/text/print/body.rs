@@ -116,7 +116,8 @@ impl<'b, 's> Body<'b, 's> {
         let number = self.numbering.number(mention.value);
         if number == ABSENT || self.function.nodes[mention.value].alias.is_some() {
             self.replace(mention);
-        } else if number != mention.number && mention.span.start < mention.span.end {
+        } else if number != NO_NUMBER && mention.span.start < mention.span.end {
+            // Even if it has not moved: LLVM miscounts the parameters after a `%""`.
             let digits = Span { start: mention.span.start + 1, ..mention.span };
             write_number(self.splicer.cut(digits), number);
         }

@@ -77,6 +77,9 @@ impl TypePool {
 
     /// Appends a type.
     pub(super) fn write(&self, out: &mut Vec<u8>, ty: Type) {
+        if let Some(alias) = self.alias(ty) {
+            return out.extend_from_slice(alias);
+        }
         if let Some(lanes) = ty.lanes() {
             out.extend_from_slice(if ty.is_scalable() { b"<vscale x " } else { b"<" });
             write_number(out, lanes);

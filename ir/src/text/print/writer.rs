@@ -3,6 +3,7 @@
 use super::numbering::{ABSENT, Numbering};
 use super::spell::{put, write_number, write_string, write_symbol};
 use crate::text::Span;
+use crate::text::intrinsics::Oddity;
 use crate::text::lexer::Lexer;
 use crate::text::source_map::{Mention, NO_NUMBER, Role};
 use crate::{
@@ -305,6 +306,9 @@ impl<'w> Writer<'w> {
         if function.source().is_none() {
             self.value_attributes(inst.marks, function.range(call));
         }
+        if let Some(space) = self.callee_space(call) {
+            put(self.out, format_args!("addrspace({space}) "));
+        }
         self.ty(inst.ty);
         self.str(" ");
         match self.intrinsic_name(call) {
@@ -332,10 +336,26 @@ impl<'w> Writer<'w> {
             .ty(*function.operands(call).last().filter(|_| op.format() == Format::Intrinsic)?);
         let mut name = function.types.intrinsic_name(op, function.ty(call), last);
         // LLVM puts a wrong suffix right, both in the text's declaration and in this one.
-        while function.source_map.as_ref().is_some_and(|map| map.misnamed.contains(&name)) {
+        while self.oddity(&name) == Some(Oddity::Misnamed) {
             name.extend_from_slice(b".1");
         }
         Some(name)
+    }
+
+    fn oddity(&self, intrinsic: &[u8]) -> Option<Oddity> {
+        self.function.source_map.as_ref()?.odd_intrinsics.get(intrinsic).copied()
+    }
+
+    /// The address space of a callee, unless it goes without saying.
+    fn callee_space(&self, call: Value) -> Option<u32> {
+        let function = self.function;
+        let space = match self.intrinsic_name(call).map(|name| self.oddity(&name)) {
+            Some(Some(Oddity::Placed(space))) => return Some(space),
+            Some(_) => return None,
+            None => function.ty(function.operands(call)[0]).address_space()?,
+        };
+        let usual = function.layout.as_ref().and_then(|layout| layout.named_address_space(b"P"));
+        (space != usual.unwrap_or(0)).then_some(space)
     }
 
     /// The declaration that a direct call needs if it is printed from structure.
@@ -357,6 +377,9 @@ impl<'w> Writer<'w> {
         text.push(b'(');
         function.types.write_list(&mut text, &params, false);
         text.push(b')');
+        if let Some(space) = self.callee_space(call) {
+            put(&mut text, format_args!(" addrspace({space})"));
+        }
         Some((name, text))
     }
 }

@@ -1,0 +1,62 @@
+//! The names of the intrinsics that are opcodes, and what a module has made of those names.
+
+use rustc_hash::FxHashMap;
+
+use super::Outline;
+use super::items::ItemKind;
+use super::name::Name;
+use super::parse::{Locals, Parser};
+use crate::{Format, Function, Op, Type};
+
+/// The intrinsics that a new call cannot simply name, by their names.
+pub(crate) type OddIntrinsics = FxHashMap<Vec<u8>, Oddity>;
+
+/// What is odd about the symbol that has an intrinsic's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Oddity {
+    /// It is a variable, or lacks the signature that its name spells.
+    Misnamed,
+    /// Its declaration gives an address space.
+    Placed(u32),
+}
+
+/// The opcode that a symbol stands for.
+pub(crate) fn opcode(name: &[u8]) -> Option<Op> {
+    let name = name.strip_prefix(b"llvm.")?;
+    Op::ALL.iter().copied().find(|op| {
+        op.format() == Format::Intrinsic
+            && matches!(name.strip_prefix(op.mnemonic().as_bytes()), Some([] | [b'.', ..]))
+    })
+}
+
+/// Looks through the symbols, each of which comes with the place of its attributes. A mistake in
+/// a declaration is reported when its part is read.
+pub(crate) fn find_odd(outline: &Outline, symbols: &[(Name, u32)]) -> OddIntrinsics {
+    let (mut declared, mut locals) = (outline.blank_function(), Locals::default());
+    let odd = symbols.iter().filter_map(|&(name, attributes)| {
+        let symbol = name.symbol(outline.text);
+        let op = opcode(&symbol)?;
+        let index = outline.items.partition_point(|item| item.span.end <= name.span.start);
+        let item = outline.items[index];
+        if item.kind == ItemKind::Declare {
+            Parser::new(outline, item.span.start as usize, &mut declared, &mut locals)
+                .item(item)
+                .ok()?;
+        }
+        let oddity = if item.kind == ItemKind::Declare && has_signature(&declared, op) {
+            let parser = Parser::new(outline, attributes as usize, &mut declared, &mut locals);
+            Oddity::Placed(parser.function_space()?)
+        } else {
+            Oddity::Misnamed
+        };
+        Some((symbol.into_owned(), oddity))
+    });
+    odd.collect()
+}
+
+/// Whether a declaration has the signature that its name spells.
+fn has_signature(declared: &Function, op: Op) -> bool {
+    let last = declared.params().last().map_or(Type::VOID, |&last| declared.ty(last));
+    declared.types.intrinsic_name(op, declared.result_type(), last) == declared.name()
+        && Some(declared.params().len()) >= op.intrinsic_arity()
+}
