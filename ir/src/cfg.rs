@@ -1,4 +1,7 @@
 //! Predecessors, reverse postorder and dominators.
+//!
+//! Most blocks have one or two edges, so the loops here run over all edges at once where they can:
+//! a processor cannot foresee the end of a loop over those of one block.
 
 use cranelift_entity::EntityRef;
 
@@ -9,44 +12,57 @@ const NONE: u32 = u32::MAX;
 /// The control-flow graph of a function. Its buffers are reused from one function to the next.
 #[derive(Clone, Debug, Default)]
 pub struct Cfg {
-    successors: Edges,
-    predecessors: Edges,
-    /// Each block's place in `visits`; `NONE` if it is unreachable.
-    visit_of: Vec<u32>,
+    /// For each block, and for one more that ends the last one's edges.
+    places: Vec<Place>,
+    predecessors: Vec<Block>,
+    order: Vec<Block>,
+    /// The source and the target of each edge, in text order.
+    edges: Vec<(Block, Block)>,
     /// The reachable blocks in depth-first preorder.
     visits: Vec<Visit>,
-    order: Vec<Block>,
+    /// Each edge from a later visit to an earlier one: its source, and the next with its target.
+    late_edges: Vec<(u32, u32)>,
     stack: Vec<(u32, u32)>,
 }
 
-/// For each block `b`, its neighbours are `blocks[starts[b]..starts[b + 1]]`.
-#[derive(Clone, Debug, Default)]
-struct Edges {
-    starts: Vec<u32>,
-    blocks: Vec<Block>,
+/// What is known of a block.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    /// Where its edges start in `Cfg::edges`, and in `Cfg::predecessors`.
+    first_out: u32,
+    first_in: u32,
+    /// Its index in `Cfg::visits`; `NONE` if it is unreachable.
+    visit: u32,
+    /// The blocks that it dominates; none if it is unreachable.
+    dominated: Subtree,
 }
 
-impl Edges {
-    #[inline]
-    fn of(&self, block: Block) -> &[Block] {
-        &self.blocks[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
-    }
+/// The nodes of a tree whose `enter` is in `enter..enter + size`.
+#[derive(Clone, Copy, Debug)]
+struct Subtree {
+    enter: u32,
+    size: u32,
 }
 
-/// A reachable block. Its links are places in `Cfg::visits`.
+const LEAF: Subtree = Subtree { enter: 0, size: 1 };
+
+const UNREACHED: Place =
+    Place { first_out: 0, first_in: 0, visit: NONE, dominated: Subtree { enter: NONE, size: 0 } };
+
+/// A reachable block. Its links are indices in `Cfg::visits`.
 #[derive(Clone, Copy, Debug)]
 struct Visit {
     block: Block,
     /// The parent in the depth-first tree, then the immediate dominator.
-    idom: u32,
+    parent: u32,
+    subtree: Subtree,
     /// The semidominator.
     semi: u32,
     /// A compressed link towards the root, and the lowest semidominator on the way.
     ancestor: u32,
     lowest: u32,
-    /// The blocks that this one dominates are those whose `enter` is in `enter..enter + size`.
-    enter: u32,
-    size: u32,
+    /// The first of `Cfg::late_edges` that leads here.
+    late_edge: u32,
 }
 
 impl Cfg {
@@ -60,9 +76,14 @@ impl Cfg {
     /// Replaces the graph with that of `function`.
     pub fn compute(&mut self, function: &Function) {
         self.collect_edges(function);
-        self.search(function.blocks().len());
+        self.search();
+        // A preorder that takes the last child first is the reverse of the search's postorder.
+        self.order.resize(self.visits.len(), Block::new(0));
+        let order = &mut self.order[..];
+        number_tree(&mut self.visits, |block, subtree| order[subtree.enter as usize] = block);
         self.find_dominators();
-        self.number_dominator_tree();
+        let places = &mut self.places[..];
+        number_tree(&mut self.visits, |block, subtree| places[block.index()].dominated = subtree);
     }
 
     /// The reachable blocks in reverse postorder: each comes after all that dominate it.
@@ -74,153 +95,147 @@ impl Cfg {
     /// The source of each edge into a block, in text order, repeats and unreachable ones included.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        self.predecessors.of(block)
+        let (next, this) = (self.places[block.index() + 1], self.places[block.index()]);
+        &self.predecessors[this.first_in as usize..next.first_in as usize]
     }
 
     /// Whether there is a path from the entry to `block`.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.visit_of[block.index()] != NONE
-    }
-
-    #[inline]
-    fn visit(&self, block: Block) -> Option<&Visit> {
-        self.visits.get(self.visit_of[block.index()] as usize)
+        self.places[block.index()].visit != NONE
     }
 
     /// The nearest other block that dominates a reachable block other than the entry.
     pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        Some(self.visits[self.visit(block)?.idom as usize].block).filter(|&idom| idom != block)
+        let visit = self.visits.get(self.places[block.index()].visit as usize)?;
+        Some(self.visits[visit.parent as usize].block).filter(|&parent| parent != block)
     }
 
     /// Whether every path from the entry to `b` meets `a`; so always, if `b` is unreachable.
     #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        let Some(b) = self.visit(b) else { return true };
-        self.visit(a).is_some_and(|a| b.enter.wrapping_sub(a.enter) < a.size)
+        let (a, b) = (self.places[a.index()].dominated, self.places[b.index()].dominated);
+        b.enter.wrapping_sub(a.enter) < a.size || b.size == 0
     }
 
     fn collect_edges(&mut self, function: &Function) {
-        let (out, into) = (&mut self.successors, &mut self.predecessors);
-        out.starts.clear();
-        out.blocks.clear();
-        out.starts.push(0);
+        self.edges.clear();
+        self.places.clear();
+        self.places.resize(function.blocks().len() + 1, UNREACHED);
+        let places = &mut self.places[..];
         for block in function.blocks() {
-            out.blocks.extend(function.successors(block));
-            out.starts.push(out.blocks.len() as u32);
+            for target in function.successors(block) {
+                self.edges.push((block, target));
+                places[target.index()].first_in += 1;
+            }
+            places[block.index() + 1].first_out = self.edges.len() as u32;
         }
 
-        // A counting sort by target: `starts` first holds each run's end, and steps back.
-        into.starts.clear();
-        into.starts.resize(out.starts.len(), 0);
-        for target in &out.blocks {
-            into.starts[target.index()] += 1;
-        }
+        // A counting sort by target: `first_in` becomes each run's end, and steps back.
         let mut end = 0;
-        for start in &mut into.starts {
-            end += *start;
-            *start = end;
+        for place in &mut *places {
+            end += place.first_in;
+            place.first_in = end;
         }
-        into.blocks.resize(out.blocks.len(), Block::new(0));
-        for block in function.blocks().rev() {
-            for target in out.of(block) {
-                into.starts[target.index()] -= 1;
-                into.blocks[into.starts[target.index()] as usize] = block;
-            }
+        self.predecessors.resize(self.edges.len(), Block::new(0));
+        let predecessors = &mut self.predecessors[..];
+        for &(source, target) in self.edges.iter().rev() {
+            let first = &mut places[target.index()].first_in;
+            *first -= 1;
+            predecessors[*first as usize] = source;
         }
     }
 
     /// Searches depth first, last successor first, so that the order tends to follow the text.
-    fn search(&mut self, block_count: usize) {
-        self.visit_of.clear();
-        self.visit_of.resize(block_count, NONE);
-        self.visits.clear();
-        self.order.clear();
-        if block_count > 0 {
-            self.discover(Block::new(0), 0);
-        }
-        while let Some((visit, left)) = self.stack.last_mut() {
-            let (parent, block) = (*visit, self.visits[*visit as usize].block);
-            if *left == 0 {
-                self.order.push(block);
-                self.stack.pop();
-                continue;
-            }
-            *left -= 1;
-            let target = self.successors.of(block)[*left as usize];
-            if !self.is_reachable(target) {
-                self.discover(target, parent);
-            }
-        }
-        self.order.reverse();
-    }
-
-    fn discover(&mut self, block: Block, parent: u32) {
-        let place = self.visits.len() as u32;
-        self.visit_of[block.index()] = place;
-        self.visits.push(Visit {
-            block,
-            idom: parent,
-            semi: place,
-            ancestor: parent,
-            lowest: place,
-            enter: 0,
-            size: 1,
-        });
-        self.stack.push((place, self.successors.of(block).len() as u32));
-    }
-
-    /// The Semi-NCA algorithm of Georgiadis and Tarjan.
-    fn find_dominators(&mut self) {
-        for place in (1..self.visits.len()).rev() {
-            let Visit { block, idom: mut semi, .. } = self.visits[place];
-            for edge in 0..self.predecessors(block).len() {
-                let from = self.visit_of[self.predecessors(block)[edge].index()];
-                if from != NONE {
-                    semi = semi.min(self.lowest_semi(from, place as u32));
+    fn search(&mut self) {
+        let Self { places, edges, visits, late_edges, stack, .. } = self;
+        visits.clear();
+        late_edges.clear();
+        let mut next = (places.len() > 1).then_some((0, 0));
+        while let Some((from, target)) = next {
+            let (block, new) = (Block::from_u32(target), visits.len() as u32);
+            let place = &mut places[block.index()];
+            match visits.get_mut(place.visit as usize) {
+                Some(visit) if from <= place.visit => visit.semi = visit.semi.min(from),
+                Some(visit) => {
+                    late_edges.push((from, visit.late_edge));
+                    visit.late_edge = late_edges.len() as u32 - 1;
+                }
+                None => {
+                    place.visit = new;
+                    visits.push(Visit {
+                        block,
+                        parent: from,
+                        subtree: LEAF,
+                        semi: from,
+                        ancestor: from,
+                        lowest: new,
+                        late_edge: NONE,
+                    });
+                    let out =
+                        place.first_out as usize..places[block.index() + 1].first_out as usize;
+                    if let [others @ .., (_, last)] = &edges[out] {
+                        others.iter().for_each(|(_, other)| stack.push((new, other.as_u32())));
+                        next = Some((new, last.as_u32()));
+                        continue;
+                    }
                 }
             }
-            (self.visits[place].semi, self.visits[place].lowest) = (semi, semi);
+            next = stack.pop();
         }
-        for place in 1..self.visits.len() {
-            let Visit { mut idom, semi, .. } = self.visits[place];
-            while idom > semi {
-                idom = self.visits[idom as usize].idom;
+    }
+
+    /// The Semi-NCA algorithm of Georgiadis and Tarjan. The search has seen to all but late edges.
+    fn find_dominators(&mut self) {
+        let visits = &mut self.visits[..];
+        for index in (1..visits.len()).rev() {
+            let Visit { mut semi, mut late_edge, .. } = visits[index];
+            while let Some(&(from, next)) = self.late_edges.get(late_edge as usize) {
+                semi = semi.min(lowest_semi(visits, &mut self.stack, from, index as u32));
+                late_edge = next;
             }
-            self.visits[place].idom = idom;
+            (visits[index].semi, visits[index].lowest) = (semi, semi);
+        }
+        for index in 0..visits.len() {
+            let Visit { mut parent, semi, .. } = visits[index];
+            while parent > semi {
+                parent = visits[parent as usize].parent;
+            }
+            (visits[index].parent, visits[index].subtree) = (parent, LEAF);
         }
     }
+}
 
-    /// The lowest semidominator on the tree path up from `from`, among the places after `done`.
-    fn lowest_semi(&mut self, from: u32, done: u32) -> u32 {
-        if from <= done {
-            return from;
-        }
-        let mut top = from;
-        while self.visits[top as usize].ancestor > done {
-            let above = self.visits[top as usize].ancestor;
-            self.stack.push((top, above));
-            top = above;
-        }
-        while let Some((below, above)) = self.stack.pop() {
-            let Visit { ancestor, lowest, .. } = self.visits[above as usize];
-            let below = &mut self.visits[below as usize];
-            (below.ancestor, below.lowest) = (ancestor, below.lowest.min(lowest));
-        }
-        self.visits[from as usize].lowest
+/// The lowest semidominator on the tree path up from `from`, among the visits after `done`.
+#[inline]
+fn lowest_semi(visits: &mut [Visit], path: &mut Vec<(u32, u32)>, from: u32, done: u32) -> u32 {
+    let mut top = from;
+    while visits[top as usize].ancestor > done {
+        let above = visits[top as usize].ancestor;
+        path.push((top, above));
+        top = above;
     }
+    while let Some((below, above)) = path.pop() {
+        let Visit { ancestor, lowest, .. } = visits[above as usize];
+        let below = &mut visits[below as usize];
+        (below.ancestor, below.lowest) = (ancestor, below.lowest.min(lowest));
+    }
+    visits[from as usize].lowest
+}
 
-    /// Gives each subtree an interval. A dominator precedes all it dominates in `visits`.
-    fn number_dominator_tree(&mut self) {
-        for place in (1..self.visits.len()).rev() {
-            let Visit { idom, size, .. } = self.visits[place];
-            // For now, `enter` is relative to the dominator's.
-            self.visits[place].enter = self.visits[idom as usize].size;
-            self.visits[idom as usize].size += size;
-        }
-        for place in 1..self.visits.len() {
-            self.visits[place].enter += self.visits[self.visits[place].idom as usize].enter;
-        }
+/// Numbers a tree of leaves in preorder, last child first, and tells each block's subtree. A parent
+/// precedes its children in `visits`.
+#[inline]
+fn number_tree(visits: &mut [Visit], mut tell: impl FnMut(Block, Subtree)) {
+    for index in (1..visits.len()).rev() {
+        let Visit { parent, subtree, .. } = visits[index];
+        // For now, `enter` is relative to the parent's.
+        visits[index].subtree.enter = visits[parent as usize].subtree.size;
+        visits[parent as usize].subtree.size += subtree.size;
+    }
+    for index in 0..visits.len() {
+        visits[index].subtree.enter += visits[visits[index].parent as usize].subtree.enter;
+        tell(visits[index].block, visits[index].subtree);
     }
 }
 
@@ -239,6 +254,14 @@ mod tests {
             }
         }
         seen.contains(&to)
+    }
+
+    fn search(function: &Function, block: Block, seen: &mut Vec<Block>, done: &mut Vec<Block>) {
+        if !seen.contains(&block) {
+            seen.push(block);
+            function.successors(block).rev().for_each(|next| search(function, next, seen, done));
+            done.push(block);
+        }
     }
 
     #[test]
@@ -260,6 +283,9 @@ mod tests {
                 function.append(block, branch);
             }
             cfg.compute(&function);
+            let mut postorder = Vec::new();
+            search(&function, blocks[0], &mut Vec::new(), &mut postorder);
+            assert!(cfg.reverse_postorder().iter().rev().eq(&postorder));
             for &b in &blocks {
                 assert_eq!(cfg.is_reachable(b), reaches(&function, b, None));
                 for &a in &blocks {

@@ -387,8 +387,14 @@ impl Function {
     #[inline]
     pub fn element_type(&self, inst: Value) -> Option<Type> {
         let node = &self.nodes[inst];
-        matches!(node.inst.op, Op::Alloca | Op::GetElementPtr)
-            .then(|| self.element_types[node.data as usize])
+        self.held_type(node).filter(|_| matches!(node.inst.op, Op::Alloca | Op::GetElementPtr))
+    }
+
+    /// The element type of a node that has one, and anything for other nodes. This takes no branch.
+    #[inline(always)]
+    pub(crate) fn held_type(&self, node: &Node) -> Option<Type> {
+        let last = self.element_types.len().checked_sub(1)?;
+        Some(self.element_types[last.min(node.data as usize)])
     }
 
     /// The constant that a value is.

@@ -3,8 +3,10 @@
 use std::hash::BuildHasher;
 
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxBuildHasher;
 
+use crate::function::Node;
 use crate::typing::{self, Typing};
 use crate::{Block, Cfg, Constant, Effects, Function, Op, TypeError, Value};
 
@@ -73,8 +75,8 @@ fn fault(value: Value, related: Option<Value>, cause: impl Into<Fault>) -> Verif
 #[derive(Clone, Debug, Default)]
 pub struct Verifier {
     cfg: Cfg,
-    /// For each value, whether the walk in text order has passed it.
-    passed: Vec<bool>,
+    /// For each value that the walk in text order has passed, the block from which on it is there.
+    homes: Vec<PackedOption<Block>>,
     /// For each block, its edges to the phi at hand that have no entry yet, and the entries' value.
     edges: Vec<(u32, Option<Value>)>,
     /// For each block, how many edges enter it from blocks that it does not dominate. Filled when
@@ -94,8 +96,9 @@ impl Verifier {
             let value = function.last_inst(from);
             return Err(VerifyError { value, related: None, cause: Fault::BranchToEntry });
         }
-        self.passed.clear();
-        self.passed.resize(function.value_count(), false);
+        self.homes.clear();
+        let home = |node: &Node| (!node.inst.op.is_inst()).then_some(Block::new(0)).into();
+        self.homes.extend(function.nodes.values().map::<PackedOption<_>, _>(home));
         self.edges.clear();
         self.edges.resize(function.blocks().len(), (0, None));
         self.ways_in.clear();
@@ -106,33 +109,43 @@ impl Verifier {
     }
 
     fn check_block(&mut self, function: &Function, block: Block) -> Verified {
-        let mut previous = Op::Phi;
-        for value in function.insts(block) {
-            let (inst, operands) = (&function.nodes[value].inst, function.operands(value));
+        let (mut previous, mut next) = (Op::Phi, function.first_inst(block));
+        while let Some(value) = next {
+            let (node, operands) = (&function.nodes[value], function.operands(value));
+            let inst = &node.inst;
             check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
-            let typing = Typing { function, inst, operands, element: function.element_type(value) };
+            let typing = Typing { function, inst, operands, element: function.held_type(node) };
             typing.check().map_err(|cause| fault(value, None, cause))?;
             if inst.op == Op::Phi {
                 self.check_phi(function, value, block)?;
             } else {
                 for &operand in operands {
-                    self.check_use(function, value, operand, block)?;
+                    if !self.is_passed_on_the_way(operand, block) {
+                        self.check_use(function, value, operand, block)?;
+                    }
                 }
             }
-            if inst.op == Op::Switch {
-                self.check_cases(function, value)?;
+            match inst.op {
+                Op::Switch => self.check_cases(function, value)?,
+                // Its result is there only on one of its edges.
+                Op::Invoke => {}
+                _ => self.homes[value.index()] = block.into(),
             }
-            self.passed[value.index()] = true;
-            previous = inst.op;
+            (previous, next) = (inst.op, node.next.expand());
         }
         Ok(())
     }
 
-    /// Checks that `operand` is there when `user`, which is no phi, runs in `block`.
+    /// Whether a value is a leaf, or stands earlier in the text and on every path to `block`.
     #[inline(always)]
+    fn is_passed_on_the_way(&self, value: Value, block: Block) -> bool {
+        self.homes[value.index()].expand().is_some_and(|home| self.cfg.dominates(home, block))
+    }
+
+    /// Checks that any other `operand` is there when `user`, which is no phi, runs in `block`.
+    #[inline(never)]
     fn check_use(&mut self, f: &Function, user: Value, operand: Value, block: Block) -> Verified {
         let cause = match f.block_of(operand) {
-            None if !f.op(operand).is_inst() => return Ok(()),
             None => Fault::Detached,
             Some(home) if home != block => {
                 if self.is_available(f, operand, home, block) {
@@ -140,7 +153,7 @@ impl Verifier {
                 }
                 Fault::NotDominated
             }
-            _ if self.passed[operand.index()] || !self.cfg.is_reachable(block) => return Ok(()),
+            _ if !self.cfg.is_reachable(block) => return Ok(()),
             _ if operand == user => Fault::SelfReference,
             _ => Fault::UsedTooEarly,
         };
@@ -184,7 +197,7 @@ impl Verifier {
                 return Err(wrong_edge(Fault::ConflictingEdges));
             }
             let reaches = match function.block_of(edge[0]) {
-                None if !function.op(edge[0]).is_inst() => true,
+                _ if self.is_passed_on_the_way(edge[0], from) => true,
                 None => return Err(fault(phi, Some(edge[0]), Fault::Detached)),
                 Some(home) if home == from && normal_target(function, edge[0]) == Some(block) => {
                     true

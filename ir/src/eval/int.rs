@@ -57,7 +57,7 @@ impl Int {
 
     /// `value`, wrapped to a width of at most 64 bits.
     #[inline]
-    fn word(width: u32, value: u64) -> Self {
+    pub(crate) fn word(width: u32, value: u64) -> Self {
         Self { width, bits: Bits::Small(value & u64::MAX.unbounded_shr(64 - width)) }
     }
 

@@ -19,7 +19,9 @@ impl Lexer<'_> {
             return None;
         }
         self.jump(end);
-        Some(if is_negative {
+        Some(if width <= 64 {
+            Int::word(width, if is_negative { magnitude.wrapping_neg() } else { magnitude })
+        } else if is_negative {
             Int::signed(width, -i128::from(magnitude))
         } else {
             Int::new(width, magnitude.into())

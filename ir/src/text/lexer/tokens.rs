@@ -31,6 +31,17 @@ impl<'a> Lexer<'a> {
         (keyword, if len < 16 { len } else { self.word().len() })
     }
 
+    /// The end of the digits from `at` on. Unlike `digits`, it takes no branch for each.
+    #[inline(always)]
+    pub fn after_digits(&self, at: usize) -> usize {
+        const ONES: u64 = u64::MAX / 255;
+        let digits = u64::from_le_bytes(self.bytes_at(at)) ^ (ONES * 0x30);
+        match (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80) {
+            0 => self.many_digits(at).1,
+            others => at + others.trailing_zeros() as usize / 8,
+        }
+    }
+
     /// The value, held at `u64::MAX`, and the end of the digits from `at` on.
     #[inline(always)]
     pub fn digits(&self, at: usize) -> (u64, usize) {
@@ -118,7 +129,7 @@ impl<'a> Lexer<'a> {
     pub fn metadata_name(&mut self) -> &'a [u8] {
         let start = self.pos + 1;
         let end = match self.byte(start) {
-            b'0'..=b'9' => self.find(start, |w| !w.within(b'0', b'9')),
+            b'0'..=b'9' => self.after_digits(start),
             b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => return self.detached_metadata_number(),
             _ => self.find(start, |w| !(w.name() | w.is(b'\\'))),
         };

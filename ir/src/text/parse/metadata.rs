@@ -12,7 +12,7 @@ impl Lexer<'_> {
     /// Passes `!7`, `!"text"`, `!{...}` or `!Name(...)`.
     #[inline(always)]
     pub fn skip_metadata(&mut self) -> Parsed {
-        let end = self.digits(self.pos + 1).1;
+        let end = self.after_digits(self.pos + 1);
         if self.peek() != b'!' || end == self.pos + 1 {
             return self.skip_metadata_node();
         }

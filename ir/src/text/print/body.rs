@@ -97,17 +97,17 @@ impl<'b, 's> Body<'b, 's> {
             let number = self.numbering.number(next.value);
             if number == ABSENT || self.function.nodes[next.value].alias.is_some() {
                 self.replace(&next.mention(self.splicer.text));
-            } else if number != NO_NUMBER {
+            } else if (self.numbering.first_moved..ABSENT).contains(&number) {
                 self.renumber(next.start as usize + 1, number);
             }
         }
     }
 
-    /// Writes `number` in place of the digits at an offset, if there are any and they differ.
+    /// Writes `number` in place of the digits at an offset, if there are any.
     #[inline(always)]
     fn renumber(&mut self, start: usize, number: u32) {
-        let (old, end) = self.lexer.digits(start);
-        if old != number.into() && end > start {
+        let end = self.lexer.after_digits(start);
+        if end > start {
             write_number(self.splicer.cut(Span::new(start, end)), number);
         }
     }

@@ -1,5 +1,7 @@
 //! The numbers and names that a function's values are printed with.
 
+use std::hint::select_unpredictable;
+
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 
@@ -20,6 +22,8 @@ pub(crate) struct Numbering {
     last_heirs: Vec<PackedOption<Value>>,
     /// The old and the new number of each numbered block, in order.
     pub(super) blocks: Vec<(u32, u32)>,
+    /// No value with a lower number has had another one.
+    pub(super) first_moved: u32,
     /// Whether a replaced value is printed as itself, as messages want it.
     pub(super) is_as_written: bool,
 }
@@ -31,30 +35,37 @@ impl Numbering {
         self.numbers.clear();
         self.numbers.resize(function.value_count(), ABSENT);
         self.blocks.clear();
-        let mut next = 0;
+        let (mut next, mut first_moved) = (0, ABSENT);
         let mut count = |numbering: &mut Self, value: Value| {
-            let is_numbered = match function.definition(value) {
-                Some(mention) => mention.number != NO_NUMBER,
-                None => function.ty(value) != Type::VOID && numbering.namesake(value) == value,
+            let old = match function.definition(value) {
+                Some(mention) => mention.number,
+                None if function.ty(value) == Type::VOID => NO_NUMBER,
+                None => {
+                    if numbering.namesake(value) == value {
+                        ABSENT
+                    } else {
+                        NO_NUMBER
+                    }
+                }
             };
-            let number = if is_numbered { next } else { NO_NUMBER };
-            next += u32::from(is_numbered);
+            let number = select_unpredictable(old == NO_NUMBER, NO_NUMBER, next);
+            next += u32::from(old != NO_NUMBER);
+            first_moved = first_moved.min(select_unpredictable(old == number, ABSENT, number));
             numbering.numbers[value.index()] = number;
-            number
+            (old, number)
         };
         for &param in function.params() {
             count(self, param);
         }
         for block in function.blocks() {
-            let label = function.label(block);
-            let number = count(self, label);
-            if let Some(old) = function.definition(label).filter(|_| number != NO_NUMBER) {
-                self.blocks.push((old.number, number));
+            if let numbers @ (..ABSENT, _) = count(self, function.label(block)) {
+                self.blocks.push(numbers);
             }
             for inst in function.insts(block) {
                 count(self, inst);
             }
         }
+        self.first_moved = first_moved;
     }
 
     /// Gives the name of each removed instruction to its last heir, or to that one's, and so on.
