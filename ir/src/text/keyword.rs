@@ -150,9 +150,10 @@ const WORDS: &[(&str, Keyword)] = {
 const SLOTS: usize = 1024;
 
 struct Table {
-    /// An index into `entries`; zero ends a search.
-    slots: [u8; SLOTS],
-    entries: [(u128, Keyword); 256],
+    /// The meaning of a word and its index in `keys`; zero ends a search. A parser can act on the
+    /// meaning while the key is still being compared.
+    slots: [(Keyword, u8); SLOTS],
+    keys: [u128; 256],
     len: usize,
 }
 
@@ -169,16 +170,16 @@ impl Table {
         }
         let key = u128::from_le_bytes(bytes);
         let mut at = slot(key);
-        while self.slots[at] != 0 {
+        while self.slots[at].1 != 0 {
             at = (at + 1) % SLOTS;
         }
         self.len += 1;
-        self.slots[at] = self.len as u8;
-        self.entries[self.len] = (key, keyword);
+        self.slots[at] = (keyword, self.len as u8);
+        self.keys[self.len] = key;
     }
 
     const fn new() -> Self {
-        let mut table = Self { slots: [0; SLOTS], entries: [(0, Keyword::None); 256], len: 0 };
+        let mut table = Self { slots: [(Keyword::None, 0); SLOTS], keys: [0; 256], len: 0 };
         macro_rules! each {
             ($item:pat in $list:expr => $body:expr) => {
                 let mut index = 0;
@@ -211,9 +212,8 @@ impl Keyword {
     pub fn of(key: u128) -> Self {
         let mut at = slot(key);
         loop {
-            let index = TABLE.slots[at];
-            let (known, keyword) = TABLE.entries[usize::from(index)];
-            if known == key {
+            let (keyword, index) = TABLE.slots[at];
+            if TABLE.keys[usize::from(index)] == key {
                 return keyword;
             } else if index == 0 {
                 return Self::Unknown;

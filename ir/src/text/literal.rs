@@ -9,23 +9,24 @@ use crate::{Float, FloatFormat, Int};
 const MAX_BITS: u32 = 4096;
 
 impl Lexer<'_> {
-    /// Passes a decimal integer that a machine word holds, if one is next, and wraps it.
+    /// Passes a decimal integer of under 2^63, if one is next.
     #[inline(always)]
-    pub fn short_integer(&mut self, width: u32) -> Option<Int> {
-        let is_negative = self.peek() == b'-' && width <= MAX_BITS;
+    pub fn short_integer(&mut self) -> Option<i64> {
+        let is_negative = self.peek() == b'-';
         let start = self.pos + usize::from(is_negative);
         let (magnitude, end) = self.digits(start);
-        if end == start || magnitude == u64::MAX || matches!(self.byte(end), b'.' | b'x') {
+        let magnitude = i64::try_from(magnitude).ok()?;
+        if end == start || matches!(self.byte(end), b'.' | b'x') {
             return None;
         }
         self.jump(end);
-        Some(if width <= 64 {
-            Int::word(width, if is_negative { magnitude.wrapping_neg() } else { magnitude })
-        } else if is_negative {
-            Int::signed(width, -i128::from(magnitude))
-        } else {
-            Int::new(width, magnitude.into())
-        })
+        Some(if is_negative { -magnitude } else { magnitude })
+    }
+
+    /// As `short_integer`, wrapped to `width` bits, if those are worth holding.
+    #[inline]
+    pub fn short_int(&mut self, width: u32) -> Option<Int> {
+        Some(Int::signed(width, (width <= MAX_BITS).then(|| self.short_integer())??.into()))
     }
 }
 

@@ -156,8 +156,12 @@ impl<T> NameTable<T> {
     #[inline(always)]
     fn find_key(&self, text: &[u8], key: Key) -> Result<&T, u32> {
         let hash = key.hash();
-        let is_it = |entry: &Entry<T>| entry.hash == hash && key.is(text, entry.spelling);
-        self.named.find(spread(hash), is_it).map(|entry| &entry.value).ok_or(hash)
+        for entry in self.named.iter_hash(spread(hash)) {
+            if entry.hash == hash && key.is(text, entry.spelling) {
+                return Ok(&entry.value);
+            }
+        }
+        Err(hash)
     }
 
     #[inline(always)]

@@ -50,7 +50,7 @@ pub(super) static PREFIXES: [u128; 17] = {
 
 pub(super) const WORD: u8 = 1;
 const NAME: u8 = 2;
-pub(super) const TRIVIA: u8 = 4;
+const TRIVIA: u8 = 4;
 
 pub(super) static CLASSES: [u8; 256] = {
     let (mut classes, mut byte) = ([0; 256], 0);
@@ -65,6 +65,12 @@ pub(super) static CLASSES: [u8; 256] = {
     }
     classes
 };
+
+/// Whether a byte surely starts a token, and no white space or comment.
+#[inline(always)]
+pub(super) fn is_token(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] & TRIVIA == 0
+}
 
 /// Whether a name without quotes can hold this byte.
 #[inline(always)]

@@ -6,7 +6,7 @@ mod skip;
 mod tokens;
 
 pub(crate) use classes::is_name_byte;
-use classes::{CLASSES, PREFIXES, TRIVIA, WORD, Window};
+use classes::{CLASSES, PREFIXES, WORD, Window, is_token};
 use wide::i8x16;
 
 use super::Span;
@@ -74,7 +74,6 @@ impl<'a> Lexer<'a> {
     /// Ends the present token at `end`, and moves to the next.
     #[inline(always)]
     pub fn jump(&mut self, end: usize) {
-        let is_token = |byte: u8| CLASSES[usize::from(byte)] & TRIVIA == 0;
         self.end = end;
         // These must stay branches: computing `pos` would make each token wait for the last.
         let at = end as u32 as usize;
@@ -96,11 +95,17 @@ impl<'a> Lexer<'a> {
     #[cold]
     #[inline(never)]
     fn next_line(text: &[u8], end: usize) -> (usize, u8) {
-        match text.get(end..).and_then(|rest| rest.first_chunk()) {
-            Some(&[b'\n', b' ', b' ', next]) if CLASSES[usize::from(next)] & TRIVIA == 0 => {
-                (end + 3, next)
-            }
-            _ => Self::after_trivia(text, end),
+        Self::after_line_break(text, end).unwrap_or_else(|| Self::after_trivia(text, end))
+    }
+
+    /// The next token, if just a line break as LLVM writes them is before it.
+    #[inline(always)]
+    fn after_line_break(text: &[u8], at: usize) -> Option<(usize, u8)> {
+        match *text.get(at..)?.first_chunk()? {
+            [b'\n', b' ', b' ', next] if is_token(next) => Some((at + 3, next)),
+            [b'\n', b'\n', next, _] if is_token(next) => Some((at + 2, next)),
+            [b'\n', next, _, _] if is_token(next) => Some((at + 1, next)),
+            _ => None,
         }
     }
 
@@ -113,6 +118,9 @@ impl<'a> Lexer<'a> {
                 Some(0) => at += 1,
                 Some(b';' | b'/') if let Some(end) = lexer.comment_end(at) => at = end,
                 next => return (at, next.copied().unwrap_or(0)),
+            }
+            if let Some(token) = Self::after_line_break(text, at) {
+                return token;
             }
         }
     }

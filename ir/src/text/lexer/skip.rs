@@ -42,21 +42,20 @@ impl Lexer<'_> {
     ) -> usize {
         loop {
             let (mut semicolons, mut at) = (i8x16::splat(0), from);
-            let mut note = |w: Window| {
-                semicolons |= w.is(b';');
-                class(w)
-            };
-            while let Some(&[a, b, c, d]) = self.text[at..].as_chunks().0.first_chunk()
-                && (note(Window::new(a))
-                    | note(Window::new(b))
-                    | note(Window::new(c))
-                    | note(Window::new(d)))
-                .to_bitmask()
-                    == 0
-            {
+            let found = loop {
+                let block: [u8; 64] = self.bytes_at(at);
+                let windows: [_; 4] = std::array::from_fn(|n| Window::new(block.as_chunks().0[n]));
+                let [a, b, c, d] = windows.map(&class);
+                semicolons = windows.iter().fold(semicolons, |seen, w| seen | w.is(b';'));
+                if (a | b | c | d).to_bitmask() != 0 {
+                    let [a, b, c, d] = [a, b, c, d].map(|finds| u64::from(finds.to_bitmask()));
+                    break at + (a | b << 16 | c << 32 | d << 48).trailing_zeros() as usize;
+                }
                 at += 64;
-            }
-            let found = self.find(at, note);
+                if at >= self.text.len() {
+                    break self.text.len();
+                }
+            };
             if semicolons.to_bitmask() == 0 {
                 return found;
             }

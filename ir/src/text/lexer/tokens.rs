@@ -1,7 +1,5 @@
 //! The tokens that have a value: words, numbers, strings and metadata names.
 
-use wide::bytemuck::cast;
-
 use crate::text::error::Parsed;
 use crate::text::keyword::Keyword;
 
@@ -18,9 +16,9 @@ impl<'a> Lexer<'a> {
     /// The meaning and the length of the next word. An integer literal is no word.
     #[inline(always)]
     pub fn keyword(&self) -> (Keyword, usize) {
-        let window = Window::new(self.bytes_at(self.pos));
-        let len = (!window.word().to_bitmask() | 1 << 16).trailing_zeros() as usize;
-        let keyword = match Keyword::of(cast::<_, u128>(window.0).to_le() & PREFIXES[len]) {
+        let bytes = self.bytes_at(self.pos);
+        let len = (!Window::new(bytes).word().to_bitmask() | 1 << 16).trailing_zeros() as usize;
+        let keyword = match Keyword::of(u128::from_le_bytes(bytes) & PREFIXES[len]) {
             Keyword::Unknown => match self.text[self.pos..] {
                 [b'i', b'0'..=b'9', ..] => Keyword::Int,
                 [b'0'..=b'9', ..] | [b'u' | b's', b'0', b'x', ..] => Keyword::None,

@@ -167,7 +167,7 @@ impl Parser<'_, '_> {
                 (ty.is_int() && width == u64::from(ty.width())).then(|| lexer.jump(end))?;
             }
             let width = Some(ty.width()).filter(|_| ty.is_int())?;
-            let bound = lexer.short_integer(width).or_else(|| {
+            let bound = lexer.short_int(width).or_else(|| {
                 let text = if lexer.peek() == b'-' { lexer.literal() } else { lexer.word() };
                 lexer.advance(text.len());
                 match text {

@@ -29,15 +29,14 @@ impl<'r> Parser<'r, '_> {
     /// Parses a constant.
     #[inline(never)]
     pub(super) fn constant(&mut self, ty: Type) -> Parsed<Value> {
-        match self.short_integer(ty) {
-            Some(int) => Ok(self.function.add_constant(ty, int)),
-            None => self.other_constant(ty),
+        if ty.is_int()
+            && !ty.is_vector()
+            && ty.width() <= 64
+            && let Some(int) = self.lex.short_integer()
+        {
+            return Ok(self.function.add_constant(ty, Int::word(ty.width(), int.cast_unsigned())));
         }
-    }
-
-    #[inline(always)]
-    fn short_integer(&mut self, ty: Type) -> Option<Int> {
-        if ty.is_int() && !ty.is_vector() { self.lex.short_integer(ty.width()) } else { None }
+        self.other_constant(ty)
     }
 
     #[inline(never)]
@@ -120,7 +119,10 @@ impl<'r> Parser<'r, '_> {
     }
 
     fn number(&mut self, ty: Type) -> Parsed<Read> {
-        if let Some(int) = self.short_integer(ty) {
+        if ty.is_int()
+            && !ty.is_vector()
+            && let Some(int) = self.lex.short_int(ty.width())
+        {
             return Ok(Read::Plain(int.into()));
         }
         let (start, text) = (self.lex.pos, self.lex.literal());
