@@ -85,6 +85,31 @@ fn running_refutes_just_the_wrong_rewrites() {
 }
 
 #[test]
+fn a_callee_writes_through_a_pointer_that_was_computed_beside_an_undef() {
+    let module = Module::parse(
+        "define void @src(i8 %x) {
+           %v = insertelement <2 x i8> <i8 0, i8 undef>, i8 %x, i32 0
+           %w = shufflevector <2 x i8> %v, <2 x i8> poison, <1 x i32> <i32 0>
+           %p = inttoptr <1 x i8> %w to <1 x ptr>
+           call void @fill(<1 x ptr> %p)
+           ret void
+         }
+         define void @tgt(i8 %x) {
+           %v = insertelement <2 x i8> <i8 0, i8 undef>, i8 %x, i32 0
+           %w = inttoptr <2 x i8> %v to <2 x ptr>
+           %p = shufflevector <2 x ptr> %w, <2 x ptr> poison, <1 x i32> <i32 0>
+           call void @fill(<1 x ptr> %p)
+           ret void
+         }
+         declare void @fill(<1 x ptr>)",
+    )
+    .unwrap();
+    let [before, after] = module.functions() else { unreachable!("two are defined") };
+    let verdict = check(before, after, &Options { derived: true, ..Options::quick(0) });
+    assert!(!verdict.is_refuted(), "{verdict}");
+}
+
+#[test]
 #[ignore = "needs z3"]
 fn the_solver_proves_just_the_right_rewrites() {
     for (truth, text, verdict) in verdicts(Some(&Solver::default())) {

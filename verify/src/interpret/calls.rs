@@ -29,6 +29,15 @@ pub(crate) struct Call {
 }
 
 impl State {
+    /// The one use that the world outside makes of a value.
+    fn settle(&mut self, function: &Function, ty: Type, lanes: &[Lane]) -> Result<Lanes, Stop> {
+        if self.settles_undef {
+            self.observe(function, ty, lanes)
+        } else {
+            self.recompute(function, lanes)
+        }
+    }
+
     /// A value as it leaves the program. A pointer to an `alloca` becomes one more than its offset,
     /// since the address depends on what other `alloca`s there are.
     pub(super) fn export(
@@ -37,11 +46,7 @@ impl State {
         ty: Type,
         lanes: &[Lane],
     ) -> Result<Lanes, Stop> {
-        let mut lanes = if self.settles_undef {
-            self.observe(function, ty, lanes)?
-        } else {
-            self.recompute(function, lanes)?
-        };
+        let mut lanes = self.settle(function, ty, lanes)?;
         let is_compared = self.memory.outside.is_some();
         for lane in lanes.iter_mut().filter(|_| is_compared) {
             if let (Tag::Local(index), Scalar::Int(address)) = (lane.tag, &lane.scalar) {
@@ -62,9 +67,13 @@ impl State {
         operands: &[&[Lane]],
         seed: u64,
     ) -> Result<Lanes, Stop> {
+        let mut settled = Vec::new();
         for (&value, lanes) in function.operands(inst).iter().zip(operands) {
-            let types = shape::lane_types(function, function.ty(value)).ok_or(Stop::Unknown)?;
-            call.operands.push((types, self.export(function, function.ty(value), lanes)?.to_vec()));
+            let ty = function.ty(value);
+            let types = shape::lane_types(function, ty).ok_or(Stop::Unknown)?;
+            let lanes = self.settle(function, ty, lanes)?;
+            call.operands.push((types, self.export(function, ty, &lanes)?.to_vec()));
+            settled.push(lanes);
         }
         if call.operands[0].1[0].address().is_none_or(|callee| callee == 0) {
             return Err(Stop::Undefined("the callee is poison, undef or null"));
@@ -83,7 +92,7 @@ impl State {
         });
         if !effects.is_removable() {
             if self.calls_use_memory {
-                self.share_memory(&mut call, effects, &operands[1..], &mut rng);
+                self.share_memory(&mut call, effects, &settled[1..], &mut rng);
             }
             self.fuel =
                 self.fuel.saturating_sub(call.memory.as_ref().map_or(0, |(outside, locals)| {
@@ -105,7 +114,7 @@ impl State {
         &mut self,
         call: &mut Call,
         effects: Effects,
-        arguments: &[&[Lane]],
+        arguments: &[Lanes],
         rng: &mut Rng,
     ) {
         let Some(outside) = self.memory.outside.clone() else { return };
