@@ -1,8 +1,9 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Cfg, Cost, Effects, Flags, Function, Marks, Op, Value};
+use castopt_ir::{Cfg, Cost, Effects, Function, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 
+use super::choices::makes_a_choice;
 use super::uses::{Link, is_counted};
 use super::{Cx, Info};
 use crate::analysis::Memory;
@@ -17,8 +18,8 @@ pub struct Census {
     assumptions: Vec<Value>,
     /// Whether LLVM restricts the operands of some instruction, as it does for `inalloca`.
     pub(super) has_pinned: bool,
-    /// Every flag that some instruction has.
-    pub(super) flags: Flags,
+    /// Whether some float operation may give either of two results.
+    pub(super) has_choices: bool,
 }
 
 /// The position of an instruction that never runs.
@@ -67,7 +68,7 @@ impl Census {
         let info = &mut info[..function.value_count()];
         self.dead.clear();
         self.assumptions.clear();
-        (self.has_pinned, self.flags) = (false, Flags::NONE);
+        (self.has_pinned, self.has_choices) = (false, false);
         // Unreachable code is never rewritten, and keeps alive what it uses.
         if cfg.reverse_postorder().len() < function.blocks().len() {
             let blocks = function.blocks().filter(|&block| !cfg.is_reachable(block));
@@ -114,7 +115,7 @@ impl Census {
     ) {
         let (op, own) = (function.op(inst), &mut info[inst.index()]);
         own.live = true;
-        self.flags |= function.flags(inst);
+        self.has_choices |= makes_a_choice(function.inst(inst));
         let feeds = own.near.passed_to_operands(op);
         let (mut slot, mut has_variables) = (function.operand_slots(inst).start, false);
         for &operand in function.operands(inst) {

@@ -49,7 +49,7 @@ impl Cx {
     fn weigh_up(&mut self) -> Result<(), Option<Reason>> {
         self.count_uses();
         let verdict = self.judge().and_then(|()| {
-            if self.splits_a_sign() { Err(Some(Reason::OtherUsers)) } else { Ok(()) }
+            if self.splits_a_choice() { Err(Some(Reason::OtherUsers)) } else { Ok(()) }
         });
         verdict.inspect_err(|_| self.undo_counts())
     }

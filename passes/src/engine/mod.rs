@@ -11,17 +11,18 @@
 //! - They start with no flags, and earn each one.
 //! - A root with no value (`store`, `switch`) is edited to match the new instruction returned.
 //! - No rewrite may rely on two reads of a possibly undef value agreeing.
-//! - A rule may look past an `nsz` operation; the ledger refuses if other users keep that.
+//! - A rule may look past a float operation that makes a choice, such as the sign of a zero under
+//!   `nsz`. The ledger refuses if other users keep that operation.
 
 mod build;
 mod census;
+mod choices;
 mod cost;
 mod counting;
 mod ledger;
 mod matcher;
 mod nearness;
 mod proposal;
-mod signs;
 mod uses;
 
 use std::ops::Deref;

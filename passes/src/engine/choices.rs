@@ -1,6 +1,6 @@
-//! The sign that an `nsz` operation picks for a zero, which all its users must see alike.
+//! Float operations that may give either of two results. All users of one must see the same.
 
-use castopt_ir::{Flags, Op, Value};
+use castopt_ir::{Flags, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::Cx;
@@ -9,16 +9,22 @@ use super::census::computes;
 /// How many instructions are looked through from each value.
 const STEPS: u32 = 24;
 
+/// Whether an instruction picks the sign of a zero, or between a signalling NaN and a number.
+#[inline]
+pub(super) fn makes_a_choice(inst: Inst) -> bool {
+    inst.flags.contains(Flags::NSZ) || matches!(inst.op, Op::MinNum | Op::MaxNum)
+}
+
 impl Cx {
     /// Whether `value` has `nsz` and several users, so that looking past it for one is wrong.
     pub fn shares_a_sign(&self, value: Value) -> bool {
         self.has(value, Flags::NSZ) && self.uses(value) > 1
     }
 
-    /// Whether the proposal, whose uses have been counted, leaves an `nsz` operation to its other
+    /// Whether the proposal, whose uses have been counted, leaves such an operation to its other
     /// users and goes round it.
-    pub(super) fn splits_a_sign(&mut self) -> bool {
-        if !self.census.flags.contains(Flags::NSZ) {
+    pub(super) fn splits_a_choice(&mut self) -> bool {
+        if !self.census.has_choices {
             return false;
         }
         let mut read = std::mem::take(&mut self.proposal.read);
@@ -28,22 +34,22 @@ impl Cx {
             self.search(value, &mut { STEPS }, &mut |value| (!read.insert(value)).then_some(false));
         }
         let splits = self.proposal.adjustments.iter().any(|&(value, change)| {
-            change < 0 && self.info(value).live && self.is_left_with_a_sign(value, &read)
+            change < 0 && self.info(value).live && self.shows_a_choice(value, &read)
         });
         read.clear();
         self.proposal.read = read;
         splits
     }
 
-    /// Whether `value` shows the sign of an `nsz` operation other than through what is `read`.
-    fn is_left_with_a_sign(&self, value: Value, read: &FxHashSet<Value>) -> bool {
+    /// Whether `value` shows some choice other than through what is `read`.
+    fn shows_a_choice(&self, value: Value, read: &FxHashSet<Value>) -> bool {
         self.search(value, &mut { STEPS }, &mut |value| match read.contains(&value) {
             true => Some(false),
-            false => self.has(value, Flags::NSZ).then_some(true),
+            false => makes_a_choice(self.inst(value)).then_some(true),
         })
     }
 
-    /// Asks of `value` and of each value whose sign it may show, until one path ends in `true`.
+    /// Asks of `value` and of each value whose choice it may show, until one path ends in `true`.
     fn search(
         &self,
         value: Value,
@@ -53,9 +59,9 @@ impl Cx {
         let op = self.op(value);
         ask(value).unwrap_or_else(|| {
             *steps = steps.saturating_sub(1);
-            let hides_signs = matches!(op, Op::FPToUI | Op::FPToSI | Op::FCmp) || !computes(op);
+            let is_opaque = matches!(op, Op::FPToUI | Op::FPToSI | Op::FCmp) || !computes(op);
             let mut operands =
-                self.operands(value).iter().take(if hides_signs { 0 } else { *steps as usize });
+                self.operands(value).iter().take(if is_opaque { 0 } else { *steps as usize });
             operands.any(|&operand| self.search(operand, steps, ask))
         })
     }
