@@ -5,15 +5,22 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use anyhow::Result;
-use castopt_ir::text::{Assembly, Clock, Outline, Output, Phase, Reader, share_out};
+use castopt_ir::text::{Assembly, Clock, Outline, Output, Phase, Reader, Stretch};
 use castopt_ir::{Cfg, Function};
 use castopt_passes::{Optimizer, Options};
 
 use crate::destination::Destination;
 use crate::files::Input;
+use crate::threads::share_out;
 
 /// A text shorter than this is done before a thread has started.
 const WORTH_A_THREAD: usize = 48 << 10;
+
+/// As much for the scan, which is quicker.
+const WORTH_A_SCANNING_THREAD: usize = 1 << 20;
+
+/// Some text scans faster than other, so each thread gets several stretches.
+const STRETCHES_PER_THREAD: usize = 8;
 
 /// How much text is written at a time: enough to fill large pages, and still in cache.
 const BATCH: usize = 384 << 10;
@@ -32,22 +39,26 @@ pub fn rewrite<T: Send>(
 ) -> Result<(Output, Vec<T>)> {
     let is_serial = input.source.bytes().len() < WORTH_A_THREAD || options.max_rewrites.is_some();
     let threads = match threads {
-        _ if is_serial => NonZeroUsize::MIN,
-        Some(threads) => threads,
-        None => thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+        _ if is_serial => 1,
+        Some(threads) => threads.get(),
+        None => thread::available_parallelism().map_or(1, NonZeroUsize::get),
     };
-    let outline = Outline::scan_on(&input.source, threads).map_err(|error| input.bad(&error))?;
+    let outline = scan(input, threads)?;
     clock.lap(Phase::Scan);
     let (assembly, destination) =
         (Mutex::new(Assembly::new(&outline)), destination.map(Mutex::new));
     let lock = || assembly.lock().unwrap_or_else(PoisonError::into_inner);
-    let shares = share_out(threads.get(), outline.part_count(), |parts| {
+    let shares = share_out(threads, outline.part_count(), |parts| {
         let (mut reader, mut optimizer) = (Reader::new(&outline), Optimizer::new(options.clone()));
         reader.clock = clock.fork();
         let mut results = Vec::new();
         for part in parts {
             let piece = reader.rewrite(part, |function, cfg| {
                 results.extend(fold(&mut optimizer, function, cfg).map(|result| (part, result)));
+                if function.is_huge() && options.max_rewrites.is_none() {
+                    // Printing needs its memory.
+                    optimizer = Optimizer::new(options.clone());
+                }
             });
             lock().add(part, piece);
             reader.clock.lap(Phase::Print);
@@ -67,4 +78,14 @@ pub fn rewrite<T: Send>(
     let output = assembly.finish().map_err(|error| input.bad(&error))?;
     clock.lap(Phase::Print);
     Ok((output, results.into_iter().map(|(_, result)| result).collect()))
+}
+
+fn scan(input: &Input, threads: usize) -> Result<Outline<'_>> {
+    let threads = threads.min(input.source.bytes().len() / WORTH_A_SCANNING_THREAD);
+    let count = if threads > 1 { threads * STRETCHES_PER_THREAD } else { 0 };
+    let shares = share_out(threads, count, |stretches| {
+        stretches.map(|index| Stretch::scan(&input.source, index, count)).collect::<Vec<_>>()
+    });
+    let stretches = shares.into_iter().flatten().collect();
+    Outline::scan_with(&input.source, stretches).map_err(|error| input.bad(&error))
 }

@@ -22,6 +22,7 @@ mod stats;
 mod table;
 mod terminal;
 mod test;
+mod threads;
 mod typos;
 mod verify;
 

@@ -86,6 +86,11 @@ impl Cfg {
         number_tree(&mut self.visits, |block, subtree| places[block.index()].dominated = subtree);
     }
 
+    /// Frees the buffers that only `compute` needs.
+    pub(crate) fn without_scratch(self) -> Self {
+        Self { edges: Vec::new(), late_edges: Vec::new(), stack: Vec::new(), ..self }
+    }
+
     /// The reachable blocks in reverse postorder: each comes after all that dominate it.
     #[inline]
     pub fn reverse_postorder(&self) -> &[Block] {

@@ -8,6 +8,13 @@ impl Function {
         self.nodes.len() + 64
     }
 
+    /// Whether the function is so large that the tables of one step should be freed before the
+    /// next, and not kept for another function.
+    #[inline]
+    pub fn is_huge(&self) -> bool {
+        self.nodes.len() > 1 << 19
+    }
+
     /// Reserves the room. Memory that is never written costs next to nothing.
     pub(crate) fn make_room(&mut self) {
         let room = self.room();

@@ -105,6 +105,10 @@ impl Verifier {
         for block in function.blocks() {
             self.check_block(function, block)?;
         }
+        if function.is_huge() {
+            *self =
+                Self { cfg: std::mem::take(&mut self.cfg).without_scratch(), ..Self::default() };
+        }
         Ok(&mut self.cfg)
     }
 

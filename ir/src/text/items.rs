@@ -1,22 +1,13 @@
-//! Finds the items at the top level of a text by their brackets alone, on several threads.
+//! Finds the items at the top level of a text by their brackets alone.
 
-use std::num::NonZeroUsize;
-
-use super::Span;
 use super::error::Parsed;
 use super::keyword::Keyword;
 use super::lexer::Lexer;
 use super::name::Name;
-use super::threads::share_out;
+use super::{Source, Span};
 
 /// A part starts with the first item in each stretch of this many bytes.
 const PART_SIZE: u32 = 48 << 10;
-
-/// Less text than this is scanned before a thread has started.
-const WORTH_A_THREAD: usize = 1 << 20;
-
-/// Some text scans faster than other, so each thread gets several shares.
-const SHARES_PER_THREAD: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ItemKind {
@@ -39,44 +30,40 @@ pub(crate) struct Item {
     pub kind: ItemKind,
 }
 
-/// What stands in a stretch of a text.
+/// What a scan has found in a stretch of a text, for [`Outline::scan_with`](super::Outline::scan_with).
 #[derive(Debug, Default)]
-pub(crate) struct Items {
+pub struct Stretch {
     start: usize,
     /// The start of the next item, or the end of the text.
     end: usize,
     /// In text order, without the metadata.
-    pub items: Vec<Item>,
+    pub(super) items: Vec<Item>,
     /// Where each part starts.
-    pub parts: Vec<u32>,
+    pub(super) parts: Vec<u32>,
     /// Each name that is defined, and for a function the place of its attributes.
-    pub symbols: Vec<(Name, u32)>,
+    pub(super) symbols: Vec<(Name, u32)>,
     /// The number and the start of each metadata node that could be a `!range`.
-    pub range_nodes: Vec<(u64, u32)>,
+    pub(super) range_nodes: Vec<(u64, u32)>,
 }
 
-impl Items {
-    /// The items of a whole text.
-    ///
-    /// Threads start at lines that look like the start of an item. What one finds counts only if
-    /// the scan from the top arrives just there, so the result is that of a single thread.
-    pub fn find(text: &[u8], threads: NonZeroUsize) -> Self {
-        let top = Lexer::new(text, if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 }).pos;
-        let threads = threads.get().min(text.len() / WORTH_A_THREAD);
-        let count = if threads > 1 { threads * SHARES_PER_THREAD } else { 0 };
-        let shares = share_out(threads, count, |shares| {
-            let scan = |index| {
-                let (from, to) = (text.len() / count * index, text.len() / count * (index + 1));
-                let start = if index == 0 { top } else { likely_start(text, from, to)? };
-                Some(Self::at(start).scanned_to(text, to))
-            };
-            shares.filter_map(scan).collect::<Vec<_>>()
-        });
-        let mut shares: Vec<_> = shares.into_iter().flatten().collect();
-        shares.sort_unstable_by_key(|share| share.start);
-        let all = Self { parts: vec![0], ..Self::at(top) };
-        let join = |all: Self, share: Self| all.scanned_to(text, share.start).followed_by(share);
-        shares.into_iter().fold(all, join).scanned_to(text, text.len())
+impl Stretch {
+    /// Scans one of `count` equal stretches of a text, from the first line in it that looks like
+    /// the start of an item.
+    pub fn scan(source: &Source, index: usize, count: usize) -> Self {
+        let text = source.bytes();
+        let [from, to] =
+            [index, index + 1].map(|end| text.len().min(text.len().div_ceil(count) * end));
+        let start = if index == 0 { Some(first_token(text)) } else { likely_start(text, from, to) };
+        start.map_or_else(Self::default, |start| Self::at(start).scanned_to(text, to))
+    }
+
+    /// Scans a whole text. One of the `stretches` counts only if the scan from the top arrives just
+    /// where it starts, so they save time but make no difference.
+    pub(super) fn whole(text: &[u8], mut stretches: Vec<Self>) -> Self {
+        stretches.sort_by_key(|stretch| stretch.start);
+        let top = Self { parts: vec![0], ..Self::at(first_token(text)) };
+        let join = |all: Self, next: Self| all.scanned_to(text, next.start).followed_by(next);
+        stretches.into_iter().fold(top, join).scanned_to(text, text.len())
     }
 
     fn at(start: usize) -> Self {
@@ -138,6 +125,11 @@ impl Items {
         }
         lexer.skip_metadata()
     }
+}
+
+/// The offset of the first token, after any byte-order mark.
+fn first_token(text: &[u8]) -> usize {
+    Lexer::new(text, if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 }).pos
 }
 
 /// The first line in a stretch that starts as a function, a global or a metadata node does.

@@ -40,17 +40,16 @@ mod reader;
 mod source;
 mod source_map;
 mod symbols;
-mod threads;
 mod typo;
 mod version;
 
 pub use clock::{Clock, Phase};
 pub use error::{ParseError, Problem};
+pub use items::Stretch;
 pub use module::Module;
 pub use outline::Outline;
 pub use print::{Assembly, Namer, Output, Piece, module_text};
 pub use reader::Reader;
 pub use source::{Location, Source, Span};
 pub(crate) use source_map::SourceMap;
-pub use threads::share_out;
 pub use typo::{nearest, nearest_type};

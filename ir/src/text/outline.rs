@@ -1,13 +1,12 @@
 //! What every function needs to know of its module, and the parts that threads work on.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::error::{Parsed, Problem, mistake, redefined};
 use super::intrinsics::{self, OddIntrinsics};
-use super::items::{Item, ItemKind, Items};
+use super::items::{Item, ItemKind, Stretch};
 use super::keyword::Facts;
 use super::lexer::Lexer;
 use super::name::unescape;
@@ -45,11 +44,12 @@ pub struct Outline<'a> {
 impl<'a> Outline<'a> {
     /// Finds the items of a module, and reads its layout, types and attribute groups.
     pub fn scan(source: &'a Source) -> Result<Self, ParseError> {
-        Self::scan_on(source, NonZeroUsize::MIN)
+        Self::scan_with(source, Vec::new())
     }
 
-    /// As [`Outline::scan`], with the same result, on up to this many threads.
-    pub fn scan_on(source: &'a Source, threads: NonZeroUsize) -> Result<Self, ParseError> {
+    /// As [`Outline::scan`], with the same result, but spared the stretches of this text that
+    /// other threads have scanned.
+    pub fn scan_with(source: &'a Source, stretches: Vec<Stretch>) -> Result<Self, ParseError> {
         let mut outline = Self {
             source,
             text: source.bytes(),
@@ -67,7 +67,7 @@ impl<'a> Outline<'a> {
             dialect: Dialect::OLDEST,
             opaque_pointers: false,
         };
-        outline.fill(threads).map_err(|mistake| mistake.locate(source))?;
+        outline.fill(stretches).map_err(|mistake| mistake.locate(source))?;
         Ok(outline)
     }
 
@@ -99,14 +99,14 @@ impl<'a> Outline<'a> {
         function
     }
 
-    fn fill(&mut self, threads: NonZeroUsize) -> Parsed {
+    fn fill(&mut self, stretches: Vec<Stretch>) -> Parsed {
         if self.text.len() as u64 > Source::MAX_LEN {
             return Err(mistake(Span::default(), Problem::TooLong));
         }
         if self.text.starts_with(b"BC\xC0\xDE") || self.text.starts_with(b"\xDE\xC0\x17\x0B") {
             return Err(mistake(Span::default(), Problem::Bitcode));
         }
-        let found = Items::find(self.text, threads);
+        let found = Stretch::whole(self.text, stretches);
         self.symbols = Symbols::new(self.text, &found.symbols)?;
         self.range_nodes = found.range_nodes.into_iter().collect();
         (self.items, self.parts) = (found.items, found.parts);

@@ -21,6 +21,7 @@ impl Names {
     pub fn clear(&mut self, len: u32) {
         self.others.clear();
         self.dense.clear();
+        self.dense.shrink_to(1 << 19);
         self.dense_limit = len / 4 + 16;
     }
 

@@ -19,7 +19,6 @@ pub(crate) struct Numbering {
     /// For a new instruction that takes over a name, the instruction that had it.
     /// Empty if no name is passed on.
     namesakes: Vec<PackedOption<Value>>,
-    last_heirs: Vec<PackedOption<Value>>,
     /// The old and the new number of each numbered block, in order.
     pub(super) blocks: Vec<(u32, u32)>,
     /// No value with a lower number has had another one.
@@ -80,16 +79,16 @@ impl Numbering {
             return;
         }
         self.namesakes.resize(function.value_count(), None.into());
-        self.last_heirs.clone_from(&self.namesakes);
+        let mut last_heirs = self.namesakes.clone();
         for &(heir, ancestor) in &function.heirs {
-            self.last_heirs[ancestor.index()] = heir.into();
+            last_heirs[ancestor.index()] = heir.into();
         }
         for &(_, ancestor) in
             function.heirs.iter().rev().filter(|&&(_, ancestor)| is_named(ancestor))
         {
             let mut holder = ancestor;
             while function.block_of(holder).is_none()
-                && let Some(heir) = self.last_heirs[holder.index()].take()
+                && let Some(heir) = last_heirs[holder.index()].take()
             {
                 holder = heir;
             }
