@@ -23,15 +23,6 @@ impl Checkpoint {
     }
 }
 
-impl Node {
-    #[inline]
-    pub(crate) fn new(inst: Inst, first: u32, count: u32, data: u32) -> Self {
-        let none = None.into();
-        let (block, mention) = (None.into(), Self::NO_MENTION);
-        Self { inst, first, count, data, block, prev: none, next: none, alias: none, mention }
-    }
-}
-
 impl Function {
     #[inline(always)]
     fn add_node(&mut self, inst: Inst, operands: &[Value], data: usize) -> Value {

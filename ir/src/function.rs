@@ -7,11 +7,8 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::text::SourceMap;
-use crate::{
-    Constant, DataLayout, Dialect, Effects, Flags, FloatFormat, Format, Int, Marks, Op, Predicate,
-    Scalar,
-};
-use crate::{Text, Type, TypePool};
+use crate::{Attributes, Constant, DataLayout, Detail, Dialect, Effects, Flags, Format, Inst, Int};
+use crate::{Marks, Op, Range, Scalar, Text, Type, TypePool};
 
 /// An instruction, parameter, constant or label of one [`Function`].
 ///
@@ -24,108 +21,6 @@ entity_impl!(Value, "v");
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Block(u32);
 entity_impl!(Block, "block");
-
-/// The small fact that some opcodes need besides their operands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Detail {
-    /// Nothing; for memory instructions, no written alignment.
-    #[default]
-    None,
-    /// What a compare tests.
-    Predicate(Predicate),
-    /// The base-two logarithm of the alignment of a `load`, `store` or `alloca`.
-    Align(u8),
-    /// What a call may do, by the attributes of the call and of its callee.
-    Effects(Effects),
-}
-
-/// An instruction apart from its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Inst {
-    /// The type of the result.
-    pub ty: Type,
-    /// The opcode.
-    pub op: Op,
-    /// What attributes and metadata say.
-    pub marks: Marks,
-    /// The flags.
-    pub flags: Flags,
-    /// The predicate, alignment or effects.
-    pub detail: Detail,
-}
-
-impl Inst {
-    /// An instruction with no flags, marks or detail.
-    #[inline]
-    pub fn new(op: Op, ty: Type) -> Self {
-        Self { ty, op, marks: Marks::empty(), flags: Flags::NONE, detail: Detail::None }
-    }
-
-    /// The `icmp` or `fcmp` of operands of type `operands`.
-    pub fn compare(predicate: Predicate, operands: Type) -> Self {
-        let op = if predicate.is_float() { Op::FCmp } else { Op::ICmp };
-        Self {
-            detail: Detail::Predicate(predicate),
-            ..Self::new(op, operands.with_element(Type::I1))
-        }
-    }
-
-    /// This instruction with just these flags.
-    #[inline]
-    pub fn with_flags(self, flags: Flags) -> Self {
-        Self { flags, ..self }
-    }
-
-    /// The predicate, if this is a compare.
-    #[inline]
-    pub fn predicate(self) -> Option<Predicate> {
-        if let Detail::Predicate(predicate) = self.detail { Some(predicate) } else { None }
-    }
-}
-
-/// The integers from `low` up to but not including `high`, wrapping; any other value is poison.
-///
-/// Of several ranges in one `!range` node, this is one that covers them all.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Range {
-    /// The first value in the range.
-    pub low: Int,
-    /// The first value after it.
-    pub high: Int,
-}
-
-/// Where a function may flush denormal floats to zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Denormals {
-    /// In `float`.
-    pub flushes_float: bool,
-    /// In every other format.
-    pub flushes_others: bool,
-}
-
-impl Denormals {
-    /// Whether denormal inputs or results of this format may count as zero.
-    pub fn flushes(self, format: FloatFormat) -> bool {
-        if format == FloatFormat::Float { self.flushes_float } else { self.flushes_others }
-    }
-}
-
-/// The function attributes that folds and proofs need.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Attributes {
-    /// The function asks not to be optimized.
-    pub optnone: bool,
-    /// The float environment is visible, so float instructions must stay as they are.
-    pub strictfp: bool,
-    /// The denormal modes.
-    pub denormals: Denormals,
-    /// The function takes further arguments after its parameters.
-    pub variadic: bool,
-    /// `NOUNDEF` and `ANNOTATED`, as they apply to the returned value.
-    pub result_marks: Marks,
-    /// The `range` of the returned value.
-    pub result_range: Option<Range>,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
@@ -148,6 +43,13 @@ pub(crate) struct Node {
 
 impl Node {
     pub const NO_MENTION: u32 = u32::MAX;
+
+    #[inline]
+    pub fn new(inst: Inst, first: u32, count: u32, data: u32) -> Self {
+        let none = None.into();
+        let (block, mention) = (None.into(), Self::NO_MENTION);
+        Self { inst, first, count, data, block, prev: none, next: none, alias: none, mention }
+    }
 
     #[inline]
     pub fn mention(&self) -> Option<usize> {

@@ -4,6 +4,7 @@
 //! alone: it owns its values, constants and types, and borrows no context.
 
 mod address;
+mod attributes;
 mod builder;
 mod cfg;
 mod compound;
@@ -12,19 +13,20 @@ mod dialect;
 mod edit;
 pub mod eval;
 mod flags;
+mod float_format;
 mod function;
+mod inst;
 mod layout;
 mod opcode;
 mod predicate;
 mod room;
 pub mod text;
-mod type_error;
-mod type_relations;
 mod types;
 mod typing;
 mod verifier;
 
 pub use address::Stride;
+pub use attributes::{Attributes, Denormals, Range};
 pub use builder::{BuildError, Builder, Operand};
 pub use cfg::Cfg;
 pub use compound::{Compound, TypePool};
@@ -33,11 +35,13 @@ pub use dialect::Dialect;
 pub use edit::Checkpoint;
 pub use eval::{Float, Int, Scalar};
 pub use flags::{Flags, Marks};
-pub use function::{Attributes, Block, Denormals, Detail, Function, Inst, Range, Value};
+pub use float_format::FloatFormat;
+pub use function::{Block, Function, Value};
+pub use inst::{Detail, Inst};
 pub use layout::{DataLayout, LayoutError, PointerSpec};
 pub use opcode::{Cost, Effects, Format, Op};
 pub use predicate::Predicate;
 pub use text::{Module, ParseError};
-pub use type_error::{Expected, TypeError};
-pub use types::{CompoundId, FloatFormat, Kind, Type};
+pub use types::{CompoundId, Kind, Type};
+pub use typing::{Expected, TypeError};
 pub use verifier::{Fault, Verifier, VerifyError};

@@ -1,16 +1,18 @@
 //! A cursor over LLVM text. There are no token values: the parser asks for what it expects.
 
 mod classes;
+mod mistakes;
 mod names;
 mod skip;
 mod tokens;
 
 pub(crate) use classes::is_name_byte;
 use classes::{CLASSES, PREFIXES, WORD, Window, is_token};
+use mistakes::unclosed;
 use wide::i8x16;
 
 use super::Span;
-use super::error::{Mistake, Parsed, Problem, excerpt, mistake};
+use super::error::Parsed;
 
 /// A place in a text: always the start of a token, or the end of the text.
 #[derive(Clone, Copy)]
@@ -200,72 +202,6 @@ impl<'a> Lexer<'a> {
         }
         found
     }
-
-    /// The span of the next token; at the end of the text, an empty one after the last token.
-    pub fn token_span(&self) -> Span {
-        let mut after = *self;
-        match after.skip_token() {
-            Ok(()) => after.since(self.pos),
-            Err(_) if self.pos == self.text.len() => Span::new(self.end, self.end),
-            Err(_) => Span::new(self.pos, self.pos + 1),
-        }
-    }
-
-    /// The text of a span, for a message.
-    pub fn excerpt(&self, span: Span) -> String {
-        excerpt(&self.text[span.range()])
-    }
-
-    /// The mistake that the next token is not `what`.
-    #[cold]
-    pub fn expected(&self, what: &str) -> Box<Mistake> {
-        self.mistyped(what, &|_| None)
-    }
-
-    /// As [`Lexer::expected`], with the word that `meant` makes of the token.
-    #[cold]
-    pub fn mistyped(
-        &self,
-        what: &str,
-        meant: &dyn Fn(&str) -> Option<&'static str>,
-    ) -> Box<Mistake> {
-        let is_sigil = |byte| matches!(byte, b'%' | b'@' | b'$' | b'^' | b'#');
-        let span = match self.text[self.pos..] {
-            [b'/', b'*', ..] => return unclosed(self.pos, "comment"),
-            [] => Span::new(self.end, self.end),
-            [byte @ (..b' ' | 0x7f..), ..] => {
-                // It may well be invisible, as a no-break space or a colour code is.
-                let first = self.text[self.pos..]
-                    .first_chunk::<4>()
-                    .map_or(&self.text[self.pos..], |four| four);
-                let found =
-                    match first.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next())
-                    {
-                        Some(character) => format!("the character U+{:04X}", u32::from(character)),
-                        None => format!("the byte 0x{byte:02X}"),
-                    };
-                let problem = Problem::Expected { expected: what.to_owned(), found, nearest: None };
-                return mistake(Span::new(self.pos, self.pos + 1), problem);
-            }
-            [sigil, ..] if is_sigil(sigil) && !is_name_byte(self.second()) => {
-                Span::new(self.pos, self.pos + 1)
-            }
-            _ => self.token_span(),
-        };
-        let token = self.excerpt(span);
-        let is_word = token.starts_with(|c: char| c.is_ascii_alphabetic());
-        let nearest = meant(&token).filter(|&word| is_word && word != token);
-        let found = match token {
-            token if token.is_empty() => "the end of the file".to_owned(),
-            token => format!("`{token}`"),
-        };
-        mistake(span, Problem::Expected { expected: what.to_owned(), found, nearest })
-    }
-
-    #[cold]
-    fn expected_token(&self, token: &[u8]) -> Box<Mistake> {
-        self.expected(&format!("`{}`", token.escape_ascii()))
-    }
 }
 
 /// The bytes from an offset on, with zeros past the end.
@@ -292,9 +228,4 @@ fn bytes_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
 #[inline(always)]
 pub(crate) fn first_bytes(text: &[u8], at: u32, len: usize) -> u128 {
     u128::from_le_bytes(bytes_at(text, at as usize)) & PREFIXES[len]
-}
-
-#[cold]
-fn unclosed(at: usize, what: &'static str) -> Box<Mistake> {
-    mistake(Span::new(at, at + 1), Problem::Unclosed(what))
 }

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
+use super::calls::Declaration;
 use super::piece::BlockNumbers;
-use super::writer::Declaration;
 use super::{Output, Piece};
 use crate::text::symbols::Symbols;
 use crate::text::{Outline, ParseError, Source, Span};

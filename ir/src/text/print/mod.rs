@@ -2,6 +2,7 @@
 
 mod assembly;
 mod body;
+mod calls;
 mod namer;
 mod numbering;
 mod output;

@@ -1,8 +1,8 @@
 //! The new text of one part of a module, and its links to other parts.
 
+use super::calls::Declaration;
 use super::numbering::renumbered;
 use super::spell::write_number;
-use super::writer::Declaration;
 use crate::text::error::Parsed;
 use crate::text::lexer::Lexer;
 use crate::text::symbols::Symbols;
