@@ -36,16 +36,11 @@ impl Input {
     /// Reads a file, or standard input for `-`. UTF-16 becomes UTF-8, and a byte-order mark goes.
     pub fn read(path: &Path) -> Result<Self> {
         let name = if is_standard(path) { "<stdin>".into() } else { path.display().to_string() };
-        let read =
-            || match if is_standard(path) { standard_input() } else { Some(File::open(path)?) } {
-                Some(mut file) => {
-                    let metadata = file.metadata()?;
-                    ensure!(!metadata.is_dir(), "it is a folder");
-                    let len = metadata.len().saturating_sub(file.stream_position().unwrap_or(0));
-                    decode(file, len)
-                }
-                None => decode(io::stdin().lock(), 0),
-            };
+        let read = || match is_standard(path).then(standard_input) {
+            None => read_file(File::open(path)?),
+            Some(Some(file)) => read_file(file),
+            Some(None) => decode(io::stdin().lock(), 0),
+        };
         let source = read().with_context(|| format!("cannot read `{name}`"))?;
         Ok(Self { name, source })
     }
@@ -74,10 +69,37 @@ fn standard_input() -> Option<File> {
     None
 }
 
-/// Reads a text that is likely to have `len` bytes.
-fn decode(reader: impl Read, len: u64) -> Result<Source> {
+/// Reads what is left of a file.
+fn read_file(mut file: File) -> Result<Source> {
+    let metadata = file.metadata()?;
+    ensure!(!metadata.is_dir(), "it is a folder");
+    let start = file.stream_position().unwrap_or(0);
+    let len = metadata.len().saturating_sub(start);
     ensure!(len <= Source::MAX_LEN, Problem::TooLong);
     crate::memory::expect_text_of(len as usize);
+    #[cfg(unix)]
+    if start == 0
+        && let Some(source) = mapped(&file, len)
+    {
+        return Ok(source);
+    }
+    decode(file, len)
+}
+
+/// A long file that has nothing to decode, mapped. A copy takes fresh memory, which in a virtual
+/// machine can cost a fifth of the whole run.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "another process can change a mapped file")]
+fn mapped(file: &File, len: u64) -> Option<Source> {
+    const WORTH_MAPPING: u64 = 256 << 10;
+    // SAFETY: castopt replaces files by renaming, so it never changes this one. That nothing else
+    // does meanwhile is taken on trust, as LLVM's tools take it; every access is bounds-checked.
+    let map = (len >= WORTH_MAPPING).then(|| unsafe { memmap2::Mmap::map(file) })?.ok()?;
+    encoding_rs::Encoding::for_bom(&map).is_none().then(|| Source::new(map))
+}
+
+/// Reads a text that is likely to have `len` bytes.
+fn decode(reader: impl Read, len: u64) -> Result<Source> {
     let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(len as usize)?;

@@ -124,6 +124,26 @@ fn a_long_text_is_the_same_in_a_file_and_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_long_text_is_decoded_as_a_short_one_is() {
+    let latin = |text| [b"; caf\xe9\n", long_module(text).as_bytes()].concat();
+    assert!(fold(&latin(PAIR)) == latin(FOLDED));
+    let marked = format!("\u{feff}{}", long_module(PAIR));
+    let wide: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for text in [marked.as_bytes(), &wide] {
+        assert!(fold(text) == long_module(FOLDED).as_bytes());
+    }
+}
+
+#[test]
+fn a_long_text_can_replace_itself() {
+    for call in ["in.ll --in-place", "in.ll -o ./in.ll"] {
+        let folder = Folder::with(&[("in.ll", &long_module(PAIR))]);
+        folder.castopt(call).output();
+        assert!(folder.read("in.ll") == long_module(FOLDED));
+    }
+}
+
+#[test]
 fn a_mistake_at_the_end_of_a_long_text_leaves_no_output() {
     let folder = Folder::with(&[("in.ll", &(long_module(PAIR) + "junk")), ("out.ll", "old")]);
     for call in ["in.ll -o out.ll", "in.ll -o missing/out.ll", "in.ll -i", "in.ll"] {
