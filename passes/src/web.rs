@@ -32,7 +32,10 @@ pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
     let (nodes, model, flags) = gather_casts(cx, root)?;
     let (source, result) = (cx.ty(cx.arg(model, 0)), cx.ty(model));
     let mut web = Web { nodes, ..Web::new(cx.op(model), result, source) };
-    require(web.nodes.iter().all(|node| web.can_move(cx, node.old)))?;
+    // Copies of one converted NaN agree, where conversions of copies need not.
+    let makes_nans = matches!(web.op, Op::FPExt | Op::FPTrunc);
+    let may_cross = |node| web.can_move(cx, node) && !(makes_nans && may_copy_a_lane(cx, node));
+    require(web.nodes.iter().all(|node| may_cross(node.old)))?;
     web.rebuild(cx, |cx, web, leaf| {
         let ty = web.retyped(cx.ty(leaf));
         match cx.is_constant(leaf) {
@@ -49,6 +52,21 @@ pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
         cx.also_replace(node.old, cast);
     }
     cast_of(cx, &web.nodes[0])
+}
+
+/// Whether a lane that `node` takes may end up in several lanes.
+fn may_copy_a_lane(cx: &Cx, node: Value) -> bool {
+    let has_shared_input =
+        || moved_operands(cx, node).any(|(_, x)| !cx.is_constant(x) && cx.uses(x) > 1);
+    match cx.op(node) {
+        Op::ShuffleVector => {
+            let Some(Constant::Lanes(mask)) = cx.constant(cx.arg(node, 2)) else { return true };
+            let repeats =
+                |lane: usize| mask[lane].int().is_some() && mask[..lane].contains(&mask[lane]);
+            mask.len() > OPERANDS || (0..mask.len()).any(repeats) || has_shared_input()
+        }
+        op => op == Op::InsertElement && has_shared_input(),
+    }
 }
 
 /// The web above `root`, one of the two or more casts that are its leaves, and their shared flags.

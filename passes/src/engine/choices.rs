@@ -31,7 +31,10 @@ impl Cx {
         let new = self.proposal.placements.iter().map(|placement| placement.inst);
         let kept = new.filter(|&inst| self.info(inst).live).flat_map(|inst| self.operands(inst));
         for &value in kept.chain(self.proposal.replacements.iter().map(|(_, new)| new)) {
-            self.search(value, &mut { STEPS }, &mut |value| (!read.insert(value)).then_some(false));
+            // Past a phi there may be another run of the same instruction.
+            let mut note =
+                |value| (!read.insert(value) || self.op(value) == Op::Phi).then_some(false);
+            self.search(value, &mut { STEPS }, &mut note);
         }
         let splits = self.proposal.adjustments.iter().any(|&(value, change)| {
             change < 0 && self.info(value).live && self.shows_a_choice(value, &read)
