@@ -157,18 +157,23 @@ struct Table {
     len: usize,
 }
 
+/// The first 16 bytes of a word, little-endian and padded with zeros.
+const fn key(word: &str) -> u128 {
+    let (mut bytes, mut index) = ([0; 16], 0);
+    while index < word.len() && index < bytes.len() {
+        bytes[index] = word.as_bytes()[index];
+        index += 1;
+    }
+    u128::from_le_bytes(bytes)
+}
+
 const fn slot(key: u128) -> usize {
     ((key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2())) as usize
 }
 
 impl Table {
     const fn insert(&mut self, word: &str, keyword: Keyword) {
-        let (mut bytes, mut index) = ([0; 16], 0);
-        while index < word.len() && index < bytes.len() {
-            bytes[index] = word.as_bytes()[index];
-            index += 1;
-        }
-        let key = u128::from_le_bytes(bytes);
+        let key = key(word);
         let mut at = slot(key);
         while self.slots[at].1 != 0 {
             at = (at + 1) % SLOTS;
@@ -206,14 +211,26 @@ pub(crate) const fn is_written(op: Op) -> bool {
     !matches!(op.format(), Format::Leaf | Format::Intrinsic)
 }
 
+/// Some words, each with its meaning.
+pub(crate) const fn meanings<const N: usize>(
+    words: [&'static str; N],
+) -> [(&'static str, Keyword); N] {
+    let (mut pairs, mut index) = ([("", Keyword::None); N], 0);
+    while index < N {
+        pairs[index] = (words[index], Keyword::of(key(words[index])));
+        index += 1;
+    }
+    pairs
+}
+
 impl Keyword {
-    /// The meaning of a word, given as its first 16 bytes, little-endian and padded with zeros.
+    /// The meaning of a word, given as its [`key`].
     #[inline(always)]
-    pub fn of(key: u128) -> Self {
+    pub const fn of(key: u128) -> Self {
         let mut at = slot(key);
         loop {
             let (keyword, index) = TABLE.slots[at];
-            if TABLE.keys[usize::from(index)] == key {
+            if TABLE.keys[index as usize] == key {
                 return keyword;
             } else if index == 0 {
                 return Self::Unknown;

@@ -29,6 +29,18 @@ impl<'a> Lexer<'a> {
         (keyword, if len < 16 { len } else { self.word().len() })
     }
 
+    /// As `keyword`, where one of a few words is likely. A processor can guess which and run on,
+    /// while it has to wait for a look-up in the table.
+    #[inline(always)]
+    pub fn keyword_likely<const N: usize>(&self, likely: [(&str, Keyword); N]) -> (Keyword, usize) {
+        for (word, keyword) in likely {
+            if self.at(word) {
+                return (keyword, word.len());
+            }
+        }
+        self.keyword()
+    }
+
     /// The end of the digits from `at` on. Unlike `digits`, it takes no branch for each.
     #[inline(always)]
     pub fn after_digits(&self, at: usize) -> usize {

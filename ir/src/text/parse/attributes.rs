@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::text::error::Parsed;
-use crate::text::keyword::{Facts, Keyword};
+use crate::text::keyword::{Facts, Keyword, meanings};
 use crate::text::lexer::Lexer;
 use crate::text::literal;
 use crate::text::name::unescape;
@@ -78,7 +78,8 @@ impl Parser<'_, '_> {
     /// Parses an attribute, if one is next.
     #[inline(always)]
     fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
-        let (keyword, len) = self.lex.keyword();
+        let (keyword, len) =
+            self.lex.keyword_likely(const { meanings(["noundef", "align", "ptr", "void"]) });
         match keyword {
             Keyword::None => return self.group_or_string(said),
             Keyword::AddrSpace => {

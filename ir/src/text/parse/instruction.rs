@@ -6,7 +6,7 @@ use super::Parser;
 use super::attributes::Said;
 use crate::function::Node;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
-use crate::text::keyword::{Facts, Keyword, is_written};
+use crate::text::keyword::{Facts, Keyword, is_written, meanings};
 use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 
@@ -71,7 +71,10 @@ impl Parser<'_, '_> {
     /// Parses the opcode and its flags.
     #[inline(always)]
     fn opcode(&mut self) -> Parsed<Inst> {
-        let (keyword, len) = self.lex.keyword();
+        let likely = const {
+            meanings(["load", "store", "getelementptr", "br", "call", "icmp", "phi", "alloca"])
+        };
+        let (keyword, len) = self.lex.keyword_likely(likely);
         let mut inst = Inst::new(Op::Call, Type::VOID);
         match keyword {
             Keyword::Op(op) => inst.op = op,
@@ -85,7 +88,8 @@ impl Parser<'_, '_> {
         }
 
         while !inst.op.allowed_flags().is_empty() && self.may_be_flag() {
-            let (Keyword::Flag(flag), len) = self.lex.keyword() else { break };
+            let likely = const { meanings(["inbounds", "nuw", "nsw"]) };
+            let (Keyword::Flag(flag), len) = self.lex.keyword_likely(likely) else { break };
             if !inst.op.allowed_flags().contains(flag) {
                 break;
             }
