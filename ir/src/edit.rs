@@ -196,7 +196,7 @@ impl Function {
     /// Says that the new instruction `heir` stands for `ancestor`. It is printed with the
     /// ancestor's debug location, and the last heir of a removed ancestor takes its name.
     pub fn inherit(&mut self, heir: Value, ancestor: Value) {
-        if self.definition(heir).is_none() {
+        if self.definition(heir).is_none() && self.heirs.last() != Some(&(heir, ancestor)) {
             self.nodes[heir].mention = self.nodes[ancestor].mention;
             self.heirs.push((heir, ancestor));
         }

@@ -125,7 +125,7 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
         while let Some(inst) = next {
             // A removed instruction keeps its link to the next, so the walk survives any rewrite.
             next = cx.next_inst(inst);
-            if !cx.info(inst).is_due {
+            if !cx.info(inst).is_due() {
                 continue;
             }
             visit(cx, dispatch, inst);

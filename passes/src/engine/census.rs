@@ -101,7 +101,7 @@ impl Census {
         while let Some(inst) = self.revived.pop() {
             self.mark_live(function, info, links, inst);
         }
-        self.dead.retain(|inst| !info[inst.index()].live);
+        self.dead.retain(|inst| !info[inst.index()].is_live());
     }
 
     /// Counts the uses that `inst` makes, and makes it due if it is a cast or has only constants.
@@ -114,7 +114,7 @@ impl Census {
         inst: Value,
     ) {
         let (op, own) = (function.op(inst), &mut info[inst.index()]);
-        own.live = true;
+        own.set_live(true);
         self.has_choices |= makes_a_choice(function.inst(inst));
         let feeds = own.near.passed_to_operands(op);
         let (mut slot, mut has_variables) = (function.operand_slots(inst).start, false);
@@ -133,7 +133,9 @@ impl Census {
             slot += 1;
         }
         let own = &mut info[inst.index()];
-        own.is_due |= op.is_cast() || own.near.feeds_a_cast() || !has_variables && computes(op);
+        if op.is_cast() || own.near.feeds_a_cast() || !has_variables && computes(op) {
+            own.make_due();
+        }
     }
 
     /// Notes a use of an instruction that the walk has passed.
@@ -147,10 +149,14 @@ impl Census {
     ) {
         let feeds = info[user.index()].near.passed_to_operands(function.op(user)) > 0;
         let used = &mut info[operand.index()];
-        self.revived.extend((used.uses == 0 && !used.live).then_some(operand));
-        used.is_due |= feeds;
+        self.revived.extend((used.uses == 0 && !used.is_live()).then_some(operand));
+        if feeds {
+            used.make_due();
+        }
         // A cast would call on its phi too late.
-        info[user.index()].is_due |= function.op(operand).is_cast();
+        if function.op(operand).is_cast() {
+            info[user.index()].make_due();
+        }
     }
 }
 

@@ -29,7 +29,8 @@ impl Cx {
         }
         let mut read = std::mem::take(&mut self.proposal.read);
         let new = self.proposal.placements.iter().map(|placement| placement.inst);
-        let kept = new.filter(|&inst| self.info(inst).live).flat_map(|inst| self.operands(inst));
+        let kept =
+            new.filter(|&inst| self.info(inst).is_live()).flat_map(|inst| self.operands(inst));
         for &value in kept.chain(self.proposal.replacements.iter().map(|(_, new)| new)) {
             // Past a phi there may be another run of the same instruction.
             let mut note =
@@ -37,7 +38,7 @@ impl Cx {
             self.search(value, &mut { STEPS }, &mut note);
         }
         let splits = self.proposal.adjustments.iter().any(|&(value, change)| {
-            change < 0 && self.info(value).live && self.shows_a_choice(value, &read)
+            change < 0 && self.info(value).is_live() && self.shows_a_choice(value, &read)
         });
         read.clear();
         self.proposal.read = read;

@@ -25,7 +25,7 @@ impl Cx {
         }
         for index in 0..self.proposal.placements.len() {
             let inst = self.proposal.placements[index].inst;
-            self.info_mut(inst).live = true;
+            self.info_mut(inst).set_live(true);
             self.weigh(inst, 1);
         }
         for index in 0..self.proposal.placements.len() {
@@ -65,7 +65,8 @@ impl Cx {
     }
 
     fn kill(&mut self, inst: Value) {
-        if std::mem::take(&mut self.info_mut(inst).live) {
+        if self.info(inst).is_live() {
+            self.info_mut(inst).set_live(false);
             self.proposal.dying.push(inst);
         }
     }
@@ -83,7 +84,7 @@ impl Cx {
     fn kill_cycles(&mut self) {
         let mut set: SmallVec<[Value; 64]> = SmallVec::new();
         for &suspect in &self.proposal.suspects {
-            if self.info(suspect).live && !self.is_new(suspect) && !set.contains(&suspect) {
+            if self.info(suspect).is_live() && !self.is_new(suspect) && !set.contains(&suspect) {
                 set.push(suspect);
             }
         }
@@ -105,7 +106,7 @@ impl Cx {
             let uses = &mut info[value.index()].uses;
             *uses = uses.wrapping_add_signed(-change);
         }
-        proposal.dying.iter().for_each(|inst| info[inst.index()].live = true);
+        proposal.dying.iter().for_each(|inst| info[inst.index()].set_live(true));
     }
 
     #[inline]

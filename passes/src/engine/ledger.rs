@@ -127,7 +127,7 @@ impl Cx {
         }
         let (mut new, mut old) = (Price::default(), Price::default());
         for placement in
-            proposal.placements.iter().filter(|placement| self.info(placement.inst).live)
+            proposal.placements.iter().filter(|placement| self.info(placement.inst).is_live())
         {
             self.can_place(placement).ok_or(None)?;
             self.charge(&mut new, placement.inst);
@@ -153,7 +153,7 @@ impl Cx {
     fn commit(&mut self) {
         self.make_links();
         let Self { proposal, info, .. } = self;
-        proposal.placements.retain(|placement| info[placement.inst.index()].live);
+        proposal.placements.retain(|placement| info[placement.inst.index()].is_live());
         for index in 0..self.proposal.replacements.len() {
             let (old, new) = self.proposal.replacements[index];
             self.carry_out(old, new);
@@ -190,7 +190,7 @@ impl Cx {
             self.proposal.placements.retain(|placement| placement.inst != new);
             self.proposal.dying.retain(|&inst| inst != old);
             self.function.edit_to_match(old, new);
-            self.info_mut(old).live = true;
+            self.info_mut(old).set_live(true);
             self.enlist(old);
             self.unvisited.push(old);
         }

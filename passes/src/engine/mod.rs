@@ -47,10 +47,39 @@ pub struct Info {
     /// One more than the index of the cached facts.
     pub facts: u32,
     pub near: Nearness,
-    /// Whether the sweep is to visit the instruction.
-    pub is_due: bool,
-    /// Whether the census has counted this instruction's operands, and no rewrite has killed it.
-    live: bool,
+    state: State,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default)]
+    struct State: u8 {
+        /// The census has counted the instruction's operands, and no rewrite has killed it.
+        const LIVE = 1;
+        /// The sweep is to visit the instruction.
+        const DUE = 2;
+    }
+}
+
+impl Info {
+    #[inline]
+    fn is_live(&self) -> bool {
+        self.state.contains(State::LIVE)
+    }
+
+    #[inline]
+    fn set_live(&mut self, live: bool) {
+        self.state.set(State::LIVE, live);
+    }
+
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        self.state.contains(State::DUE)
+    }
+
+    #[inline]
+    fn make_due(&mut self) {
+        self.state.insert(State::DUE);
+    }
 }
 
 /// A function being optimized, with buffers that outlive it. It dereferences to the function.

@@ -152,7 +152,7 @@ impl Cx {
             return;
         }
         self.info_mut(value).near.feed(reach);
-        self.info_mut(value).is_due = true;
+        self.info_mut(value).make_due();
         if self.op(value) == Op::Load {
             self.unvisited.push(value);
         } else if self.op(value) != Op::Phi {

@@ -78,7 +78,7 @@ impl Cx {
     pub(super) fn call_on_users(&mut self, value: Value) {
         let mut uses = self.info(value).users;
         while let Some((user, _)) = uses.pop(&self.links) {
-            self.info_mut(user).is_due = true;
+            self.info_mut(user).make_due();
         }
     }
 
@@ -105,7 +105,7 @@ impl Cx {
         let mut uses = std::mem::take(&mut self.info_mut(old).users);
         while let Some((user, slot)) = uses.pop(&self.links) {
             self.function.resolve_slot(slot);
-            self.info_mut(user).is_due = true;
+            self.info_mut(user).make_due();
             self.info[new.index()].users.push(&mut self.links, user, slot);
         }
     }
