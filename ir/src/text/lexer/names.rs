@@ -77,12 +77,7 @@ impl Lexer<'_> {
 
     /// Whether a label is next, which may be spelt like a keyword.
     #[inline(never)]
-    pub fn at_label(&self) -> bool {
-        match self.find(self.pos, |w| !w.name()) {
-            _ if self.peek() == b'"' => {
-                self.string_end(self.pos).is_some_and(|end| self.byte(end) == b':')
-            }
-            end => end > self.pos && self.byte(end) == b':',
-        }
+    pub fn at_label(mut self) -> bool {
+        matches!(self.label(), Ok(Some(_)))
     }
 }
