@@ -106,6 +106,7 @@ fn decode(reader: impl Read, len: u64) -> Result<Source> {
     decoder.take(Source::MAX_LEN + 1).read_to_end(&mut bytes)?;
     // The length of a pipe is known only now.
     ensure!(bytes.len() as u64 <= Source::MAX_LEN, Problem::TooLong);
+    bytes.shrink_to_fit();
     crate::memory::expect_text_of(bytes.len());
     Ok(Source::new(bytes))
 }

@@ -4,6 +4,7 @@
 //! a processor cannot foresee the end of a loop over those of one block.
 
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 
 use crate::{Block, Function};
 
@@ -33,6 +34,8 @@ struct Place {
     first_in: u32,
     /// Its index in `Cfg::visits`; `NONE` if it is unreachable.
     visit: u32,
+    /// Its immediate dominator; for the entry, itself.
+    parent: PackedOption<Block>,
     /// The blocks that it dominates; none if it is unreachable.
     dominated: Subtree,
 }
@@ -45,9 +48,6 @@ struct Subtree {
 }
 
 const LEAF: Subtree = Subtree { enter: 0, size: 1 };
-
-const UNREACHED: Place =
-    Place { first_out: 0, first_in: 0, visit: NONE, dominated: Subtree { enter: NONE, size: 0 } };
 
 /// A reachable block. Its links are indices in `Cfg::visits`.
 #[derive(Clone, Copy, Debug)]
@@ -80,15 +80,19 @@ impl Cfg {
         // A preorder that takes the last child first is the reverse of the search's postorder.
         self.order.resize(self.visits.len(), Block::new(0));
         let order = &mut self.order[..];
-        number_tree(&mut self.visits, |block, subtree| order[subtree.enter as usize] = block);
+        number_tree(&mut self.visits, |visit, _| order[visit.subtree.enter as usize] = visit.block);
         self.find_dominators();
         let places = &mut self.places[..];
-        number_tree(&mut self.visits, |block, subtree| places[block.index()].dominated = subtree);
+        number_tree(&mut self.visits, |visit, parent| {
+            let place = &mut places[visit.block.index()];
+            (place.dominated, place.parent) = (visit.subtree, parent.into());
+        });
     }
 
     /// Frees the buffers that only `compute` needs.
     pub(crate) fn without_scratch(self) -> Self {
-        Self { edges: Vec::new(), late_edges: Vec::new(), stack: Vec::new(), ..self }
+        let Self { places, predecessors, order, .. } = self;
+        Self { places, predecessors, order, ..Self::default() }
     }
 
     /// The reachable blocks in reverse postorder: each comes after all that dominate it.
@@ -112,8 +116,7 @@ impl Cfg {
 
     /// The nearest other block that dominates a reachable block other than the entry.
     pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        let visit = self.visits.get(self.places[block.index()].visit as usize)?;
-        Some(self.visits[visit.parent as usize].block).filter(|&parent| parent != block)
+        self.places[block.index()].parent.expand().filter(|&parent| parent != block)
     }
 
     /// Whether every path from the entry to `b` meets `a`; so always, if `b` is unreachable.
@@ -126,7 +129,10 @@ impl Cfg {
     fn collect_edges(&mut self, function: &Function) {
         self.edges.clear();
         self.places.clear();
-        self.places.resize(function.blocks().len() + 1, UNREACHED);
+        let dominated = Subtree { enter: NONE, size: 0 };
+        let blank =
+            Place { first_out: 0, first_in: 0, visit: NONE, parent: None.into(), dominated };
+        self.places.resize(function.blocks().len() + 1, blank);
         let places = &mut self.places[..];
         for block in function.blocks() {
             for target in function.successors(block) {
@@ -228,10 +234,10 @@ fn lowest_semi(visits: &mut [Visit], path: &mut Vec<(u32, u32)>, from: u32, done
     visits[from as usize].lowest
 }
 
-/// Numbers a tree of leaves in preorder, last child first, and tells each block's subtree. A parent
-/// precedes its children in `visits`.
+/// Numbers a tree of leaves in preorder, last child first, and tells each visit with its parent's
+/// block. A parent precedes its children in `visits`.
 #[inline]
-fn number_tree(visits: &mut [Visit], mut tell: impl FnMut(Block, Subtree)) {
+fn number_tree(visits: &mut [Visit], mut tell: impl FnMut(&Visit, Block)) {
     for index in (1..visits.len()).rev() {
         let Visit { parent, subtree, .. } = visits[index];
         // For now, `enter` is relative to the parent's.
@@ -239,8 +245,9 @@ fn number_tree(visits: &mut [Visit], mut tell: impl FnMut(Block, Subtree)) {
         visits[parent as usize].subtree.size += subtree.size;
     }
     for index in 0..visits.len() {
-        visits[index].subtree.enter += visits[visits[index].parent as usize].subtree.enter;
-        tell(visits[index].block, visits[index].subtree);
+        let Visit { block: parent, subtree, .. } = visits[visits[index].parent as usize];
+        visits[index].subtree.enter += subtree.enter;
+        tell(&visits[index], parent);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Tables whose keys are the names in one text, compared as LLVM compares them.
 
-use std::hash::Hasher;
+use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Span;
 use super::lexer::first_bytes;
@@ -42,13 +42,12 @@ impl<'k> Key<'k> {
     #[inline(always)]
     fn hash(self) -> u32 {
         let Some((&last, stem)) = self.text[self.span.range()].split_last() else { return 0 };
-        let mut hasher = FxHasher::default();
-        match stem.len() {
-            len @ ..=16 => hasher.write_u128(first_bytes(self.text, self.span.start, len)),
-            _ => hasher.write(stem),
-        }
+        let stem = match stem.len() {
+            len @ ..=16 => mix(first_bytes(self.text, self.span.start, len)),
+            _ => FxBuildHasher.hash_one(stem) as u32,
+        };
         // A table tells neighbours apart by the top seven bits.
-        (hasher.finish() as u32).wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
+        stem.wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
     }
 
     /// Whether a span of `text` spells the name.
@@ -69,6 +68,15 @@ impl<'k> Key<'k> {
     fn is_escaped(self, spelling: &[u8]) -> bool {
         unescape(spelling) == self.text[self.span.range()]
     }
+}
+
+/// A hash in which each bit depends on all 16 bytes.
+#[inline(always)]
+fn mix(bytes: u128) -> u32 {
+    let (low, high) =
+        (bytes as u64 ^ 0x243f_6a88_85a3_08d3, (bytes >> 64) as u64 ^ 0x9e37_79b9_7f4a_7c15);
+    let product = u128::from(low) * u128::from(high);
+    ((product >> 64) ^ (product >> 32)) as u32
 }
 
 /// A hash as a table wants it, with its bits at both ends.
