@@ -1,5 +1,6 @@
 //! Edits change the text that they must, and no other.
 
+use castopt_ir::text::{Assembly, Outline, Reader, Source, Stretch};
 use castopt_ir::{Constant, Function, Inst, Int, Op, Type, Value};
 use pretty_assertions::assert_eq;
 
@@ -292,4 +293,27 @@ fn constant_casts_are_replaced_wherever_they_stand() {
         });
         assert_eq!(printed, format!("{expected} @g = global i8 0"));
     }
+}
+
+#[test]
+fn an_assembly_gives_out_text_only_once_it_is_final() {
+    let filler = format!("{}\n", ";".repeat(50_000));
+    let text = format!(
+        "declare void @g()\n{filler}@a = global ptr blockaddress(@f, %2)\n{filler}\
+         define void @e() {{ %1 = freeze i8 0 ret void }}\n{filler}\
+         define void @f() {{ %1 = freeze i8 0 br label %2 2: ret void }}\n"
+    );
+    let source = Source::new(text.clone());
+    let stretches = (0..7).rev().map(|index| Stretch::scan(&source, index, 7)).collect();
+    let outline = Outline::scan_with(&source, stretches).unwrap();
+    let (mut reader, mut assembly) = (Reader::new(&outline), Assembly::new(&outline));
+    let taken = [1, 0, 2, 3].map(|part| {
+        assembly.add(part, reader.rewrite(part, |f, _| remove(f, "%1")));
+        assembly.take(0).map_or(Vec::new(), |text| text.to_vec())
+    });
+    // Nothing goes before a change is known, and the global waits for its block.
+    let expected = text.replace("%1 = freeze i8 0 ", "").replace('2', "1");
+    let (start, rest) = expected.split_at(expected.find("@a").unwrap());
+    assert!(taken == ["", "", start, rest].map(str::as_bytes));
+    assert_eq!(assembly.finish().unwrap().to_vec(), b"");
 }
