@@ -28,6 +28,8 @@ pub(crate) enum ItemKind {
 pub(crate) struct Item {
     pub span: Span,
     pub kind: ItemKind,
+    /// Whether the scan has met a mistake in it, and so has taken all the rest for it.
+    is_broken: bool,
 }
 
 /// What a scan has found in a stretch of a text, for [`Outline::scan_with`](super::Outline::scan_with).
@@ -104,11 +106,16 @@ impl Stretch {
             }
             let kind = known_kind.or_else(|| item_kind(lexer)).unwrap_or(ItemKind::Other);
             // The parser finds the same mistake, or an earlier one, and can say more about it.
-            match skip_item(&mut lexer, kind, &mut self.symbols) {
+            let skipped = skip_item(&mut lexer, kind, &mut self.symbols);
+            match skipped {
                 Ok(kind) => next_kind = kind,
                 Err(_) => lexer.jump(text.len()),
             }
-            self.items.push(Item { span: Span::new(start, lexer.pos), kind });
+            self.items.push(Item {
+                span: Span::new(start, lexer.pos),
+                kind,
+                is_broken: skipped.is_err(),
+            });
         }
         self.end = lexer.pos;
         self
@@ -141,11 +148,14 @@ fn likely_start(text: &[u8], from: usize, to: usize) -> Option<usize> {
 impl Item {
     /// Checks that parsing the item has used it up.
     pub fn check_end(self, lexer: &Lexer) -> Parsed {
-        if lexer.pos == self.span.end as usize {
-            Ok(())
-        } else {
-            Err(lexer.mistyped(TOP_LEVEL, &nearest_item))
+        if lexer.pos != self.span.end as usize {
+            return Err(lexer.mistyped(TOP_LEVEL, &nearest_item));
+        } else if self.is_broken {
+            // The mistake is in something that the parser passes over.
+            let mut lexer = Lexer::new(lexer.text, self.span.start as usize);
+            skip_item(&mut lexer, self.kind, &mut Vec::new())?;
         }
+        Ok(())
     }
 }
 

@@ -53,6 +53,7 @@ fn mistakes_in_instructions() {
 #[test]
 fn mistakes_at_the_top_level() {
     let cases = [
+        ("define void @f() »{ ret void, !a !A({) }", "bracket is never closed"),
         ("»int main() {}", "expected a function, global"),
         ("@s = constant [1 x i8] c»\"a", "string is never closed"),
         ("declare void @f() declare void »@\"\\66\"()", "defined twice"),
