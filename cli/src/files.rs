@@ -76,7 +76,6 @@ fn read_file(mut file: File) -> Result<Source> {
     let start = file.stream_position().unwrap_or(0);
     let len = metadata.len().saturating_sub(start);
     ensure!(len <= Source::MAX_LEN, Problem::TooLong);
-    crate::memory::expect_text_of(len as usize);
     #[cfg(unix)]
     if start == 0
         && let Some(source) = mapped(&file, len)
@@ -107,6 +106,5 @@ fn decode(reader: impl Read, len: u64) -> Result<Source> {
     // The length of a pipe is known only now.
     ensure!(bytes.len() as u64 <= Source::MAX_LEN, Problem::TooLong);
     bytes.shrink_to_fit();
-    crate::memory::expect_text_of(bytes.len());
     Ok(Source::new(bytes))
 }

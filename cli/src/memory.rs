@@ -1,22 +1,12 @@
-//! Asks for huge pages. With small ones, page faults take a quarter of the time of a large file.
+//! Tunes the allocator so that little fresh memory is touched, and large tables get huge pages.
 //!
 //! These are hints: where they are refused, or on another system, memory is merely slower.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::hint::black_box;
-use std::sync::Once;
 
-/// Below this many bytes, clearing a huge page costs more than the faults that it saves.
-const WORTH_IT: usize = 256 << 10;
-
-/// The size of a huge page on x86-64, and on most of arm64.
-const HUGE_PAGE: usize = 2 << 20;
-
-/// A block of this size holds a whole huge page, wherever it starts.
-const LARGE_BLOCK: usize = 2 * HUGE_PAGE;
-
-/// The largest block that glibc can be told to take from its heap.
-const LARGEST_HEAP_BLOCK: usize = 30 << 20;
+/// A block of this size holds a whole huge page, wherever it starts. The heap is better off with
+/// small pages: in a virtual machine, a fresh huge one can take milliseconds.
+const LARGE_BLOCK: usize = 4 << 20;
 
 /// The system's allocator, with huge pages under large blocks.
 struct Allocator;
@@ -44,46 +34,18 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// Prepares the heap for a text of `len` bytes and the buffers that it passes through.
-pub fn expect_text_of(len: usize) {
-    static PREPARED: Once = Once::new();
-    if len >= WORTH_IT {
-        PREPARED.call_once(|| {
-            use_one_heap();
-            map_blocks_from(LARGEST_HEAP_BLOCK + 4096);
-            // Untouched, these take no memory. Once freed, they are a top of the heap that has
-            // been advised. It is kept small, since a table that grows there leaves holes.
-            let mut blocks = [Vec::<u8>::new(), Vec::new()];
-            for block in blocks.iter_mut().take(if len < LARGEST_HEAP_BLOCK { 2 } else { 1 }) {
-                _ = block.try_reserve_exact(LARGEST_HEAP_BLOCK);
-            }
-            let top = black_box(blocks)[0].as_ptr().addr();
-            // Up to the next huge page there can only be small ones.
-            black_box(Vec::<u8>::with_capacity(top.wrapping_neg() % HUGE_PAGE)).leak();
-            map_blocks_from(LARGE_BLOCK);
-        });
-    }
-}
-
-/// Has all threads allocate from one heap, which never shrinks.
-fn use_one_heap() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (option, value) in [(libc::M_ARENA_MAX, 1), (libc::M_TRIM_THRESHOLD, i32::MAX)] {
-        tune(option, value);
-    }
-}
-
-/// Gives each block of this size a mapping of its own, unless the heap has room for it.
-fn map_blocks_from(_size: usize) {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    tune(libc::M_MMAP_THRESHOLD, _size as i32);
-}
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+/// Has all threads allocate from one heap, which grows in long steps and never shrinks. Each large
+/// block gets a mapping of its own, where it can grow without leaving a hole.
 #[allow(unsafe_code, reason = "`mallopt` is a C function")]
-fn tune(option: i32, value: i32) {
+pub fn tune() {
     // SAFETY: these options only tune the allocator, which takes any value for them.
-    unsafe { libc::mallopt(option, value) };
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK as i32);
+    }
 }
 
 /// Asks for huge pages under a new block, if it is large, and returns it.
