@@ -30,8 +30,9 @@ pub(crate) enum Role {
     Directive,
 }
 
-/// A stretch of text that printing may have to change.
+/// A stretch of text that printing may have to change. Each instruction has one, so it is packed.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed)]
 pub(crate) struct Mention {
     pub span: Span,
     pub value: Value,
@@ -108,6 +109,6 @@ impl Function {
     #[inline]
     pub(crate) fn definition(&self, value: Value) -> Option<&Mention> {
         let mention = &self.source_map.as_ref()?.mentions[self.nodes[value].mention()?];
-        (mention.value == value).then_some(mention)
+        ({ mention.value } == value).then_some(mention)
     }
 }

@@ -63,7 +63,7 @@ impl<'b> Body<'b, '_> {
         let comment = self.lexer.after_spaces(end);
         let has_preds = text[comment..].starts_with(PREDS);
         let is_stale =
-            has_preds && !self.rewired.is_empty() && self.rewired.contains(&mention.value);
+            has_preds && !self.rewired.is_empty() && self.rewired.contains(&{ mention.value });
         if number != mention.number && number != NO_NUMBER {
             let out = self.splicer.cut(span);
             let start = out.len();

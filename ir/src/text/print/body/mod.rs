@@ -158,7 +158,7 @@ impl<'b, 's> Body<'b, 's> {
     fn debug(&mut self, mention: &Mention) {
         self.insert_before(mention, |function, new| {
             function.op(new) == Op::Phi
-                || function.span(new).is_some_and(|span| span < mention.span)
+                || function.span(new).is_some_and(|span| span < { mention.span })
                     && !function.op(new).is_terminator()
         });
     }
@@ -169,7 +169,7 @@ impl<'b, 's> Body<'b, 's> {
         let is_last = self.function.op(mention.value).is_terminator();
         let belongs = |function: &Function, new| {
             is_last
-                || function.span(new).is_some_and(|span| span <= mention.span)
+                || function.span(new).is_some_and(|span| span <= { mention.span })
                     && !function.op(new).is_terminator()
         };
         let mut is_first = true;
