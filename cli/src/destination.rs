@@ -1,13 +1,12 @@
 //! Where a new text goes. A file is replaced only once the text is whole.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::{fs, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use castopt_ir::text::Output;
-use tempfile::NamedTempFile;
 
+use crate::draft::{Draft, open_old};
 use crate::files::is_standard;
 
 /// A file, or standard output for `-`. Nothing shows there before [`Destination::finish`].
@@ -56,60 +55,7 @@ impl<'p> Destination<'p> {
         if !self.replaces_input {
             draft.allot(text.chunks().map(<[u8]>::len).sum());
         }
-        text.write_to(draft.file.as_file())?;
+        text.write_to(&draft.file)?;
         Ok(draft)
-    }
-}
-
-/// Opens what is there already, for writing.
-fn open_old(path: &Path) -> Result<File> {
-    let old = fs::metadata(path)?;
-    ensure!(!old.is_dir(), "it is a folder");
-    ensure!(!old.permissions().readonly(), "it is read-only");
-    Ok(File::options().write(true).open(path)?)
-}
-
-/// A temporary file beside its target, which goes when it is dropped.
-struct Draft {
-    file: NamedTempFile,
-    target: PathBuf,
-    allotted: u64,
-}
-
-impl Draft {
-    fn new(path: &Path) -> Result<Self> {
-        // Renaming would take no notice of the file's own permissions.
-        let old = if path.exists() { Some(open_old(path)?.metadata()?) } else { None };
-        // A symbolic link stays one.
-        let target = if old.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
-        let folder = target.parent().unwrap_or(Path::new(""));
-        let file = tempfile::Builder::new()
-            .prefix(".castopt")
-            .make_in(folder, |path| File::create_new(path))?;
-        if let Some(old) = old {
-            // Only root may give a file away; for anyone else the new one is their own.
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-            }
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(Self { file, target, allotted: 0 })
-    }
-
-    /// Asks for room for `len` more bytes. If there is none, writing will say so.
-    fn allot(&mut self, len: usize) {
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::fs::{FallocateFlags, fallocate};
-            _ = fallocate(self.file.as_file(), FallocateFlags::empty(), self.allotted, len as u64);
-        }
-        self.allotted += len as u64;
-    }
-
-    fn persist(self) -> Result<()> {
-        self.file.persist(&self.target).map_err(|failure| failure.error)?;
-        Ok(())
     }
 }

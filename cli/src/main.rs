@@ -7,6 +7,7 @@
 mod completions;
 mod destination;
 mod diff;
+mod draft;
 mod driver;
 mod explain;
 mod failure;

@@ -15,6 +15,9 @@ pub fn share_out<T: Send>(
     let next = AtomicUsize::new(0);
     let draw = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < count);
     let work = || work(&mut std::iter::from_fn(draw));
+    if threads.min(count) <= 1 {
+        return vec![work()];
+    }
     thread::scope(|scope| {
         let core = Core::present();
         let help = move || {
@@ -24,9 +27,7 @@ pub fn share_out<T: Send>(
         // If a thread cannot start, the others do its share.
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, help).ok();
         let helpers: Vec<_> = (1..threads.min(count)).map_while(spawn).collect();
-        if !helpers.is_empty() {
-            thread::yield_now();
-        }
+        thread::yield_now();
         let others = helpers
             .into_iter()
             .map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
