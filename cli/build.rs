@@ -1,11 +1,14 @@
-//! Links the unwinder into the binary on Linux.
-//!
-//! Loading it as a shared library takes a tenth of a short run, and a test suite makes thousands.
+//! Shortens start-up on Linux, which is most of a short run; a test suite makes thousands.
+
+use std::env::var;
 
 fn main() {
-    let target = std::env::var("TARGET").unwrap_or_default();
-    if target.ends_with("-linux-gnu") {
+    let is_static = var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|list| list.contains("crt-static"));
+    if var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) && !is_static {
+        // Loading the unwinder as a shared library takes a tenth of the run.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+        // Relocating the binary's tables takes a twentieth.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }
