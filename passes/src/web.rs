@@ -34,7 +34,8 @@ pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
     let mut web = Web { nodes, ..Web::new(cx.op(model), result, source) };
     // Copies of one converted NaN agree, where conversions of copies need not.
     let makes_nans = matches!(web.op, Op::FPExt | Op::FPTrunc);
-    let may_cross = |node| web.can_move(cx, node) && !(makes_nans && may_copy_a_lane(cx, node));
+    let may_cross =
+        |node| web.can_move(cx, node) && !(makes_nans && may_copy_a_lane(cx, &web, node));
     require(web.nodes.iter().all(|node| may_cross(node.old)))?;
     web.rebuild(cx, |cx, web, leaf| {
         let ty = web.retyped(cx.ty(leaf));
@@ -54,19 +55,25 @@ pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
     cast_of(cx, &web.nodes[0])
 }
 
-/// Whether a lane that `node` takes may end up in several lanes.
-fn may_copy_a_lane(cx: &Cx, node: Value) -> bool {
-    let has_shared_input =
-        || moved_operands(cx, node).any(|(_, x)| !cx.is_constant(x) && cx.uses(x) > 1);
-    match cx.op(node) {
-        Op::ShuffleVector => {
-            let Some(Constant::Lanes(mask)) = cx.constant(cx.arg(node, 2)) else { return true };
-            let repeats =
-                |lane: usize| mask[lane].int().is_some() && mask[..lane].contains(&mask[lane]);
-            mask.len() > OPERANDS || (0..mask.len()).any(repeats) || has_shared_input()
-        }
-        op => op == Op::InsertElement && has_shared_input(),
-    }
+/// Whether a lane that `node` takes may end up in several lanes, or be seen outside the web too.
+fn may_copy_a_lane(cx: &Cx, web: &Web, node: Value) -> bool {
+    let op = cx.op(node);
+    // A `phi` or `select` takes one of its inputs, however many of them are the same.
+    let is_chosen = |x| {
+        let is_inside = |user| web.position(user).is_some();
+        matches!(op, Op::Phi | Op::Select)
+            && cx.users(x).is_some_and(|mut users| users.all(is_inside))
+    };
+    let is_copied =
+        |x| !cx.is_constant(x) && cx.uses(x) > 1 && !is_chosen(x) && x != web.nodes[0].old;
+    op == Op::ShuffleVector && may_repeat_an_index(cx, cx.arg(node, 2))
+        || moved_operands(cx, node).any(|(_, x)| is_copied(x))
+}
+
+fn may_repeat_an_index(cx: &Cx, mask: Value) -> bool {
+    let Some(Constant::Lanes(mask)) = cx.constant(mask) else { return true };
+    let repeats = |lane: usize| mask[lane].int().is_some() && mask[..lane].contains(&mask[lane]);
+    mask.len() > OPERANDS || (0..mask.len()).any(repeats)
 }
 
 /// The web above `root`, one of the two or more casts that are its leaves, and their shared flags.

@@ -16,7 +16,8 @@ pub(super) fn makes_a_choice(inst: Inst) -> bool {
 }
 
 impl Cx {
-    /// Whether `value` has `nsz` and several users, so that looking past it for one is wrong.
+    /// Whether `value` has `nsz` and several users, so that looking past it for one is wrong. The
+    /// ledger cannot tell if one proposal both reads it and looks past it.
     pub fn shares_a_sign(&self, value: Value) -> bool {
         self.has(value, Flags::NSZ) && self.uses(value) > 1
     }
@@ -29,18 +30,21 @@ impl Cx {
         }
         let mut read = std::mem::take(&mut self.proposal.read);
         let new = self.proposal.placements.iter().map(|placement| placement.inst);
-        let kept =
-            new.filter(|&inst| self.info(inst).is_live()).flat_map(|inst| self.operands(inst));
-        for &value in kept.chain(self.proposal.replacements.iter().map(|(_, new)| new)) {
-            // Past a phi there may be another run of the same instruction.
+        let kept = new.filter(|&inst| self.info(inst).is_live());
+        read.extend(kept.flat_map(|inst| self.operands(inst)));
+        for &(_, new) in self.proposal.replacements.iter().filter(|pair| !self.is_new(pair.1)) {
+            // An old value that stands in for an equal one reads what that did, but past a phi
+            // there may be another run of the same instruction.
             let mut note =
                 |value| (!read.insert(value) || self.op(value) == Op::Phi).then_some(false);
-            self.search(value, &mut { STEPS }, &mut note);
+            self.search(new, &mut { STEPS }, &mut note);
         }
         let splits = self.proposal.adjustments.iter().any(|&(value, change)| {
             change < 0 && self.info(value).is_live() && self.shows_a_choice(value, &read)
         });
+        // Clearing takes time for all its room, which one huge phi may have made large.
         read.clear();
+        read.shrink_to(1024);
         self.proposal.read = read;
         splits
     }

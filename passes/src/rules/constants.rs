@@ -54,7 +54,7 @@ fn relation(cx: &Cx, made: Value, x: Value, signed: bool) -> Option<Predicate> {
     }
     let [_, other] = cx.orders(made).find(|&[first, _]| first == x)?;
     let step =
-        cx.as_int(other).map(|bits| sign_extend(bits, cx.width(x))).filter(|&step| step != 0);
+        cx.as_int(other).map(|bits| sign_extend(bits, cx.width(other))).filter(|&step| step != 0);
     Some(match (op, step) {
         (Add | Sub, Some(step)) if signed && cx.has(made, Flags::NSW) => {
             if (step > 0) == (op == Add) { Predicate::SGT } else { Predicate::SLT }

@@ -33,9 +33,10 @@ pub fn conversion_of_widened(cx: &mut Cx, conversion: Value) -> Option<Value> {
 /// `op(fpext a, fpext b) -> fpext(op a, b)` for operations that never round. `copysign` needs
 /// `nnan`, since `fpext` may change the sign of a NaN.
 pub fn operation_of_fpexts(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(
-        float_operands(cx, inst).all(|x| matches!(cx.op(x), Op::FPExt | Op::UIToFP | Op::SIToFP)),
-    )?;
+    // The other users of an `fpext` would see a NaN that the new one need not repeat.
+    let is_own = |x| cx.users(x).is_some_and(|mut users| users.all(|user| user == inst));
+    let may_sink = |x| cx.op(x) == Op::FPExt && is_own(x) || cx.converted_integer(x).is_some();
+    require(float_operands(cx, inst).all(may_sink))?;
     require(cx.op(inst) != Op::CopySign || cx.has(inst, Flags::NNAN))?;
     let narrow = narrow_type(cx, &[inst])?;
     require(never_rounds(cx.op(inst)))?;
@@ -74,7 +75,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
         Op::Const => map_lanes(cx, value, ty, |x| {
             x.convert_exactly(format).filter(|x| !x.is_nan()).map(Into::into)
         }),
-        Op::FPExt => {
+        Op::FPExt if !cx.shares_a_sign(value) => {
             let x = cx.arg(value, 0);
             require(format.contains(cx.ieee_format(cx.ty(x))?))?;
             convert(cx, x, ty)
@@ -139,7 +140,10 @@ fn rebuild(
 ) -> Option<Value> {
     // A second division would cost more than the casts that it saves.
     let is_dear = cx.op(inst).cost() == Cost::Divide && cx.uses(inst) > 1;
-    require(inst == cx.anchor || !is_dear)?;
+    require(inst == cx.anchor || !is_dear && !cx.shares_a_sign(inst))?;
+    // An `fpext` picks the sign of a NaN once for all its users, and `copysign` shows it.
+    let is_shared = |x| cx.uses(x) > 1 && !cx.has(inst, Flags::NNAN);
+    require(cx.op(inst) != Op::CopySign || !is_shared(inst) && !is_shared(cx.arg(inst, 1)))?;
     let mut operands = SmallVec::<[Value; 3]>::new();
     for index in 0..cx.operands(inst).len() {
         let x = cx.arg(inst, index);
