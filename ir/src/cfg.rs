@@ -278,11 +278,8 @@ mod tests {
 
     #[test]
     fn dominance_agrees_with_its_definition_on_random_graphs() {
-        let mut seed = 1u64;
-        let mut below = |limit: usize| {
-            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (seed >> 33) as usize % limit
-        };
+        let mut dice = fastrand::Rng::with_seed(1);
+        let mut below = |limit: usize| dice.usize(..limit);
         let mut cfg = Cfg::default();
         for _ in 0..500 {
             let mut function = Function::new("f", Type::VOID);

@@ -112,11 +112,8 @@ fn no_prefix_causes_a_panic() {
 
 #[test]
 fn no_damage_causes_a_panic() {
-    let mut seed = 1u64;
-    let mut below = |limit: usize| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (seed >> 33) as usize % limit
-    };
+    let mut dice = fastrand::Rng::with_seed(1);
+    let mut below = |limit: usize| dice.usize(..limit);
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
     let damaged = (0..rounds).map(|_| {
         let (mut text, source) = (GRAMMAR.as_bytes().to_vec(), GRAMMAR.as_bytes());
