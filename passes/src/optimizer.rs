@@ -131,10 +131,7 @@ fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
             visit(cx, dispatch, inst);
         }
     }
-    cx.resume_deferred();
-    if let Some(inst) = cx.unvisited.pop() {
-        visit(cx, dispatch, inst);
-    }
+    cx.resume_deferred(|cx, first| visit(cx, dispatch, first));
     cx.report.rewrites() > before
 }
 

@@ -29,13 +29,25 @@ pub fn size(ty: Type) -> Option<u32> {
         .filter(|bits| is_plain && (1..=eval::MAX_BITS).contains(bits))
 }
 
-/// Whether a trace can see through `op`.
-#[inline]
-pub fn is_traced(op: Op) -> bool {
+/// The opcodes that a trace can see through.
+pub const TRACED: &[Op] = {
     use Op::*;
-    matches!(op, BitCast | Trunc | ZExt | SExt | Shl | LShr | AShr | And | Or | Xor)
-        || matches!(op, ExtractElement | InsertElement | ShuffleVector)
-}
+    &[
+        BitCast,
+        Trunc,
+        ZExt,
+        SExt,
+        Shl,
+        LShr,
+        AShr,
+        And,
+        Or,
+        Xor,
+        ExtractElement,
+        InsertElement,
+        ShuffleVector,
+    ]
+};
 
 /// Whether a trace from `value` may reach `source`.
 pub fn may_lead_to(cx: &Cx, value: Value, source: Value) -> bool {
@@ -43,7 +55,8 @@ pub fn may_lead_to(cx: &Cx, value: Value, source: Value) -> bool {
         let Some(left) = fuel.checked_sub(1) else { return true };
         *fuel = left;
         let leads_on = |index| search(cx, cx.arg(value, index), source, fuel);
-        value == source || is_traced(cx.op(value)) && (0..cx.operands(value).len()).any(leads_on)
+        value == source
+            || TRACED.contains(&cx.op(value)) && (0..cx.operands(value).len()).any(leads_on)
     }
     search(cx, value, source, &mut { FUEL })
 }
@@ -101,7 +114,7 @@ impl Trace {
         if op == Op::Const {
             return (self.slice(cx, value, offset)? == 0).then_some(Piece::Zero);
         }
-        require(is_traced(op))?;
+        require(TRACED.contains(&op))?;
         let x = cx.arg(value, 0);
         let inner = size(cx.ty(x))?;
         let shift = || cx.int(cx.arg(value, 1))?.to_u32().filter(|&by| by < inner);

@@ -61,8 +61,7 @@ fn may_copy_a_lane(cx: &Cx, web: &Web, node: Value) -> bool {
     // A `phi` or `select` takes one of its inputs, however many of them are the same.
     let is_chosen = |x| {
         let is_inside = |user| web.position(user).is_some();
-        matches!(op, Op::Phi | Op::Select)
-            && cx.users(x).is_some_and(|mut users| users.all(is_inside))
+        matches!(op, Op::Phi | Op::Select) && cx.all_users(x, is_inside)
     };
     let is_copied =
         |x| !cx.is_constant(x) && cx.uses(x) > 1 && !is_chosen(x) && x != web.nodes[0].old;

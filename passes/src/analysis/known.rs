@@ -131,7 +131,7 @@ impl Cx {
                 && !self.comes_round_a_loop(operand, value)
             {
                 let pending = &mut self.analyses.known.pending;
-                own.take().into_iter().for_each(|own| pending.push(own));
+                pending.extend(own.take());
                 pending.push(operand);
             }
         }

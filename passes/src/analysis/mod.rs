@@ -25,7 +25,7 @@ pub use known::no_wrap;
 pub use mask_test::MaskTest;
 pub use memory::Memory;
 pub use numbers::Numbers;
-pub use wiring::{Step, Wiring};
+pub use wiring::{REWIRING, Step, Wiring};
 
 /// The caches of all analyses.
 #[derive(Default)]

@@ -9,6 +9,12 @@ use crate::engine::{Cx, require};
 /// How many instructions are looked through.
 const STEPS: usize = 6;
 
+/// The opcodes that may only move, set, clear or flip bits.
+pub const REWIRING: &[Op] = {
+    use Op::*;
+    &[Trunc, ZExt, SExt, BSwap, BitReverse, Shl, LShr, AShr, And, Or, Xor, Mul, UDiv, URem]
+};
+
 /// One bit: a bit of the source or else zero, and perhaps inverted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Wire {
@@ -131,7 +137,7 @@ impl Cx {
                 constant: 0,
             });
         }
-        require(matches!(op, Shl | LShr | AShr | And | Or | Xor | Mul | UDiv | URem))?;
+        require(REWIRING.contains(&op))?;
         let (source, constant) = self.with_constant(value, op)?;
         let (op, constant) = match op {
             Shl | LShr | AShr => (constant < width.into()).then_some((op, constant))?,

@@ -28,7 +28,6 @@ const UNREACHABLE: u32 = u32::MAX;
 impl Cx {
     /// Starts all use counts and analyses afresh, and lists the dead instructions unless they stay.
     pub fn take_census(&mut self, keep_dead: bool) {
-        self.is_finishing = false;
         self.make_links();
         let Self { function, cfg, info, links, census, analyses, proposal, .. } = self;
         info.clear();

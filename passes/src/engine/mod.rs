@@ -198,11 +198,15 @@ impl Cx {
         require(self.is_finishing)
     }
 
-    /// Queues what has been put off, for the last visits of the sweep.
-    pub fn resume_deferred(&mut self) {
-        self.is_finishing = true;
+    /// Ends a sweep: queues what has been put off, and hands the first of it to `visit`.
+    pub fn resume_deferred(&mut self, visit: impl FnOnce(&mut Self, Value)) {
         self.analyses.memory.forget_slots();
         self.unvisited.extend(self.deferred.drain(..).rev());
+        if let Some(first) = self.unvisited.pop() {
+            self.is_finishing = true;
+            visit(self, first);
+            self.is_finishing = false;
+        }
     }
 
     /// Runs rules that work on the whole function.

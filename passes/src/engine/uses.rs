@@ -65,6 +65,11 @@ impl Cx {
         all_few.then(|| self.past_users(value).filter(|&user| self.block_of(user).is_some()))
     }
 
+    /// Whether `value` has few enough users to look at, and `holds` is true of each.
+    pub fn all_users(&self, value: Value, holds: impl FnMut(Value) -> bool) -> bool {
+        self.users(value).is_some_and(|mut users| users.all(holds))
+    }
+
     /// Each of [`Cx::users`] once; none if there are too many.
     pub fn distinct_users(&self, value: Value) -> SmallVec<[Value; FEW]> {
         let mut users: SmallVec<_> = self.users(value).into_iter().flatten().collect();

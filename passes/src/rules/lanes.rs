@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::mask;
 use crate::engine::{Cx, require};
-use crate::pieces::{self, Piece, Trace};
+use crate::pieces::{self, Piece, TRACED, Trace};
 
 /// The most lanes that a rule looks at one by one.
 const LANES: u32 = 64;
@@ -16,7 +16,7 @@ const DEPTH: u32 = 5;
 pub fn piece_of_bits(cx: &mut Cx, inst: Value) -> Option<Value> {
     let x = cx.arg(inst, 0);
     let is_near = cx.info(x).near.follows_a_cast() || cx.op(x) == Op::ExtractElement;
-    require(pieces::is_traced(cx.op(x)) && is_near)?;
+    require(TRACED.contains(&cx.op(x)) && is_near)?;
     let mut trace = Trace::new(cx, cx.ty(inst))?;
     let piece = trace.piece(cx, inst, 0);
     require(piece != Piece::Of(inst, 0) && piece != Piece::Of(x, 0))?;
@@ -71,7 +71,7 @@ fn selects_lanes(mask: &[Scalar], indices: impl ExactSizeIterator<Item = u32>) -
 /// `bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>`, by insertions or by one shuffle.
 pub fn bitcast_of_pieces(cx: &mut Cx, cast: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(cast, 0), cx.ty(cast));
-    let lanes = ty.lanes().filter(|&lanes| lanes <= LANES && pieces::is_traced(cx.op(x)))?;
+    let lanes = ty.lanes().filter(|&lanes| lanes <= LANES && TRACED.contains(&cx.op(x)))?;
     let mut trace = pieces::size(cx.ty(x)).and(Trace::new(cx, ty.element()))?;
     let pieces: SmallVec<[Piece; LANES as usize]> =
         (0..lanes).map(|lane| trace.piece(cx, x, trace.rank(lane, lanes) * ty.width())).collect();

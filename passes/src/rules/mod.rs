@@ -27,8 +27,9 @@ mod widths;
 use castopt_ir::Op::{self, *};
 
 use crate::Rule;
-use crate::analysis::{EXTREMES, ROUNDINGS};
+use crate::analysis::{EXTREMES, REWIRING, ROUNDINGS};
 use crate::engine::Hint;
+use crate::pieces::TRACED;
 use crate::rule::Action;
 
 const CASTS: &[Op] = Op::CASTS;
@@ -36,11 +37,6 @@ const ARITHMETIC: &[Op] = &[Add, Sub, Mul, UDiv, SDiv, URem, SRem];
 const SHIFTS: &[Op] = &[Shl, LShr, AShr];
 const LOGIC: &[Op] = &[And, Or, Xor];
 const MIN_MAX: &[Op] = &[UMin, UMax, SMin, SMax];
-const RESIZES: &[Op] = &[Trunc, ZExt, SExt];
-/// The opcodes that may only move, set, clear or flip bits.
-const REWIRING: &[Op] =
-    &[Trunc, ZExt, SExt, Shl, LShr, AShr, And, Or, Xor, Mul, UDiv, URem, BSwap, BitReverse];
-const LANES: &[Op] = &[ExtractElement, InsertElement, ShuffleVector];
 const TO_INTEGER: &[Op] = &[FPToUI, FPToSI, FPToUISat, FPToSISat];
 /// The instructions that only compute a value from their operands.
 const PURE: &[Op] = Op::ALL.split_at(InsertValue as usize + 1).0;
@@ -135,7 +131,7 @@ rules! {
             "cast x -> an equal cast that dominates it";
     }
     "lanes" {
-        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) of ([BitCast], RESIZES, SHIFTS, LOGIC, LANES) => lanes::piece_of_bits,
+        "piece-of-bits" ([Trunc, BitCast, ExtractElement]) of (TRACED) => lanes::piece_of_bits,
             "trunc(lshr(bitcast v), 32) -> extractelement v, 1: takes bits from where they come from";
         "or-of-pieces" ([Or]) if AfterCasts => lanes::or_of_pieces,
             "or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v";

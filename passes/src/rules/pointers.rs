@@ -127,15 +127,13 @@ pub fn addrspacecast_for_access(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 fn is_only_dereferenced(cx: &Cx, pointer: Value, depth: u32) -> bool {
-    cx.users(pointer).is_some_and(|mut users| {
-        users.all(|user| match cx.op(user) {
-            Op::Load => cx.is_plain_access(user),
-            Op::Store => cx.is_plain_access(user) && cx.arg(user, 0) != pointer,
-            Op::GetElementPtr if cx.has(user, Flags::INBOUNDS) => {
-                depth > 0 && is_only_dereferenced(cx, user, depth - 1)
-            }
-            _ => false,
-        })
+    cx.all_users(pointer, |user| match cx.op(user) {
+        Op::Load => cx.is_plain_access(user),
+        Op::Store => cx.is_plain_access(user) && cx.arg(user, 0) != pointer,
+        Op::GetElementPtr if cx.has(user, Flags::INBOUNDS) => {
+            depth > 0 && is_only_dereferenced(cx, user, depth - 1)
+        }
+        _ => false,
     })
 }
 
@@ -145,16 +143,12 @@ pub fn is_only_an_address(cx: &Cx, pointer: Value) -> bool {
 }
 
 fn has_address_users(cx: &Cx, pointer: Value, depth: u32) -> bool {
-    cx.users(pointer).is_some_and(|mut users| {
-        users.all(|user| match cx.op(user) {
-            Op::ICmp | Op::PtrToInt | Op::PtrToAddr => true,
-            // `inbounds` speaks of the object.
-            Op::Select | Op::Phi | Op::BitCast | Op::GetElementPtr => {
-                depth > 0
-                    && !cx.has(user, Flags::INBOUNDS)
-                    && has_address_users(cx, user, depth - 1)
-            }
-            _ => false,
-        })
+    cx.all_users(pointer, |user| match cx.op(user) {
+        Op::ICmp | Op::PtrToInt | Op::PtrToAddr => true,
+        // `inbounds` speaks of the object.
+        Op::Select | Op::Phi | Op::BitCast | Op::GetElementPtr => {
+            depth > 0 && !cx.has(user, Flags::INBOUNDS) && has_address_users(cx, user, depth - 1)
+        }
+        _ => false,
     })
 }

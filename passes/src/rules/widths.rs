@@ -33,7 +33,7 @@ fn is_about_to_merge(cx: &Cx, cast: Value) -> bool {
         Op::ZExt | Op::UIToFP => cx.op(cast) == Op::ZExt,
         _ => false,
     };
-    cx.extension(cast).is_some() && cx.users(cast).is_some_and(|mut users| users.all(merges))
+    cx.extension(cast).is_some() && cx.all_users(cast, merges)
 }
 
 /// `trunc(add(zext a, zext b)) -> add a, b`: in the cast's own width, or that of the casts before.

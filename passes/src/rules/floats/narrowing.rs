@@ -34,7 +34,7 @@ pub fn conversion_of_widened(cx: &mut Cx, conversion: Value) -> Option<Value> {
 /// `nnan`, since `fpext` may change the sign of a NaN.
 pub fn operation_of_fpexts(cx: &mut Cx, inst: Value) -> Option<Value> {
     // The other users of an `fpext` would see a NaN that the new one need not repeat.
-    let is_own = |x| cx.users(x).is_some_and(|mut users| users.all(|user| user == inst));
+    let is_own = |x| cx.all_users(x, |user| user == inst);
     let may_sink = |x| cx.op(x) == Op::FPExt && is_own(x) || cx.converted_integer(x).is_some();
     require(float_operands(cx, inst).all(may_sink))?;
     require(cx.op(inst) != Op::CopySign || cx.has(inst, Flags::NNAN))?;
@@ -95,7 +95,6 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
 /// `value` rounded to `ty`, by doing its operation there with at most the `allowed` flags.
 fn rounded(cx: &mut Cx, value: Value, ty: Type, allowed: Flags, depth: u32) -> Option<Value> {
     let depth = depth.checked_sub(1)?;
-
     match cx.op(value) {
         Op::FNeg | Op::FAbs | Op::Select => rebuild(cx, value, ty, allowed, |cx, x| {
             let start = cx.savepoint();
