@@ -1,6 +1,6 @@
 //! What attributes say of a function and its values, as far as folds and proofs need it.
 
-use crate::{FloatFormat, Int, Marks};
+use crate::{FloatFormat, Int, Marks, Target};
 
 /// The integers from `low` up to but not including `high`, wrapping; any other value is poison.
 ///
@@ -36,6 +36,14 @@ pub struct Attributes {
     pub optnone: bool,
     /// The float environment is visible, so float instructions must stay as they are.
     pub strictfp: bool,
+    /// A sanitizer will check the function, and must see the program's own accesses.
+    pub sanitized: bool,
+    /// `null_pointer_is_valid`: an access at address zero may be defined.
+    pub null_is_valid: bool,
+    /// A keyword is unknown to us, and may change what floats or memory mean.
+    pub has_unknown_keyword: bool,
+    /// The machine that the function is for.
+    pub target: Target,
     /// The denormal modes.
     pub denormals: Denormals,
     /// The function takes further arguments after its parameters.

@@ -187,9 +187,14 @@ fn skip_item(
     }
     loop {
         match lexer.keyword() {
-            (Keyword::Unknown | Keyword::Counted(_) | Keyword::Ptr | Keyword::Int, len) => {
-                lexer.advance(len)
-            }
+            (
+                Keyword::Plain
+                | Keyword::Unknown
+                | Keyword::Counted(_)
+                | Keyword::Ptr
+                | Keyword::Int,
+                len,
+            ) => lexer.advance(len),
             _ if lexer.peek() == 0 => return Ok(None),
             _ if let Some(next) = item_kind(*lexer) => return Ok(Some(next)),
             _ => lexer.skip_tree()?,

@@ -5,7 +5,7 @@ use crate::{Flags, FloatFormat, Format, Op};
 bitflags::bitflags! {
     /// What attributes say, as far as folds need it.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Facts: u16 {
+    pub(crate) struct Facts: u32 {
         const NO_READS = 1 << 0;
         const NO_WRITES = 1 << 1;
         const NOUNWIND = 1 << 2;
@@ -24,6 +24,13 @@ bitflags::bitflags! {
         const FLOAT_FLUSHES = 1 << 12;
         /// Has a `!dbg`.
         const LOCATED = 1 << 13;
+        const SANITIZED = 1 << 14;
+        const NULL_IS_VALID = 1 << 15;
+        /// Has a keyword that we do not know.
+        const UNKNOWN = 1 << 16;
+        const LACKS_SSE = 1 << 17;
+        const STRICT_ALIGN = 1 << 18;
+        const FAST_UNALIGNED = 1 << 19;
     }
 }
 
@@ -37,8 +44,11 @@ pub(crate) enum Keyword {
     /// A word that is followed by a string.
     Titled,
     Memory,
+    DenormalFpEnv,
     Range,
     AddrSpace,
+    /// One of [`PLAIN`].
+    Plain,
     /// Any other word, which we take for an attribute where one may stand.
     Unknown,
 
@@ -99,6 +109,8 @@ const WORDS: &[(&str, Keyword)] = {
         ("preallocated", States(Facts::PINNED)),
         ("optnone", States(Facts::OPTNONE)),
         ("strictfp", States(Facts::STRICTFP)),
+        ("null_pointer_is_valid", States(Facts::NULL_IS_VALID)),
+        ("denormal_fpenv", DenormalFpEnv),
         ("align", Counted(Facts::ANNOTATED)),
         ("cc", Counted(Facts::empty())),
         ("section", Titled),
@@ -147,13 +159,36 @@ const WORDS: &[(&str, Keyword)] = {
     ]
 };
 
-const SLOTS: usize = 1024;
+/// The attributes, linkages and calling conventions of LLVM 14 to 23 that no fold depends on, but
+/// for the conventions that end in `cc`. Each is followed by a space.
+const PLAIN: &str = "\
+    alignstack allocalign allockind allocptr allocsize alwaysinline argmemonly builtin byref \
+    captures cold coro_elide_safe coro_only_destroy_when_complete dead_on_return dead_on_unwind \
+    dereferenceable dereferenceable_or_null disable_sanitizer_instrumentation elementtype flatten \
+    fn_ret_thunk_extern hot hybrid_patchable immarg inaccessiblemem_or_argmemonly \
+    inaccessiblememonly initializes inlinehint inreg jumptable minsize mustprogress naked nest \
+    noalias nobuiltin nocallback nocapture nocf_check nocreateundeforpoison nodivergencesource \
+    noduplicate noext nofree noimplicitfloat noinline noipa nomerge nonlazybind nooutline \
+    noprofile norecurse noredzone noreturn nosanitize_bounds nosanitize_coverage nosync optdebug \
+    optforfuzzing optsize presplitcoroutine returned returns_twice safestack shadowcallstack \
+    signext skipprofile speculatable speculative_load_hardening sret ssp sspreq sspstrong \
+    swiftasync swiftself uwtable vscale_range writable zeroext \
+    appending available_externally comdat common default dllexport dllimport dso_local \
+    dso_preemptable extern_weak external hidden internal linkonce linkonce_odr local_unnamed_addr \
+    prefalign private protected unnamed_addr weak weak_odr \
+    aarch64_sme_preservemost_from_x0 aarch64_sve_vector_pcs aarch64_vector_pcs amdgpu_cs \
+    amdgpu_cs_chain amdgpu_cs_chain_preserve amdgpu_es amdgpu_gfx amdgpu_gfx_whole_wave amdgpu_gs \
+    amdgpu_hs amdgpu_kernel amdgpu_ls amdgpu_ps amdgpu_vs ptx_device ptx_kernel spir_func \
+    spir_kernel ";
+
+const SLOTS: usize = 2048;
+const KEYS: usize = 512;
 
 struct Table {
     /// The meaning of a word and its index in `keys`; zero ends a search. A parser can act on the
     /// meaning while the key is still being compared.
-    slots: [(Keyword, u8); SLOTS],
-    keys: [u128; 256],
+    slots: [(Keyword, u16); SLOTS],
+    keys: [u128; KEYS],
     len: usize,
 }
 
@@ -179,12 +214,12 @@ impl Table {
             at = (at + 1) % SLOTS;
         }
         self.len += 1;
-        self.slots[at] = (keyword, self.len as u8);
+        self.slots[at] = (keyword, self.len as u16);
         self.keys[self.len] = key;
     }
 
     const fn new() -> Self {
-        let mut table = Self { slots: [(Keyword::None, 0); SLOTS], keys: [0; 256], len: 0 };
+        let mut table = Self { slots: [(Keyword::None, 0); SLOTS], keys: [0; KEYS], len: 0 };
         macro_rules! each {
             ($item:pat in $list:expr => $body:expr) => {
                 let mut index = 0;
@@ -199,6 +234,14 @@ impl Table {
         each!((word, keyword) in WORDS => table.insert(word, keyword));
         each!((word, flags) in Flags::KEYWORDS => table.insert(word, Keyword::Flag(flags)));
         each!(format in FloatFormat::ALL => table.insert(format.name(), Keyword::Float(format)));
+        let (mut rest, mut len) = (PLAIN, 0);
+        while len < rest.len() {
+            if rest.as_bytes()[len] == b' ' {
+                table.insert(rest.split_at(len).0, Keyword::Plain);
+                (rest, len) = (rest.split_at(len + 1).1, 0);
+            }
+            len += 1;
+        }
         table.insert("", Keyword::None);
         table
     }

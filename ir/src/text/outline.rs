@@ -34,6 +34,7 @@ pub struct Outline<'a> {
     /// The layout as written, which gives names to address spaces.
     pub(crate) layout: Arc<DataLayout>,
     knows_layout: bool,
+    pub(crate) triple: Vec<u8>,
     /// The address space of functions.
     pub(crate) program_space: u32,
     pub(crate) types: Arc<TypePool>,
@@ -62,6 +63,7 @@ impl<'a> Outline<'a> {
             range_nodes: FxHashMap::default(),
             layout: Arc::default(),
             knows_layout: true,
+            triple: Vec::new(),
             program_space: 0,
             types: Arc::default(),
             dialect: Dialect::OLDEST,
@@ -124,7 +126,7 @@ impl<'a> Outline<'a> {
 
     /// Reads the layout. The last line wins; a triple alone implies one that we do not know.
     fn read_target(&mut self) -> Parsed {
-        let (mut has_triple, mut has_layout) = (false, false);
+        let mut has_layout = false;
         for item in self.items_of(ItemKind::Target) {
             let mut lexer = Lexer::new(self.text, item.span.start as usize + "target".len());
             let is_layout = lexer.at("datalayout");
@@ -137,12 +139,12 @@ impl<'a> Outline<'a> {
                 self.layout = Arc::new(layout.map_err(wrong)?);
                 has_layout = !string.is_empty();
             } else {
-                has_triple = !string.is_empty();
+                self.triple = string.into();
             }
             item.check_end(&lexer)?;
         }
         self.program_space = self.layout.named_address_space(b"P").unwrap_or(0);
-        self.knows_layout = has_layout || !has_triple;
+        self.knows_layout = has_layout || self.triple.is_empty();
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! LLVM text in and out, through the public API.
 
+mod attributes;
 mod errors;
 mod facts;
 mod splicing;

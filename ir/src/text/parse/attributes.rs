@@ -1,6 +1,7 @@
-//! Attributes, of which only a few facts are read; any other word is passed over.
+//! Attributes, of which only a few facts are read; a word that we do not know may say anything.
 
 use super::Parser;
+use crate::target::Features;
 use crate::text::error::Parsed;
 use crate::text::keyword::{Facts, Keyword, meanings};
 use crate::text::lexer::Lexer;
@@ -22,20 +23,31 @@ impl Facts {
     pub(super) fn marks(self) -> Marks {
         let mut marks = Marks::empty();
         marks.set(Marks::NOUNDEF, self.contains(Self::NOUNDEF));
-        marks.set(Marks::ANNOTATED, self.contains(Self::ANNOTATED));
-        marks.set(Marks::PINNED, self.contains(Self::PINNED));
+        marks.set(Marks::ANNOTATED, self.intersects(Self::ANNOTATED | Self::UNKNOWN));
+        marks.set(Marks::PINNED, self.intersects(Self::PINNED | Self::UNKNOWN));
         marks
     }
 
     /// What a call with these function attributes may do.
     #[inline]
     pub(super) fn effects(self) -> Effects {
+        if self.contains(Self::UNKNOWN) {
+            return Effects::UNKNOWN;
+        }
         let mut effects = Effects::TRAPS;
         effects
             .set(Effects::READS, !self.contains(Self::NO_READS) || self.contains(Self::OBSERVES));
         effects.set(Effects::WRITES, !self.contains(Self::NO_WRITES));
         effects.set(Effects::OTHER, !self.contains(Self::NOUNWIND | Self::WILLRETURN));
         effects
+    }
+
+    pub(super) fn features(self) -> Features {
+        Features {
+            lacks_sse: self.contains(Self::LACKS_SSE),
+            strict_align: self.contains(Self::STRICT_ALIGN),
+            fast_unaligned: self.contains(Self::FAST_UNALIGNED),
+        }
     }
 
     pub(super) fn denormals(self) -> Denormals {
@@ -87,7 +99,18 @@ impl Parser<'_, '_> {
                 return Ok(true);
             }
             Keyword::States(facts) | Keyword::Counted(facts) => said.facts |= facts,
-            Keyword::Titled | Keyword::Memory | Keyword::Range | Keyword::Unknown => {}
+            Keyword::Unknown => {
+                said.facts |= match self.lex.word() {
+                    word if word.starts_with(b"sanitize_") => Facts::SANITIZED,
+                    word if word.ends_with(b"cc") => Facts::empty(),
+                    _ => Facts::UNKNOWN,
+                }
+            }
+            Keyword::Plain
+            | Keyword::Titled
+            | Keyword::Memory
+            | Keyword::DenormalFpEnv
+            | Keyword::Range => {}
             _ => return Ok(false),
         }
         self.lex.advance(len);
@@ -96,6 +119,7 @@ impl Parser<'_, '_> {
             self.lex.skip_group()?;
             match keyword {
                 Keyword::Memory => said.facts |= memory_facts(inside),
+                Keyword::DenormalFpEnv => said.facts |= denormal_facts(inside),
                 Keyword::Range => {
                     (said.range, said.facts) = (inside.pos as u32, said.facts | Facts::ANNOTATED)
                 }
@@ -123,6 +147,7 @@ impl Parser<'_, '_> {
                     Facts::FLOAT_HAS_MODE | Facts::FLOAT_FLUSHES
                 }
                 b"denormal-fp-math-f32" => Facts::FLOAT_HAS_MODE,
+                b"target-features" => feature_facts(&unescape(value)),
                 _ => Facts::empty(),
             };
             return Ok(true);
@@ -191,15 +216,49 @@ impl Parser<'_, '_> {
 fn memory_facts(mut lexer: Lexer) -> Facts {
     let mut facts = Facts::NO_READS | Facts::NO_WRITES;
     while lexer.peek() != b')' {
-        facts -= match lexer.word() {
-            b"read" => Facts::NO_READS,
-            b"write" => Facts::NO_WRITES,
-            b"readwrite" => facts,
-            _ => Facts::empty(),
-        };
+        let word = lexer.word();
         if lexer.skip_token().is_err() {
             return Facts::empty();
         }
+        facts -= match word {
+            _ if lexer.eat(b':') => Facts::empty(),
+            b"none" | b"" => Facts::empty(),
+            b"read" => Facts::NO_READS,
+            b"write" => Facts::NO_WRITES,
+            _ => facts,
+        };
     }
     facts
+}
+
+/// What the inside of `denormal_fpenv(...)` says: modes for every format, then any for `float`.
+fn denormal_facts(mut lexer: Lexer) -> Facts {
+    let (mut facts, mut flushes) = (Facts::empty(), Facts::FLUSHES);
+    while lexer.peek() != b')' {
+        match lexer.word() {
+            b"ieee" | b"" => {}
+            b"preservesign" | b"positivezero" | b"dynamic" => facts |= flushes,
+            b"float" => (facts, flushes) = (facts | Facts::FLOAT_HAS_MODE, Facts::FLOAT_FLUSHES),
+            _ => facts |= Facts::UNKNOWN | Facts::FLUSHES | Facts::FLOAT_FLUSHES,
+        }
+        if lexer.skip_token().is_err() {
+            return Facts::UNKNOWN;
+        }
+    }
+    // The modes for every format outrank a `"denormal-fp-math-f32"` beside them.
+    if flushes == Facts::FLUSHES && facts.contains(flushes) {
+        facts |= Facts::FLOAT_FLUSHES;
+    }
+    facts
+}
+
+/// What the value of `"target-features"` says.
+fn feature_facts(list: &[u8]) -> Facts {
+    let facts = |feature: &[u8]| match feature {
+        b"-sse" | b"-sse2" => Facts::LACKS_SSE,
+        b"+strict-align" => Facts::STRICT_ALIGN,
+        b"+unaligned-scalar-mem" | b"+fast-unaligned-access" => Facts::FAST_UNALIGNED,
+        _ => Facts::empty(),
+    };
+    list.split(|&byte| byte == b',').map(facts).collect()
 }

@@ -44,8 +44,9 @@ impl Parser<'_, '_> {
         let (callee, has_side_effects) = self.callee(address_space)?;
         let arguments = self.arguments()?;
         draft.data = (self.function.operands.len() - first - 1) as u32;
-        let facts = self.attributes()?.facts | callee.facts | arguments & Facts::OBSERVES;
-        draft.said.facts |= arguments & Facts::PINNED;
+        let own = self.attributes()?.facts;
+        let facts = own | callee.facts | arguments & Facts::OBSERVES;
+        draft.said.facts |= arguments & Facts::PINNED | (own | arguments) & Facts::UNKNOWN;
         let has_bundles = self.lex.eat(b'[');
         if has_bundles {
             self.list(b']', |parser| parser.bundle(&mut draft.inst))?;
@@ -55,8 +56,8 @@ impl Parser<'_, '_> {
             Op::Call => {
                 draft.inst.detail = Detail::Effects(facts.effects());
                 draft.is_debug = callee.is_debug && draft.inst.ty == Type::VOID;
-                let is_plain =
-                    !facts.contains(Facts::STRICTFP) && !arguments.contains(Facts::PINNED);
+                let is_plain = !facts.contains(Facts::STRICTFP)
+                    && !draft.said.facts.intersects(Facts::PINNED | Facts::UNKNOWN);
                 if let Some(op) =
                     callee.intrinsic.filter(|_| is_plain && draft.inst.marks.is_empty())
                     && self.has_signature(op, draft.inst.ty, draft.inst.flags, first + 1)

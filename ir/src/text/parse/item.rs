@@ -9,7 +9,7 @@ use crate::text::keyword::{Facts, Keyword};
 use crate::text::name::Name;
 use crate::text::source_map::Role;
 use crate::text::{SourceMap, Span};
-use crate::{Attributes, Inst, Op, Type};
+use crate::{Attributes, Inst, Op, Target, Type};
 
 impl Parser<'_, '_> {
     /// Parses an item into the function, which is cleared first, and gives its span.
@@ -100,7 +100,7 @@ impl Parser<'_, '_> {
             variadic = parser.lex.eat_ellipsis();
             if variadic { Ok(()) } else { parser.parameter() }
         })?;
-        let facts = self.attributes()?.facts;
+        let facts = self.attributes()?.facts | result.facts & Facts::UNKNOWN;
         while let (Keyword::Data, len) = self.lex.keyword() {
             self.lex.advance(len);
             self.skip_typed_constant()?;
@@ -108,6 +108,10 @@ impl Parser<'_, '_> {
         self.function.attributes = Attributes {
             optnone: facts.contains(Facts::OPTNONE),
             strictfp: facts.contains(Facts::STRICTFP),
+            sanitized: facts.contains(Facts::SANITIZED),
+            null_is_valid: facts.contains(Facts::NULL_IS_VALID),
+            has_unknown_keyword: facts.contains(Facts::UNKNOWN),
+            target: Target::new(&self.outline.triple, facts.features()),
             denormals: facts.denormals(),
             variadic,
             result_marks: result.facts.marks(),
@@ -140,7 +144,9 @@ impl Parser<'_, '_> {
         let kind = loop {
             match (self.lex.word(), self.lex.keyword().0) {
                 (kind @ (b"global" | b"constant" | b"alias" | b"ifunc"), _) => break kind,
-                (_, Keyword::Unknown | Keyword::AddrSpace) => self.word_with_group()?,
+                (_, Keyword::Plain | Keyword::Unknown | Keyword::AddrSpace) => {
+                    self.word_with_group()?
+                }
                 _ => return Err(self.lex.expected("`global`, `constant`, `alias` or `ifunc`")),
             }
         };
