@@ -234,6 +234,9 @@ impl Function {
 
     /// Gives an instruction the operands and detail of `model`, which is in no block.
     pub fn edit_to_match(&mut self, inst: Value, model: Value) {
+        if self.op(inst) == Op::Store {
+            self.adopt_attachments(inst, model);
+        }
         let Node { first, count, inst: Inst { detail, .. }, .. } = self.nodes[model];
         let node = self.touch(inst);
         (node.first, node.count, node.inst.detail) = (first, count, detail);
@@ -253,6 +256,7 @@ impl Function {
 
     /// Forgets the values made since `checkpoint`, none of which may have been placed or used.
     pub fn roll_back(&mut self, checkpoint: Checkpoint) {
+        self.attached.forget(checkpoint.nodes..self.nodes.len());
         let mut nodes = Vec::from(std::mem::take(&mut self.nodes));
         nodes.truncate(checkpoint.nodes);
         self.nodes = nodes.into();

@@ -6,6 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::attachments::Attachments;
 use crate::text::SourceMap;
 use crate::{Attributes, Constant, DataLayout, Detail, Dialect, Effects, Flags, Format, Inst, Int};
 use crate::{Marks, Op, Range, Scalar, Text, Type, TypePool};
@@ -83,6 +84,7 @@ pub struct Function {
     /// Whether anything has been replaced, removed or edited since the function was made.
     pub(crate) changed: bool,
     pub(crate) source_map: Option<SourceMap>,
+    pub(crate) attached: Attachments,
     /// The compound types.
     pub types: TypePool,
     /// The target's layout; `None` if there is a target but its layout is not known.
@@ -111,6 +113,7 @@ impl Function {
             heirs: Vec::new(),
             changed: false,
             source_map: None,
+            attached: Attachments::default(),
             types: TypePool::default(),
             layout: Some(Arc::default()),
             dialect: Dialect::LATEST,
@@ -131,6 +134,7 @@ impl Function {
         self.element_types.clear();
         self.bytes.clear();
         self.heirs.clear();
+        self.attached.clear();
         if !self.ranges.is_empty() {
             self.ranges = FxHashMap::default();
         }
@@ -213,6 +217,12 @@ impl Function {
     #[inline]
     pub fn block_of(&self, inst: Value) -> Option<Block> {
         self.nodes[inst].block.expand()
+    }
+
+    /// Whether an instruction is in a block, or has been. A removed one keeps its neighbours.
+    pub(crate) fn has_been_placed(&self, inst: Value) -> bool {
+        let node = &self.nodes[inst];
+        node.block.is_some() || node.next.is_some() || node.prev.is_some()
     }
 
     /// The value that names a block in branches and phis.

@@ -4,6 +4,7 @@
 //! alone: it owns its values, constants and types, and borrows no context.
 
 mod address;
+mod attachments;
 mod attributes;
 mod builder;
 mod cfg;
@@ -27,6 +28,7 @@ mod typing;
 mod verifier;
 
 pub use address::Stride;
+pub use attachments::Attachment;
 pub use attributes::{Attributes, Denormals, Range};
 pub use builder::{BuildError, Builder, Operand};
 pub use cfg::Cfg;

@@ -49,6 +49,7 @@ impl Clone for Function {
             ranges: self.ranges.clone(),
             bytes: self.bytes.clone(),
             source_map: self.source_map.clone(),
+            attached: self.attached.clone(),
             types: self.types.clone(),
             layout: self.layout.clone(),
             attributes: self.attributes.clone(),

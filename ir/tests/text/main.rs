@@ -1,5 +1,6 @@
 //! LLVM text in and out, through the public API.
 
+mod attachments;
 mod attributes;
 mod errors;
 mod facts;

@@ -2,9 +2,11 @@
 
 use super::Parser;
 use super::attributes::Said;
+use crate::attachments::Kind;
 use crate::text::error::Parsed;
 use crate::text::keyword::Facts;
 use crate::text::lexer::Lexer;
+use crate::text::name::unescape;
 use crate::text::source_map::Role;
 use crate::{Constant, Type};
 
@@ -41,20 +43,27 @@ impl Parser<'_, '_> {
         if self.lex.peek() != b'!' {
             return Err(self.lex.expected("metadata"));
         }
-
-        match self.lex.metadata_name() {
-            b"dbg" => said.facts |= Facts::LOCATED,
-            b"tbaa" => {}
-            b"noundef" => said.facts |= Facts::NOUNDEF,
-            b"range" => {
+        let (start, name) = (self.lex.pos + 1, self.lex.metadata_name());
+        let kind = match Kind::named(name) {
+            Kind::Unknown => Kind::named(&unescape(name)),
+            kind => kind,
+        };
+        match kind {
+            Kind::Dbg => said.facts |= Facts::LOCATED,
+            Kind::NoUndef => said.facts |= Facts::NOUNDEF,
+            Kind::Range => {
                 said.facts |= Facts::ANNOTATED;
                 said.range = self.range_bounds().unwrap_or(0);
             }
-            b"nonnull" | b"align" | b"fpmath" | b"nofpclass" => said.facts |= Facts::ANNOTATED,
-            name if name.contains(&b'\\') => said.facts |= Facts::ANNOTATED,
+            Kind::NonNull | Kind::Align | Kind::FpMath | Kind::NoFpClass => {
+                said.facts |= Facts::ANNOTATED
+            }
             _ => {}
         }
-        self.lex.skip_metadata()
+        let (name, node) = (self.lex.since(start), self.lex.pos);
+        self.lex.skip_metadata()?;
+        self.function.attached.push(kind, name, self.lex.since(node));
+        Ok(())
     }
 
     /// Where the bounds start in the `!range` node that is next.

@@ -117,6 +117,8 @@ impl Writer<'_> {
         self.str(")");
         self.str(if attributes.optnone { " noinline optnone" } else { "" });
         self.str(if attributes.strictfp { " strictfp" } else { "" });
+        self.str(if attributes.sanitized { " sanitize_address" } else { "" });
+        self.str(if attributes.null_is_valid { " null_pointer_is_valid" } else { "" });
         let mode = |flushes| if flushes { "preserve-sign,preserve-sign" } else { "ieee,ieee" };
         let crate::Denormals { flushes_float, flushes_others } = attributes.denormals;
         if flushes_others {

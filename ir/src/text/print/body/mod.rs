@@ -8,8 +8,8 @@ use super::numbering::{ABSENT, Numbering};
 use super::spell::write_number;
 use super::splicer::Splicer;
 use super::writer::Writer;
+use crate::attachments::Kind;
 use crate::text::lexer::Lexer;
-use crate::text::name::unescape;
 use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
 use crate::text::{SourceMap, Span};
 use crate::{Function, Marks, Op, Value};
@@ -233,9 +233,7 @@ impl<'b, 's> Body<'b, 's> {
 
     fn new_inst(&mut self, inst: Value, separator: &[u8]) {
         self.write_inst(inst, separator);
-        if let Some(span) = self.function.span(inst) {
-            self.copy_attachments(span, |name| name == b"dbg");
-        }
+        self.write_attachments(inst, |_| true);
     }
 
     fn write_inst(&mut self, inst: Value, separator: &[u8]) {
@@ -252,26 +250,16 @@ impl<'b, 's> Body<'b, 's> {
         self.write_inst(mention.value, &separator);
         let keeps_weights = !self.function.op(mention.value).is_terminator()
             || self.targets(mention.value).eq(self.written_targets(mention.span));
-        self.copy_attachments(mention.span, |name| keeps_weights || unescape(name) != b"prof");
+        self.write_attachments(mention.value, |kind| keeps_weights || kind != Kind::Prof);
         self.end_statement(mention.span);
         self.skip_inside(mention);
     }
 
-    /// Copies some of the attachments of the instruction that is written at `span`.
-    fn copy_attachments(&mut self, span: Span, is_wanted: impl Fn(&[u8]) -> bool) {
-        let text = &self.splicer.text[..span.end as usize];
-        if memchr::memchr(b'!', &text[span.range()]).is_none() {
-            return;
-        }
-        let mut lexer = Lexer::new(text, span.start as usize);
-        while lexer.peek() != 0 {
-            if lexer.eat(b',') && lexer.peek() == b'!' {
-                let (start, name) = (lexer.pos, lexer.metadata_name());
-                if lexer.skip_metadata().is_ok() && is_wanted(name) {
-                    self.splicer.piece.text.extend(b", ".iter().chain(&text[start..lexer.end]));
-                }
-            } else if lexer.skip_tree().is_err() {
-                return;
+    fn write_attachments(&mut self, inst: Value, is_wanted: impl Fn(Kind) -> bool) {
+        for (_, it) in self.function.attachments_by_kind(inst).filter(|&(kind, _)| is_wanted(kind))
+        {
+            for part in [b", !", it.name, b" ", it.node] {
+                self.splicer.piece.text.extend_from_slice(part);
             }
         }
     }
