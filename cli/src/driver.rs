@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 
 use anyhow::Result;
 use castopt_ir::text::{Assembly, Clock, Outline, Output, Phase, Reader, Stretch};
@@ -11,7 +10,7 @@ use castopt_passes::{Optimizer, Options};
 
 use crate::destination::Destination;
 use crate::files::Input;
-use crate::threads::share_out;
+use crate::threads::{self, share_out};
 
 /// A text shorter than this is done before a thread has started.
 const WORTH_A_THREAD: usize = 48 << 10;
@@ -38,11 +37,7 @@ pub fn rewrite<T: Send>(
     fold: impl Fn(&mut Optimizer, &mut Function, &mut Cfg) -> Option<T> + Sync,
 ) -> Result<(Output, Vec<T>)> {
     let is_serial = input.source.bytes().len() < WORTH_A_THREAD || options.max_rewrites.is_some();
-    let threads = match threads {
-        _ if is_serial => 1,
-        Some(threads) => threads.get(),
-        None => thread::available_parallelism().map_or(1, NonZeroUsize::get),
-    };
+    let threads = if is_serial { 1 } else { threads::count(threads) };
     let outline = scan(input, threads)?;
     clock.lap(Phase::Scan);
     let (assembly, destination) =

@@ -1,8 +1,36 @@
 //! Numbered tasks, shared out among threads.
 
+use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+
+use indicatif::ProgressBar;
+
+/// The number of threads that was asked for, or else one for each core.
+pub fn count(asked: Option<NonZeroUsize>) -> usize {
+    asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+}
+
+/// What `work` makes of each item, in order. Several items get a progress bar on a terminal.
+pub fn map<T: Sync, R: Send>(
+    items: &[T],
+    threads: Option<NonZeroUsize>,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let progress = match items.len() {
+        0 | 1 => ProgressBar::hidden(),
+        len => ProgressBar::new(len as u64),
+    };
+    let shares = share_out(count(threads), items.len(), |tasks| {
+        let results = tasks.map(|task| (task, work(&items[task])));
+        results.inspect(|_| progress.inc(1)).collect::<Vec<_>>()
+    });
+    progress.finish_and_clear();
+    let mut results: Vec<_> = shares.into_iter().flatten().collect();
+    results.sort_by_key(|&(task, _)| task);
+    results.into_iter().map(|(_, result)| result).collect()
+}
 
 /// Runs `work` on up to `threads` threads, this one included, and gives what each returns.
 ///
