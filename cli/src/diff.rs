@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use clap::builder::styling::{AnsiColor, Style};
 use imara_diff::sources::byte_lines;
@@ -15,7 +16,7 @@ const CONTEXT: u32 = 3;
 /// Writes the diff that `patch` can apply to the file `name`; nothing if the texts are equal.
 pub fn write(
     out: &mut impl Write,
-    name: &str,
+    name: &Path,
     texts: [&[u8]; 2],
     palette: Palette,
 ) -> io::Result<()> {
@@ -23,10 +24,8 @@ pub fn write(
     let changes = changes(&before, &after);
     let mut printer = Printer { out, before: &before, after: &after, palette };
     if !changes.is_empty() {
-        // A tab ends a name that has spaces in it.
-        let end = if name.contains(' ') { "\t" } else { "" };
         for sign in ["--- ", "+++ "] {
-            printer.line(Style::new().bold(), sign, format!("{name}{end}\n").as_bytes())?;
+            printer.line(Style::new().bold(), sign, format!("{}\n", file_name(name)).as_bytes())?;
         }
     }
     let mut hunks = changes.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT);
@@ -114,4 +113,17 @@ impl<W: Write> Printer<'_, W> {
 /// The first line, counted from one, and the length. An empty range names the line before it.
 fn position(lines: &Range<u32>) -> String {
     format!("{},{}", lines.start + u32::from(!lines.is_empty()), lines.len())
+}
+
+/// A name as `patch` reads it: in quotes, with octal escapes, unless it is printable text.
+fn file_name(path: &Path) -> String {
+    if let Some(name) = path.to_str().filter(|name| !name.contains(char::is_control)) {
+        // A tab ends a name that has spaces in it.
+        return format!("{name}{}", if name.contains(' ') { "\t" } else { "" });
+    }
+    let spell = |&byte: &u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", path.as_os_str().as_encoded_bytes().iter().map(spell).collect::<String>())
 }

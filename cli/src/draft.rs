@@ -7,12 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use tempfile::{NamedTempFile, TempPath};
 
-/// Opens what is there already, for writing.
+/// Opens what is there already, to write at its end.
 pub fn open_old(path: &Path) -> Result<File> {
     let old = fs::metadata(path)?;
     ensure!(!old.is_dir(), "it is a folder");
     ensure!(!old.permissions().readonly(), "it is read-only");
-    Ok(File::options().write(true).open(path)?)
+    Ok(File::options().append(true).open(path)?)
+}
+
+/// `path`, and then what each symbolic link points to, whether or not that exists.
+pub fn links(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    /// As many as Linux follows.
+    const MAX_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS + 1)
 }
 
 /// A file beside its target, which goes when it is dropped.
@@ -29,8 +37,8 @@ impl Draft {
         // Renaming would take no notice of the file's own permissions.
         let old = if path.exists() { Some(open_old(path)?.metadata()?) } else { None };
         // A symbolic link stays one.
-        let target =
-            if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        let target = links(&std::path::absolute(path)?).last().unwrap_or_default();
+        ensure!(!target.is_symlink(), "its symbolic links go round in a circle");
         let (file, name) = match unnamed::create(folder_of(&target)) {
             Ok(file) => (file, None),
             Err(_) => {

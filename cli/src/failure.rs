@@ -1,5 +1,6 @@
 //! Tells of an error, and gives its exit status.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::io;
 use std::process::ExitCode;
@@ -7,7 +8,7 @@ use std::process::ExitCode;
 use clap::builder::styling::AnsiColor;
 
 use crate::files::BadInput;
-use crate::terminal::{Palette, tell};
+use crate::terminal::{Palette, printable_lines, tell};
 
 /// Arguments that clap accepts, but that make no sense.
 #[derive(Debug)]
@@ -30,7 +31,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     let label = format!("{red}error:{red:#}");
     tell(&match error.downcast_ref::<BadInput>() {
         Some(report) => format!("{report}\n").replacen("error:", &label, 1),
-        None => format!("{label} {error:#}\n"),
+        None => format!("{label} {}", printable_lines(&format!("{error:#}"))),
     });
     ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
 }
@@ -39,4 +40,14 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Ends the run with clap's message, which may quote an argument as it is.
+pub fn exit_with(error: &clap::Error, arguments: &[OsString]) -> ! {
+    let has_control = |argument: &OsString| argument.to_string_lossy().contains(char::is_control);
+    if error.use_stderr() && arguments.iter().any(has_control) {
+        tell(&printable_lines(&error.to_string()));
+        std::process::exit(error.exit_code());
+    }
+    error.exit()
 }

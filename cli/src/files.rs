@@ -1,6 +1,6 @@
 //! Reads LLVM text as people save it.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use castopt_ir::text::{Problem, Source, Span};
 use castopt_ir::{Module, ParseError};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::terminal::shown;
 
 /// A mistake in an input, already worded as `file:line:column: error: ...` with line and caret.
 #[derive(Debug)]
@@ -32,10 +34,15 @@ pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// The path, or `<stdin>` for `-`.
+pub fn name_of(path: &Path) -> &Path {
+    if is_standard(path) { Path::new("<stdin>") } else { path }
+}
+
 impl Input {
     /// Reads a file, or standard input for `-`. UTF-16 becomes UTF-8, and a byte-order mark goes.
     pub fn read(path: &Path) -> Result<Self> {
-        let name = if is_standard(path) { "<stdin>".into() } else { path.display().to_string() };
+        let name = shown(name_of(path));
         let read = || match is_standard(path).then(standard_input) {
             None => read_file(File::open(path)?),
             Some(Some(file)) => read_file(file),
@@ -76,25 +83,11 @@ fn read_file(mut file: File) -> Result<Source> {
     let start = file.stream_position().unwrap_or(0);
     let len = metadata.len().saturating_sub(start);
     ensure!(len <= Source::MAX_LEN, Problem::TooLong);
-    #[cfg(unix)]
-    if start == 0
-        && let Some(source) = mapped(&file, len)
-    {
-        return Ok(source);
-    }
-    decode(file, len)
-}
-
-/// A long file that has nothing to decode, mapped. A copy takes fresh memory, which in a virtual
-/// machine can cost a fifth of the whole run.
-#[cfg(unix)]
-#[allow(unsafe_code, reason = "another process can change a mapped file")]
-fn mapped(file: &File, len: u64) -> Option<Source> {
-    const WORTH_MAPPING: u64 = 256 << 10;
-    // SAFETY: castopt replaces files by renaming, so it never changes this one. That nothing else
-    // does meanwhile is taken on trust, as LLVM's tools take it; every access is bounds-checked.
-    let map = (len >= WORTH_MAPPING).then(|| unsafe { memmap2::Mmap::map(file) })?.ok()?;
-    encoding_rs::Encoding::for_bom(&map).is_none().then(|| Source::new(map))
+    let source = decode(&file, len)?;
+    let stamp = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
+    let is_steady = !metadata.is_file() || stamp(&file.metadata()?) == stamp(&metadata);
+    ensure!(is_steady, "another program is writing it");
+    Ok(source)
 }
 
 /// Reads a text that is likely to have `len` bytes.

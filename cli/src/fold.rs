@@ -18,7 +18,7 @@ use crate::files::{self, Input};
 use crate::names::{PASS, RULE_OR_GROUP};
 use crate::remarks::{self, Remarks};
 use crate::stats::{Counts, Stats};
-use crate::terminal::{Palette, tell};
+use crate::terminal::{Palette, shown, tell};
 use crate::{diff, driver, verify};
 
 #[derive(clap::Args)]
@@ -175,7 +175,7 @@ impl<'a> Job<'a> {
         self.progress = Some(progress.clone());
         let mut failures = 0;
         for path in paths {
-            progress.set_message(path.display().to_string());
+            progress.set_message(shown(path));
             match self.fold_file(path) {
                 Ok(()) => {}
                 Err(error) if failure::is_closed_pipe(&error) => break,
@@ -194,8 +194,11 @@ impl<'a> Job<'a> {
         let mut clock = Clock::new(self.args.stats);
         let input = Input::read(path)?;
         clock.lap(Phase::Read);
-        let remarks =
-            self.args.remarks.map(|format| Remarks::new(&input.name, format, &self.options));
+        // JSON has escapes of its own.
+        let is_json = self.args.remarks == Some(remarks::Format::Json);
+        let name =
+            if is_json { files::name_of(path).to_string_lossy() } else { (&input.name).into() };
+        let remarks = self.args.remarks.map(|format| Remarks::new(&name, format, &self.options));
         let mut destination = self.destination(path);
         let needs_whole_text = self.args.verify || self.args.diff;
         let (output, notes) = driver::rewrite(
@@ -213,7 +216,7 @@ impl<'a> Job<'a> {
                 || verify::check_output(&input, &output, &self.args.effort, self.args.threads);
             self.is_undecided |= !self.above_progress(check)?;
         }
-        let written = self.write(destination, &input, &output);
+        let written = self.write(destination, path, &input, &output);
         for note in notes {
             match note {
                 Note::Skipped => self.skipped += 1,
@@ -261,6 +264,7 @@ impl<'a> Job<'a> {
     fn write(
         &self,
         destination: Option<Destination>,
+        path: &Path,
         input: &Input,
         output: &Output,
     ) -> Result<()> {
@@ -271,7 +275,7 @@ impl<'a> Job<'a> {
             destination.finish(output)?;
         }
         if self.args.diff && output.is_changed() {
-            let printed = self.above_progress(|| print_diff(input, output));
+            let printed = self.above_progress(|| print_diff(path, input, output));
             printed.context("cannot write to standard output")?;
         }
         Ok(())
@@ -303,9 +307,9 @@ impl<'a> Job<'a> {
     }
 }
 
-fn print_diff(input: &Input, output: &Output) -> io::Result<()> {
+fn print_diff(path: &Path, input: &Input, output: &Output) -> io::Result<()> {
     let palette = Palette::for_stream(&io::stdout());
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    diff::write(&mut out, &input.name, [input.source.bytes(), &output.to_vec()], palette)?;
+    diff::write(&mut out, files::name_of(path), [input.source.bytes(), &output.to_vec()], palette)?;
     out.flush()
 }

@@ -86,7 +86,8 @@ fn run() -> anyhow::Result<ExitCode> {
     }
     typos::check_subcommand::<Command>(&arguments)?;
     let cli = Cli::try_parse_from(&arguments).or_else(|error| {
-        typos::check_dashes(&error, &arguments, Cli::command()).map(|()| error.exit())
+        typos::check_dashes(&error, &arguments, Cli::command())
+            .map(|()| failure::exit_with(&error, &arguments))
     })?;
     match cli.command {
         Some(Command::Explain(args)) => explain::run(&args),

@@ -1,9 +1,11 @@
 //! Messages, and colour where a stream is a terminal and `NO_COLOR` is not set.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
+pub use castopt_filecheck::{printable, printable_lines};
 use clap::builder::styling::Style;
 
 /// Decides whether styles are written at all. Stripping them later would harm the user's own
@@ -28,4 +30,9 @@ impl Palette {
 /// Writes to standard error. If nobody reads that, the work goes on.
 pub fn tell(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// A path as messages name it.
+pub fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy()).into()
 }

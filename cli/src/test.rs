@@ -8,8 +8,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use castopt_filecheck::{Diagnostic, Outcome, Runner, find_tests};
 use clap::builder::styling::AnsiColor;
-use indicatif::ProgressBar;
-use rayon::prelude::*;
+
+use crate::terminal::shown;
+use crate::threads;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  castopt test testdata\n  castopt test --bless new-rule.ir")]
@@ -32,14 +33,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     };
     let runner = Runner::new(std::env::current_exe().context("cannot find castopt itself")?);
-    let progress = ProgressBar::new(tests.len() as u64);
-    let run_one = |test: &PathBuf| {
-        let outcome = if args.bless { runner.bless(test) } else { runner.run(test) };
-        progress.inc(1);
-        outcome
-    };
-    let outcomes: Vec<_> = tests.par_iter().map(run_one).collect();
-    progress.finish_and_clear();
+    let run_one = |test: &PathBuf| if args.bless { runner.bless(test) } else { runner.run(test) };
+    let outcomes = threads::map(&tests, None, run_one);
 
     let reported =
         tests.iter().zip(&outcomes).try_for_each(|(test, outcome)| report(test, outcome));
@@ -62,7 +57,7 @@ fn find_all(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Diagnostic> {
 }
 
 fn report(test: &Path, outcome: &Outcome) -> io::Result<()> {
-    let (test, red) = (test.display(), AnsiColor::Red.on_default().bold());
+    let (test, red) = (shown(test), AnsiColor::Red.on_default().bold());
     match outcome {
         Outcome::Passed | Outcome::FailedAsExpected => Ok(()),
         Outcome::Blessed { dropped: 0 } => writeln!(io::stdout(), "blessed {test}"),

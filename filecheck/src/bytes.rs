@@ -1,5 +1,6 @@
 //! Small operations on byte strings.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// A space or a tab.
@@ -70,4 +71,19 @@ pub fn split_comment(line: &[u8]) -> (&[u8], &[u8]) {
     });
     let (code, comment) = line.split_at(start.unwrap_or(line.len()));
     (code.trim_ascii_end(), comment.trim_ascii_end())
+}
+
+/// `text` with an escape in place of each character that a terminal would act on, but for tabs.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_control = |c: char| c.is_control() && c != '\t';
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    let spell = |c: char| if is_control(c) { format!("\\{:02X}", u32::from(c)) } else { c.into() };
+    text.chars().map(spell).collect()
+}
+
+/// As [`printable`], line by line.
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(|line| printable(line) + "\n").collect()
 }

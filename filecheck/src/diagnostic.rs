@@ -6,6 +6,8 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use bstr::ByteSlice;
 
+use crate::bytes::{printable, printable_lines};
+
 /// A syntax error at `place`, a slice of the text being parsed.
 #[derive(Debug)]
 pub(crate) struct Malformed<'a> {
@@ -35,7 +37,7 @@ impl Excerpt {
     /// Line `number` of `file`, which begins at the offset `start`.
     pub fn new(file: &str, number: usize, start: usize, line: &[u8]) -> Self {
         let line = line.strip_suffix(b"\r").unwrap_or(line).to_vec();
-        Self { file: file.to_owned(), number, start, line, marks: Vec::new() }
+        Self { file: printable(file).into(), number, start, line, marks: Vec::new() }
     }
 
     /// Marks what this line has of `range`, in offsets of the file.
@@ -77,7 +79,7 @@ impl Diagnostic {
         message: impl Into<String>,
         place: impl Into<Option<Excerpt>>,
     ) -> Self {
-        self.parts.push((message.into(), place.into()));
+        self.parts.push((printable_lines(&message.into()).trim_end().to_owned(), place.into()));
         self
     }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use clap::{CommandFactory, Parser, ValueEnum};
 
+use crate::bytes::printable;
 use crate::diagnostic::Diagnostic;
 use crate::options::{self, Options};
 use crate::source::Source;
@@ -129,7 +130,7 @@ impl Invocation {
         let threshold = if verdict.is_ok() { Dump::Always } else { Dump::Fail };
         if self.dump_input.iter().any(|&when| when >= threshold) {
             for (index, line) in input.lines().enumerate() {
-                writeln!(stderr, "{:>6} | {}", index + 1, line.as_bstr())?;
+                writeln!(stderr, "{:>6} | {}", index + 1, printable(&line.to_str_lossy()))?;
             }
         }
         stderr.flush()

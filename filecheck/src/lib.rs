@@ -29,6 +29,7 @@ mod runner;
 mod source;
 mod variables;
 
+pub use bytes::{printable, printable_lines};
 pub use diagnostic::Diagnostic;
 pub use invocation::Invocation;
 pub use options::Options;

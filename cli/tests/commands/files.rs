@@ -185,3 +185,70 @@ fn a_closed_pipe_ends_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_behind_a_descriptor_is_written_and_not_replaced() {
+    let folder = Folder::with(&[("in.ll", PAIR)]);
+    std::os::unix::fs::symlink("/dev/stdout", folder.path("link")).unwrap();
+    for script in [
+        "echo a > log; castopt in.ll -o /dev/stdout >> log; echo b >> log",
+        "(echo a; castopt in.ll -o link; echo b) > log",
+        "(echo a >&2; castopt in.ll -o /dev/stderr; echo b >&2) 2> log",
+        "echo a > log; castopt in.ll -o /dev/fd/5 5>> log; echo b >> log",
+    ] {
+        folder.shell(script).output();
+        assert_eq!(folder.read("log"), format!("a\n{FOLDED}b\n"), "{script}");
+    }
+    folder.shell("castopt --in-place /dev/stdin < in.ll").assert_fails(1, "read-only");
+    assert_eq!(folder.read("in.ll"), PAIR);
+}
+
+#[test]
+#[cfg(unix)]
+fn the_output_goes_through_links_to_a_new_file() {
+    let folder = Folder::with(&[("in.ll", PAIR)]);
+    folder.shell("mkdir d; ln -s d/b a; ln -s new.ll d/b; ln -s loop loop").output();
+    folder.castopt("in.ll -o a").output();
+    assert!(folder.path("a").is_symlink() && folder.path("d/b").is_symlink());
+    assert_eq!(folder.read("d/new.ll"), FOLDED);
+    folder.castopt("in.ll -o loop").assert_fails(1, "circle");
+}
+
+#[test]
+#[cfg(unix)]
+fn an_input_that_is_overwritten_once_read_does_no_harm() {
+    let folder = Folder::with(&[("in.ll", &long_module(PAIR))]);
+    // The pipe holds castopt up after its first bytes.
+    let run = folder.shell("castopt in.ll | (dd bs=1 count=1 2> /dev/null; : > in.ll; cat)");
+    assert!(run.output() == long_module(FOLDED));
+}
+
+#[test]
+#[cfg(unix)]
+fn control_bytes_in_names_are_escaped() {
+    let name = "a\x1b]0;b\x07\u{9b}.ll";
+    let test = format!("; RUN: castopt %s | FileCheck %s\n; CHECK: \x07\n{PAIR}");
+    let folder = Folder::with(&[(name, &test.replace("%wide", "%\"\x07\""))]);
+    fs::write(folder.path(&format!("bad{name}")), "; RUN: castopt %s\n@\"\x07\" = \x07").unwrap();
+    for call in [
+        "--remarks NAME -o out.ll",
+        "badNAME",
+        "missingNAME",
+        "NAME -o missing/NAME",
+        "--NAME",
+        "--disable NAME",
+        "run NAME @NAME",
+        "test badNAME missingNAME",
+        "test badNAME",
+        "filecheck NAME --input-file badNAME --dump-input=always -DX=NAME",
+        "filecheck NAME --input-file badNAME --check-prefix NAME",
+    ] {
+        let Run { out, err, .. } = folder.castopt(&call.replace("NAME", &format!("'{name}'")));
+        let told = out + &err;
+        assert!(told.contains("\\07") || told.contains(".ll"), "{call}: {told:?}");
+        assert!(!told.contains(|c: char| c.is_control() && c != '\n'), "{call}: {told:?}");
+    }
+    let diff = folder.castopt(&format!("--diff '{name}'")).output();
+    assert!(diff.starts_with(r#"--- "a\033]0;b\007\302\233.ll""#), "{diff}");
+}

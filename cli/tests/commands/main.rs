@@ -67,6 +67,15 @@ impl Folder {
     fn castopt(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(arguments))
     }
+
+    /// Runs a script that finds castopt and the usual tools on its path.
+    #[cfg(unix)]
+    fn shell(&self, script: &str) -> Run {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_castopt")).parent().unwrap();
+        let path = format!("{}:/usr/bin:/bin", binaries.display());
+        let mut command = Command::new("/bin/sh");
+        Run::of(command.args(["-c", script]).current_dir(&self.0).env_clear().env("PATH", path))
+    }
 }
 
 fn castopt(arguments: &str) -> Run {

@@ -8,8 +8,6 @@
 //! - In an `sh` block, no line that starts with `castopt` may be a wrong call.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use crate::{Folder, Run, castopt, workspace};
 
@@ -73,7 +71,7 @@ fn replay(folder: &Folder, session: &str) -> usize {
         if let Some(new) = cat.as_ref().filter(|path| !path.exists()) {
             fs::write(new, format!("{}\n", shown.trim_end())).unwrap();
         } else if cat.is_some() || command.starts_with("castopt") {
-            let printed = shell(folder, &format!("exec 2>&1; {command}")).out;
+            let printed = folder.shell(&format!("exec 2>&1; {command}")).out;
             assert!(fits(printed.trim_end(), shown.trim_end()), "$ {command}\n{printed}");
             commands += 1;
         }
@@ -107,11 +105,4 @@ fn assert_right_calls(script: &str) {
         let run = Run::of(Folder::with(&[]).command("").args(words.take_while(is_argument)));
         assert!(run.status != 2, "{line}\n{}", run.err);
     }
-}
-
-fn shell(folder: &Folder, script: &str) -> Run {
-    let binaries = Path::new(env!("CARGO_BIN_EXE_castopt")).parent().unwrap();
-    let path = format!("{}:/usr/bin:/bin", binaries.display());
-    let mut command = Command::new("/bin/sh");
-    Run::of(command.args(["-c", script]).current_dir(folder.path("")).env_clear().env("PATH", path))
 }
