@@ -9,14 +9,23 @@ pub struct Dialect(pub u8);
 impl Dialect {
     /// The oldest LLVM whose text is read.
     pub const OLDEST: Self = Self(14);
-    /// The LLVM whose LangRef gives the IR its meaning.
+    /// The LLVM whose LangRef gives the IR its meaning, and for which built functions are written.
     pub const LATEST: Self = Self(22);
+    /// The newest LLVM whose text is read.
+    pub const NEWEST: Self = Self(23);
+    /// The first LLVM that reads `f0x3C00` and `+inf`, and rounds decimals.
+    pub const NEW_FLOATS: Self = Self(23);
+    /// The first LLVM that allows gaps between the numbers of values.
+    pub const GAPS: Self = Self(18);
     /// The first LLVM that reads `splat (...)`.
     pub const SPLAT: Self = Self(18);
 
-    /// The oldest LLVM that has `op`, with any of its flags unless `flagged` is false.
-    pub fn needed_for(op: Op, flagged: bool) -> Self {
+    /// The oldest LLVM that has `op` with these flags.
+    #[inline]
+    pub fn needed_with(op: Op, flags: Flags) -> Self {
+        let flagged = !flags.is_empty();
         Self(match op {
+            Op::SIToFP | Op::UIToFP if flags.intersects(Flags::FAST) => 23,
             Op::PtrToAddr => 22,
             Op::UCmp | Op::SCmp => 19,
             Op::ZExt | Op::Or if flagged => 18,
@@ -26,11 +35,18 @@ impl Dialect {
         })
     }
 
+    /// The oldest LLVM that has `op`, with its first flags unless `flagged` is false.
+    pub fn needed_for(op: Op, flagged: bool) -> Self {
+        let flags = op.allowed_flags() - if op == Op::UIToFP { Flags::FAST } else { Flags::NONE };
+        Self::needed_with(op, if flagged { flags } else { Flags::NONE })
+    }
+
     /// The flags that this dialect can write on `op`.
     pub fn flags(self, op: Op) -> Flags {
         match op {
             Op::GetElementPtr if self < Self(19) => Flags::INBOUNDS,
             _ if self < Self::needed_for(op, true) => Flags::NONE,
+            Op::UIToFP if self < Self(23) => Flags::NNEG,
             _ => op.allowed_flags(),
         }
     }

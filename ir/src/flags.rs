@@ -55,7 +55,6 @@ impl Flags {
         ("nsw", Self::NSW),
         ("exact", Self::EXACT),
         ("disjoint", Self::DISJOINT),
-        ("nneg", Self::NNEG),
         ("samesign", Self::SAMESIGN),
         ("fast", Self::FAST),
         ("reassoc", Self::REASSOC),
@@ -65,6 +64,7 @@ impl Flags {
         ("arcp", Self::ARCP),
         ("contract", Self::CONTRACT),
         ("afn", Self::AFN),
+        ("nneg", Self::NNEG),
     ];
 }
 

@@ -18,7 +18,8 @@ pub struct PointerSpec {
     pub index_bits: u32,
     /// The alignment in bytes.
     pub align: u64,
-    /// Whether the bits are stable and are the whole pointer: not `ni:`, `pu` or `pe`.
+    /// Whether the bits are stable, are the whole pointer and are zero for `null`: not `ni:`, `pu`,
+    /// `pe` or `po`.
     pub integral: bool,
 }
 
@@ -33,6 +34,8 @@ pub struct DataLayout {
     pointers: Vec<(u32, PointerSpec)>,
     /// The alignment in bytes for each listed size in bits, in order: of integers, floats, vectors.
     aligns: [Vec<(u64, u64)>; 3],
+    /// Whether a vector is aligned as its lanes are.
+    aligns_as_lanes: bool,
     struct_align: u64,
     named_spaces: Vec<(String, u32)>,
     non_integral: Vec<u32>,
@@ -47,6 +50,7 @@ impl Default for DataLayout {
             plain_pointer: PointerSpec { bits: 64, index_bits: 64, align: 8, integral: true },
             pointers: Vec::new(),
             aligns: [vec![(8, 1), (16, 2), (32, 4), (64, 4)], Vec::new(), Vec::new()],
+            aligns_as_lanes: false,
             struct_align: 1,
             named_spaces: ["A", "G", "P"].map(|name| (name.to_owned(), 0)).into(),
             non_integral: Vec::new(),
@@ -61,7 +65,7 @@ impl FromStr for DataLayout {
     fn from_str(text: &str) -> Result<Self, LayoutError> {
         let mut layout = Self { spelling: text.to_owned(), ..Self::default() };
         for part in text.split('-').filter(|_| !text.is_empty()) {
-            layout.read_part(part).ok_or_else(|| LayoutError(part.to_owned()))?;
+            layout.read_part(part).ok_or_else(|| LayoutError(part.escape_debug().collect()))?;
         }
         Ok(layout)
     }
@@ -87,6 +91,7 @@ impl DataLayout {
             "e" | "E" if rest.is_empty() => self.big_endian = kind == "E",
             "n" if rest.starts_with("i:") => self.non_integral.extend(numbers(&rest[2..])?),
             "n" => self.native_widths.extend(numbers(rest)?),
+            "v" if rest == "e" => self.aligns_as_lanes = true,
             "p" => self.read_pointer(rest)?,
             "a" => self.struct_align = bytes(numbers(rest.split_once(':')?.1)?[0]),
             "i" | "f" | "v" => {
@@ -107,7 +112,7 @@ impl DataLayout {
         let (head, sizes) = spec.split_once(':')?;
         let (head, name) =
             head.split_once('(').map_or((head, None), |(head, name)| (head, Some(name)));
-        let number = head.trim_start_matches(['u', 'e']);
+        let number = head.trim_start_matches(['u', 'e', 'z', 'o']);
         let space = if number.is_empty() { 0 } else { numbers(number)?[0] };
         if let Some(name) = name {
             self.named_spaces.push((name.strip_suffix(')')?.to_owned(), space));
@@ -117,7 +122,8 @@ impl DataLayout {
             [bits, align, _, index_bits] => (bits, align, index_bits),
             _ => return None,
         };
-        let spec = PointerSpec { bits, index_bits, align: bytes(align), integral: number == head };
+        let integral = !head.contains(['u', 'e', 'o']);
+        let spec = PointerSpec { bits, index_bits, align: bytes(align), integral };
         (0 < index_bits && index_bits <= bits && bits <= Type::MAX_WIDTH).then(|| match space {
             0 => self.plain_pointer = spec,
             _ => self.pointers.push((space, spec)),
@@ -200,6 +206,8 @@ impl DataLayout {
                 (end, if *packed { 1 } else { align.max(self.struct_align) })
             }
             _ => {
+                // Bytes are laid out as integers are.
+                let ty = if ty.is_byte() { ty.with_width(ty.byte_width()) } else { ty };
                 let bits = self.bits(ty)?;
                 (bits.div_ceil(8), self.primitive_align(ty, bits))
             }
@@ -226,6 +234,9 @@ impl DataLayout {
         let [integers, floats, vectors] = &self.aligns;
         let exact = |list: &[(u64, u64)]| Some(list.iter().find(|entry| entry.0 == bits)?.1);
         let listed = match ty.kind() {
+            _ if ty.is_vector() && self.aligns_as_lanes => {
+                self.bits(ty.element()).map(|lane| self.primitive_align(ty.element(), lane))
+            }
             _ if ty.is_vector() => exact(vectors),
             Kind::Ptr(space) => Some(self.pointer(space).align),
             Kind::Float(_) => exact(floats),

@@ -19,6 +19,8 @@ pub enum Kind {
     Float(FloatFormat),
     /// A pointer into this address space.
     Ptr(u32),
+    /// This many raw bits, each of which may be poison or part of a pointer.
+    Byte(u32),
     /// A block.
     Label,
     /// A token.
@@ -52,9 +54,10 @@ const VOID: u64 = 0;
 const INT: u64 = 1 << 24;
 const FLOAT: u64 = 2 << 24;
 const PTR: u64 = 3 << 24;
-const LABEL: u64 = 4 << 24;
-const TOKEN: u64 = 5 << 24;
-const METADATA: u64 = 6 << 24;
+const BYTE: u64 = 4 << 24;
+const LABEL: u64 = 5 << 24;
+const TOKEN: u64 = 6 << 24;
+const METADATA: u64 = TOKEN | 1;
 const COMPOUND: u64 = 7 << 24;
 
 #[expect(missing_docs, reason = "each is the LLVM type of that name")]
@@ -129,6 +132,14 @@ impl Type {
         Self(INT | width as u64)
     }
 
+    /// A byte type, such as `b64`.
+    ///
+    /// # Panics
+    /// If `width` is zero or over [`Type::MAX_WIDTH`].
+    pub const fn byte(width: u32) -> Self {
+        Self(Self::int(width).0 ^ INT | BYTE)
+    }
+
     /// A float type.
     #[inline]
     pub const fn float(format: FloatFormat) -> Self {
@@ -179,8 +190,9 @@ impl Type {
             FLOAT => Kind::Float(FloatFormat::ALL[payload as usize]),
             PTR => Kind::Ptr(payload),
             LABEL => Kind::Label,
-            TOKEN => Kind::Token,
-            METADATA => Kind::Metadata,
+            BYTE => Kind::Byte(payload),
+            TOKEN if payload == 0 => Kind::Token,
+            TOKEN => Kind::Metadata,
             _ => self.compound_id().map_or(Kind::Void, Kind::Compound),
         }
     }
@@ -251,10 +263,22 @@ impl Type {
         self.0 & TAG == PTR
     }
 
-    /// Whether this is an integer, a float, a pointer or a vector of them.
+    /// Whether this is a byte type or a vector of them.
+    #[inline]
+    pub const fn is_byte(self) -> bool {
+        self.0 & TAG == BYTE
+    }
+
+    /// The bits in each lane of a byte type; zero for any other type. [`Type::width`] is zero for
+    /// bytes, so that nothing takes them for a number.
+    pub const fn byte_width(self) -> u32 {
+        if self.is_byte() { self.payload() } else { 0 }
+    }
+
+    /// Whether this is an integer, a float, a pointer, a byte type or a vector of them.
     #[inline]
     pub(crate) const fn is_primitive(self) -> bool {
-        matches!(self.0 & TAG, INT..=PTR)
+        matches!(self.0 & TAG, INT..=BYTE)
     }
 
     /// The entry of a compound type in its pool.
@@ -317,6 +341,7 @@ impl fmt::Display for Type {
         match self.kind() {
             Kind::Void => f.write_str("void"),
             Kind::Int(width) => write!(f, "i{width}"),
+            Kind::Byte(width) => write!(f, "b{width}"),
             Kind::Float(format) => f.write_str(format.name()),
             Kind::Ptr(0) => f.write_str("ptr"),
             Kind::Ptr(space) => write!(f, "ptr addrspace({space})"),

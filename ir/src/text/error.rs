@@ -2,16 +2,18 @@
 
 use std::fmt::Display;
 
+use super::keyword::Keyword;
+use super::lexer::Lexer;
 use super::name::Name;
 use super::{Location, Source, Span};
-use crate::{Fault, LayoutError, Op, Type};
+use crate::{Dialect, Fault, LayoutError, Op, Type};
 
 /// The deepest that a type or constant may be written.
 pub(crate) const MAX_DEPTH: u32 = 256;
 
 /// A mistake in a text, and its place.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{location}: {problem}")]
+#[error("{location}: {}", self.cause())]
 pub struct ParseError {
     /// What is wrong.
     pub problem: Problem,
@@ -53,6 +55,8 @@ pub enum Problem {
     WrongConstant { constant: String, ty: String },
     #[error("`{literal}` has no exact `{ty}` value; write the nearest one in hexadecimal")]
     InexactFloat { literal: String, ty: Type },
+    #[error("`{literal}` is too big or too small for `{ty}`")]
+    FloatRange { literal: String, ty: Type },
     #[error("{0}")]
     Invalid(&'static str),
     #[error("an integer type has 1 to {} bits", Type::MAX_WIDTH)]
@@ -120,12 +124,39 @@ impl ParseError {
         std::cmp::min_by_key(self, other, |error| (error.may_be_an_echo(), error.span.start))
     }
 
+    /// The problem, and a hint if a newer LLVM could have written the text on purpose.
+    fn cause(&self) -> String {
+        let (problem, newest) = (self.problem.to_string(), Dialect::NEWEST.0);
+        match problem {
+            _ if !self.may_be_new_syntax() => problem,
+            _ if problem.ends_with('?') => {
+                format!("{problem} If not, the text may be newer than LLVM {newest}")
+            }
+            _ => format!("{problem}; the text may be newer than LLVM {newest}"),
+        }
+    }
+
+    fn may_be_new_syntax(&self) -> bool {
+        let (text, start) = (self.text.bytes(), self.span.start as usize);
+        let is_unknown = |at| Lexer::new(text, at).keyword().0 == Keyword::Unknown;
+        // An unknown word before the mistake may have been taken for an attribute.
+        let before = text[..start].trim_ascii_end();
+        let last = before.iter().rposition(u8::is_ascii_whitespace).map_or(0, |gap| gap + 1);
+        match self.problem {
+            Problem::WrongFlag { .. } | Problem::Layout(_) | Problem::UnknownOpcode { .. } => true,
+            Problem::Expected { .. } => {
+                start < text.len() && (is_unknown(start) || is_unknown(last))
+            }
+            _ => false,
+        }
+    }
+
     /// The error as `file:line:column: error: cause`, then the line and a caret.
     pub fn report(&self, file: impl Display) -> String {
         if matches!(self.problem, Problem::Bitcode | Problem::TooLong) {
             return format!("{file}: error: {}", self.problem);
         }
-        self.text.report(file, self.span, &self.problem)
+        self.text.report(file, self.span, self.cause())
     }
 }
 

@@ -58,6 +58,8 @@ pub(crate) enum Keyword {
     Flag(Flags),
     /// `iN`.
     Int,
+    /// `bN`.
+    Byte,
     Float(FloatFormat),
     Ptr,
     Void,

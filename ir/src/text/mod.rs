@@ -25,6 +25,7 @@
 
 mod clock;
 mod error;
+mod float_literal;
 mod intrinsics;
 mod items;
 mod keyword;

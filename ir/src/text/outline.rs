@@ -51,7 +51,14 @@ impl<'a> Outline<'a> {
     /// As [`Outline::scan`], with the same result, but spared the stretches of this text that
     /// other threads have scanned.
     pub fn scan_with(source: &'a Source, stretches: Vec<Stretch>) -> Result<Self, ParseError> {
-        let mut outline = Self {
+        let mut outline = Self::empty(source);
+        outline.fill(stretches).map_err(|mistake| mistake.locate(source))?;
+        Ok(outline)
+    }
+
+    /// An outline of a text that is taken to define nothing.
+    pub(crate) fn empty(source: &'a Source) -> Self {
+        Self {
             source,
             text: source.bytes(),
             items: Vec::new(),
@@ -68,9 +75,7 @@ impl<'a> Outline<'a> {
             types: Arc::default(),
             dialect: Dialect::OLDEST,
             opaque_pointers: false,
-        };
-        outline.fill(stretches).map_err(|mistake| mistake.locate(source))?;
-        Ok(outline)
+        }
     }
 
     /// The number of parts. It depends on the text alone.

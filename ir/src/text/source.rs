@@ -49,6 +49,7 @@ struct Shared {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync + RefUnwindSafe>,
     line_starts: OnceLock<Vec<u32>>,
     newline: OnceLock<&'static [u8]>,
+    has_new_floats: OnceLock<bool>,
 }
 
 impl Source {
@@ -57,8 +58,8 @@ impl Source {
 
     /// Takes over a text, which need not be UTF-8.
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + RefUnwindSafe + 'static) -> Self {
-        let (line_starts, newline) = Default::default();
-        Self(Arc::new(Shared { bytes: Box::new(bytes), line_starts, newline }))
+        let (line_starts, newline, has_new_floats) = Default::default();
+        Self(Arc::new(Shared { bytes: Box::new(bytes), line_starts, newline, has_new_floats }))
     }
 
     /// The text.
@@ -89,6 +90,11 @@ impl Source {
                 _ => b"\n",
             }
         })
+    }
+
+    /// Whether the text spells any float as only LLVM 23 does. Only the first call reads it.
+    pub(crate) fn has_new_floats(&self) -> bool {
+        *self.0.has_new_floats.get_or_init(|| super::float_literal::occurs_in(self.bytes()))
     }
 
     /// Whether the two are one text, and not just equal ones.

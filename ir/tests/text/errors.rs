@@ -7,7 +7,7 @@ use super::GRAMMAR;
 
 /// Checks that a text fails at its `»` with a message that has `cause` in it.
 #[track_caller]
-fn assert_fails(marked: &str, cause: &str) {
+pub(super) fn assert_fails(marked: &str, cause: &str) {
     let error = Module::parse(marked.replace('»', "")).expect_err(marked);
     assert!(error.to_string().contains(cause), "{marked:.200}: {error}");
     assert_eq!(Some(error.span.start as usize), marked.find('»'), "{marked:.200}: {error}");
@@ -28,7 +28,7 @@ fn mistakes_in_instructions() {
         ("»%x = add i8 1, 1", "`%x` is defined twice"),
         ("»%0 = add i8 1, 1", "the next is 1"),
         ("»%a = store i8 1, ptr null", "cannot have a name"),
-        ("%a = fneg float »0.1", "no exact `float` value"),
+        ("%a = fneg float »0x3FB999999999999A", "no exact `float` value"),
         ("%a = fneg float »1", "not a constant of type `float`"),
         ("%a = freeze <2 x i8> »<i8 1>", "not a constant of type `<2 x i8>`"),
         ("%a = load i8, ptr null, align »3", "a power of two"),

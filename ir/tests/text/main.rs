@@ -4,6 +4,7 @@ mod attachments;
 mod attributes;
 mod errors;
 mod facts;
+mod llvm23;
 mod splicing;
 mod structure;
 

@@ -13,7 +13,7 @@ impl<'a> Lexer<'a> {
         &self.text[self.pos..self.find(self.pos, |w| !w.word())]
     }
 
-    /// The meaning and the length of the next word. An integer literal is no word.
+    /// The meaning and the length of the next word. A literal is no word.
     #[inline(always)]
     pub fn keyword(&self) -> (Keyword, usize) {
         let bytes = self.bytes_at(self.pos);
@@ -21,6 +21,8 @@ impl<'a> Lexer<'a> {
         let keyword = match Keyword::of(u128::from_le_bytes(bytes) & PREFIXES[len]) {
             Keyword::Unknown => match self.text[self.pos..] {
                 [b'i', b'0'..=b'9', ..] => Keyword::Int,
+                [b'b', b'0'..=b'9', ..] => Keyword::Byte,
+                [b'f', b'0', b'x', ..] => Keyword::None,
                 [b'0'..=b'9', ..] | [b'u' | b's', b'0', b'x', ..] => Keyword::None,
                 _ => Keyword::Unknown,
             },
@@ -118,7 +120,7 @@ impl<'a> Lexer<'a> {
 
     /// The offset after the string that starts at `at`, if it is closed.
     #[inline]
-    pub(super) fn string_end(&self, at: usize) -> Option<usize> {
+    pub fn string_end(&self, at: usize) -> Option<usize> {
         Some(self.find(at + 1, |w| w.is(b'"')) + 1).filter(|&end| end <= self.text.len())
     }
 

@@ -2,12 +2,13 @@
 
 use super::Parser;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
+use crate::text::float_literal::{self, Unread};
 use crate::text::keyword::Keyword;
 use crate::text::literal;
 use crate::text::name::Name;
 use crate::text::source_map::Role;
 use crate::text::symbols::Symbol;
-use crate::{Compound, Constant, Float, FloatFormat, Int, Kind, Op, Scalar, Type, Value};
+use crate::{Compound, Constant, Dialect, Float, FloatFormat, Int, Kind, Op, Scalar, Type, Value};
 
 /// A constant that has been read, but has a node only if it needs one. Most parts of an
 /// initializer never do.
@@ -125,32 +126,53 @@ impl<'r> Parser<'r, '_> {
         {
             return Ok(Read::Plain(int.into()));
         }
-        let (start, text) = (self.lex.pos, self.lex.literal());
+        let (start, new_float) = (self.lex.pos, self.lex.new_float_literal());
+        let text = new_float.unwrap_or_else(|| self.lex.literal());
         if text.is_empty() {
             return Err(self.lex.expected("a value"));
         }
         self.lex.advance(text.len());
-        let is_float = text.starts_with(b"0x") || text.contains(&b'.');
+        let is_float = new_float.is_some() || text.starts_with(b"0x") || text.contains(&b'.');
         match ty.kind() {
             _ if ty.is_vector() => Err(self.wrong_constant(start, ty)),
             Kind::Int(width) if !is_float => Ok(literal::integer(text, width)
                 .map_or(Read::Carried(None), |int| Read::Plain(int.into()))),
-            Kind::Float(format) if is_float => Ok(Read::Plain(self.float(start, format)?.into())),
+            Kind::Byte(_) if !is_float => Ok(Read::Carried(None)),
+            Kind::Float(format) if is_float => self.float(start, format, new_float.is_some()),
             _ => Err(self.wrong_constant(start, ty)),
         }
     }
 
-    /// The value of the float literal that has been read since `start`.
-    fn float(&self, start: usize, format: FloatFormat) -> Parsed<Float> {
+    /// The float literal that has been read since `start`, which may be new in LLVM 23.
+    fn float(&mut self, start: usize, format: FloatFormat, is_new: bool) -> Parsed<Read> {
         let (span, ty) = (self.lex.since(start), Type::float(format));
-        match literal::float(&self.lex.text[span.range()]) {
-            Some(float) if float.format() == format => Ok(float),
+        let text = &self.lex.text[span.range()];
+        let exact = match (!is_new).then(|| literal::float(text)).flatten() {
+            Some(float) if float.format() == format => Some(float),
             Some(float) if float.format() == FloatFormat::Double && format.bits() < 64 => {
-                Float::from_literal(format, float.bits() as u64).ok_or_else(|| {
-                    mistake(span, Problem::InexactFloat { literal: self.lex.excerpt(span), ty })
-                })
+                Float::from_literal(format, float.bits() as u64)
             }
-            _ => Err(self.wrong_constant(start, ty)),
+            _ => None,
+        };
+        if let Some(float) = exact {
+            return Ok(Read::Plain(float.into()));
+        }
+        self.note_dialect(Dialect::NEW_FLOATS);
+        let literal = || self.lex.excerpt(span);
+        match float_literal::read(text, format) {
+            Ok(float) => Ok(Read::Plain(float.into())),
+            Err(Unread::Unmodelled) => Ok(Read::Carried(None)),
+            Err(Unread::OutOfRange) => {
+                Err(mistake(span, Problem::FloatRange { literal: literal(), ty }))
+            }
+            Err(Unread::Malformed)
+                if text.len() == "0x".len() + 16
+                    && format.bits() < 64
+                    && text.starts_with(b"0x") =>
+            {
+                Err(mistake(span, Problem::InexactFloat { literal: literal(), ty }))
+            }
+            Err(Unread::Malformed) => Err(self.wrong_constant(start, ty)),
         }
     }
 
@@ -301,6 +323,10 @@ impl<'r> Parser<'r, '_> {
         self.lex.expect(b')')?;
         if let Some(ty) = ty.filter(|&ty| !self.function.types.matches(ty, to)) {
             return Err(self.wrong_constant(start, ty));
+        }
+        if op == Op::BitCast && (from.is_byte() || to.is_byte()) {
+            self.close_mention(mention);
+            return Ok(Read::Carried(Some(mention)));
         }
         let value = self.function.add_constant(to, Constant::Cast(op, operand));
         self.place_constant(value, mention);

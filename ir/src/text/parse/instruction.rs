@@ -11,7 +11,7 @@ use crate::text::lexer::Lexer;
 use crate::text::name::Name;
 
 use crate::text::source_map::Role;
-use crate::{Block, Detail, Dialect, Fault, Flags, Format, Inst, Int, Marks, Op};
+use crate::{Block, Detail, Dialect, Fault, Format, Inst, Int, Marks, Op};
 use crate::{Predicate, Type, Value};
 
 /// An instruction whose operands are being added to the function's.
@@ -96,10 +96,8 @@ impl Parser<'_, '_> {
             inst.flags |= flag;
             self.lex.advance(len);
         }
-        if self.function.dialect < Dialect::LATEST
-            && (!inst.flags.is_empty() || inst.op == Op::PtrToAddr)
-        {
-            self.note_dialect(inst.op, inst.flags);
+        if !inst.flags.is_empty() || inst.op == Op::PtrToAddr {
+            self.note_dialect(Dialect::needed_with(inst.op, inst.flags));
         }
         Ok(inst)
     }
@@ -123,9 +121,9 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// Notes that the text needs an LLVM at least this new.
     #[inline]
-    fn note_dialect(&mut self, op: Op, flags: Flags) {
-        let needed = Dialect::needed_for(op, !flags.is_empty());
+    pub(super) fn note_dialect(&mut self, needed: Dialect) {
         self.function.dialect = self.function.dialect.max(needed);
     }
 

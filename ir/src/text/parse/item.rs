@@ -194,7 +194,14 @@ impl Parser<'_, '_> {
         let (first, lexer) = (self.lex.peek(), &mut self.lex);
         if lexer.eat_word("module") {
             lexer.expect_word("asm")?;
-            return lexer.string().map(drop);
+            if lexer.peek() == b'(' {
+                lexer.skip_group()?;
+            }
+            lexer.string()?;
+            while lexer.peek() == b'"' {
+                lexer.string()?;
+            }
+            return Ok(());
         }
         if !matches!(first, b'!' | b'$' | b'^') && lexer.keyword().0 != Keyword::Preamble {
             return Err(lexer.mistyped(TOP_LEVEL, &nearest_item));

@@ -9,7 +9,7 @@ use crate::text::Span;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::name::{Form, Name};
 use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
-use crate::{Inst, Op, Type, Value};
+use crate::{Dialect, Inst, Op, Type, Value};
 
 /// The names of the function at hand.
 #[derive(Debug, Default)]
@@ -92,6 +92,9 @@ impl Parser<'_, '_> {
             }
             Form::Number(_) | Form::Absent => {
                 let number = name.number().unwrap_or(next);
+                if number != next {
+                    self.note_dialect(Dialect::GAPS);
+                }
                 self.locals.next_number = number.saturating_add(1);
                 let name = Name { form: Form::Number(number), ..name };
                 (self.locals.names.get_or(self.lex.text, name, fresh), number)

@@ -118,6 +118,7 @@ impl Parser<'_, '_> {
         self.lex.eat_word("weak");
         self.lex.eat_word("volatile");
         if op == Op::AtomicRmw {
+            self.lex.eat_word("elementwise");
             if self.lex.word().is_empty() {
                 return Err(self.lex.expected("an operation"));
             }

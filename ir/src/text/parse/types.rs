@@ -1,14 +1,16 @@
 //! Types.
 
+use std::str::FromStr;
+
 use smallvec::SmallVec;
 
-use super::Parser;
+use super::{Locals, Parser};
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::keyword::Keyword;
 use crate::text::lexer::{Lexer, is_name_byte};
 use crate::text::name::unescape;
-use crate::text::{nearest, nearest_type};
-use crate::{Compound, Flags, Type};
+use crate::text::{Outline, ParseError, Source, nearest, nearest_type};
+use crate::{Compound, Flags, Function, Type};
 
 /// A type that takes more bytes than this to write out is printed as its alias. A chain of aliases
 /// can make one of any depth, and of exponential length.
@@ -28,12 +30,38 @@ impl From<Type> for NamedType {
     }
 }
 
+/// Reads a type that needs no pool: a scalar, or a vector of integers, floats, pointers or bytes.
+///
+/// ```
+/// use castopt_ir::Type;
+///
+/// assert_eq!("<4 x i8>".parse::<Type>()?, Type::I8.vector(4));
+/// assert!("f32".parse::<Type>().unwrap_err().to_string().contains("did you mean `float`?"));
+/// # Ok::<(), castopt_ir::ParseError>(())
+/// ```
+impl FromStr for Type {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let source = Source::new(text.to_owned());
+        let (outline, mut function) = (Outline::empty(&source), Function::new("", Type::VOID));
+        let mut locals = Locals::default();
+        let mut parser = Parser::new(&outline, 0, &mut function, &mut locals);
+        let ty = parser.ty().and_then(|ty| match ty {
+            _ if parser.lex.pos < text.len() => Err(parser.lex.expected("the end of the type")),
+            _ if ty.is_pooled() => Err(parser.invalid(0, "expected a scalar or vector type")),
+            _ => Ok(ty),
+        });
+        ty.map_err(|mistake| mistake.locate(&source))
+    }
+}
+
 impl Parser<'_, '_> {
     /// Parses a type.
     #[inline(always)]
     pub(super) fn ty(&mut self) -> Parsed<Type> {
         let ty = if self.lex.peek() == b'i' {
-            self.int_type()?
+            Type::int(self.width()?)
         } else if self.lex.eat_word("ptr") {
             Type::PTR
         } else {
@@ -46,8 +74,9 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// Parses `iN` or `bN`.
     #[inline(always)]
-    fn int_type(&mut self) -> Parsed<Type> {
+    fn width(&mut self) -> Parsed<u32> {
         let (width, end) = self.lex.digits(self.lex.pos + 1);
         if end == self.lex.pos + 1 {
             return Err(self.not_a_type());
@@ -55,7 +84,7 @@ impl Parser<'_, '_> {
             return Err(mistake(self.lex.token_span(), Problem::Width));
         }
         self.lex.jump(end);
-        Ok(Type::int(width as u32))
+        Ok(width as u32)
     }
 
     #[inline(never)]
@@ -69,6 +98,7 @@ impl Parser<'_, '_> {
         let (keyword, len) = self.lex.keyword();
         let ty = match keyword {
             Keyword::Float(format) => Type::float(format),
+            Keyword::Byte => return self.width().map(Type::byte),
             Keyword::Void => Type::VOID,
             Keyword::Label => Type::LABEL,
             Keyword::Token => Type::TOKEN,
@@ -158,7 +188,7 @@ impl Parser<'_, '_> {
         let is_target = matches!(self.function.types.get(element), Some(Compound::Target { .. }));
         match u32::try_from(lanes) {
             _ if element.is_vector() || !(element.is_primitive() || is_target) => {
-                Err(self.invalid(start, "a vector holds integers, floats or pointers"))
+                Err(self.invalid(start, "a vector holds integers, floats, pointers or bytes"))
             }
             Ok(lanes) if is_target && lanes > Type::MAX_POOLED_LANES => {
                 Err(self.invalid(start, "a vector of a target type has at most 1023 lanes"))

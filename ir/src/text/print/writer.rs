@@ -151,7 +151,7 @@ impl<'w> Writer<'w> {
     }
 
     fn scalar(&mut self, scalar: &Scalar) {
-        put(self.out, format_args!("{scalar}"));
+        put(self.out, format_args!("{}", self.function.spell_scalar(scalar)));
     }
 
     fn splat(&mut self, ty: Type, lane: &Scalar) {
@@ -160,6 +160,7 @@ impl<'w> Writer<'w> {
         } else if *lane == Scalar::zero(ty) {
             self.str("zeroinitializer");
         } else if self.function.dialect >= Dialect::SPLAT {
+            let lane = self.function.spell_scalar(lane);
             put(self.out, format_args!("splat ({} {lane})", ty.element()));
         } else if ty.is_scalable() {
             let (element, mask) = (ty.element(), ty.with_element(Type::I32));
