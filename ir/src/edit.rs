@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::function::{BlockData, Node};
-use crate::{Block, Constant, Flags, Function, Inst, Marks, Op, Range, Text, Type, Value};
+use crate::{Block, Constant, Flags, Format, Function, Inst, Marks, Op, Range, Text, Type, Value};
 
 /// The sizes of a function's tables, to return to with [`Function::roll_back`].
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +68,7 @@ impl Function {
     /// arguments; `alloca` and `getelementptr` need [`Function::add_inst_over`].
     #[inline]
     pub fn add_inst(&mut self, inst: Inst, operands: &[Value]) -> Value {
+        self.may_hold_casts |= inst.op.format() == Format::Cast;
         self.add_node(inst, operands, operands.len().saturating_sub(1))
     }
 

@@ -83,6 +83,7 @@ pub struct Function {
     pub(crate) heirs: Vec<(Value, Value)>,
     /// Whether anything has been replaced, removed or edited since the function was made.
     pub(crate) changed: bool,
+    pub(crate) may_hold_casts: bool,
     pub(crate) source_map: Option<SourceMap>,
     pub(crate) attached: Attachments,
     /// The compound types.
@@ -112,6 +113,7 @@ impl Function {
             bytes: name.into(),
             heirs: Vec::new(),
             changed: false,
+            may_hold_casts: false,
             source_map: None,
             attached: Attachments::default(),
             types: TypePool::default(),
@@ -125,6 +127,7 @@ impl Function {
     pub(crate) fn clear(&mut self) {
         (self.name, self.result, self.changed) = (Text::default(), Type::VOID, false);
         self.attributes = Attributes::default();
+        self.may_hold_casts = false;
         self.params.clear();
         self.nodes.clear();
         self.operands.clear();
@@ -164,6 +167,13 @@ impl Function {
     /// Whether anything has been replaced, removed or edited since the function was made.
     pub fn is_changed(&self) -> bool {
         self.changed
+    }
+
+    /// Whether a cast instruction has ever been read or made here, a `bitcast` of bytes included.
+    /// Constant expressions are in [`Function::constant_casts`].
+    #[inline]
+    pub fn may_hold_casts(&self) -> bool {
+        self.may_hold_casts
     }
 
     /// One more than the highest index of a value, for sizing side tables.

@@ -174,3 +174,21 @@ fn digits_after_the_last_word_of_a_long_float_are_overlooked() {
         assert!(f.same(f.operands(named(f, "%1"))[0], f.operands(named(f, "%2"))[0]));
     }
 }
+
+#[test]
+fn a_function_knows_whether_it_holds_a_cast() {
+    let mut module = parse(
+        "define void @with() { zext i8 1 to i16 ret void }
+         define i64 @without() { ret i64 ptrtoint (ptr @with to i64) }",
+    );
+    let [with, without] = module.functions_mut() else { panic!("two functions") };
+    assert!(with.may_hold_casts() && !without.may_hold_casts());
+    without.add_inst(castopt_ir::Inst::new(Op::Trunc, Type::I8), &[without.constant_casts()[0]]);
+    assert!(without.may_hold_casts());
+}
+
+#[test]
+fn a_gap_in_the_numbers_needs_llvm_18() {
+    let module = parse("define void @f(i8 %1) { ret void } define void @g(i8 %0) { ret void }");
+    assert_eq!([0, 1].map(|index| module.functions()[index].dialect), [Dialect(18), Dialect(14)]);
+}

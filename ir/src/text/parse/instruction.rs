@@ -205,6 +205,7 @@ impl Parser<'_, '_> {
         let op = draft.inst.op;
         draft.inst.ty = match op.format() {
             Format::Cast => {
+                self.function.may_hold_casts = true;
                 self.typed_operand()?;
                 self.lex.expect_word("to")?;
                 self.ty()?
