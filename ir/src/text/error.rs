@@ -143,6 +143,12 @@ impl ParseError {
         let before = text[..start].trim_ascii_end();
         let last = before.iter().rposition(u8::is_ascii_whitespace).map_or(0, |gap| gap + 1);
         match self.problem {
+            // The same letters in another order are just a typo.
+            Problem::UnknownOpcode { ref word, nearest: Some(meant) }
+                if word.len() == meant.len() && meant.chars().all(|c| word.contains(c)) =>
+            {
+                false
+            }
             Problem::WrongFlag { .. } | Problem::Layout(_) | Problem::UnknownOpcode { .. } => true,
             Problem::Expected { .. } => {
                 start < text.len() && (is_unknown(start) || is_unknown(last))

@@ -151,5 +151,8 @@ fn what_cannot_be_read_may_be_newer() {
         "call void @f(i8 unspecified)",
     ];
     assert_eq!(unknown.map(is_hinted), [true; 6]);
-    assert_eq!(["add i8 1 1", "add i8 %y, 1", "zext i8 1, i16"].map(is_hinted), [false; 3]);
+    assert_eq!(
+        ["add i8 1 1", "zxet i8 1 to i16", "add i8 %y, 1", "zext i8 1, i16"].map(is_hinted),
+        [false; 4]
+    );
 }
