@@ -3,7 +3,6 @@
 //! [`Module`] reads and prints a whole text. For large ones there is a streaming form of the same
 //! steps: an [`Outline`] cuts the text into parts, a [`Reader`] on each thread parses, verifies,
 //! edits and prints one function after another, and [`Outline::assemble`] joins the results.
-//! An [`Assembly`] does that as they come.
 //!
 //! ```
 //! use castopt_ir::text::{Outline, Reader, Source};
@@ -44,13 +43,20 @@ mod symbols;
 mod typo;
 mod version;
 
-pub use clock::{Clock, Phase};
 pub use error::{ParseError, Problem};
-pub use items::Stretch;
 pub use module::Module;
 pub use outline::Outline;
-pub use print::{Assembly, Namer, Output, Piece, module_text};
+pub use print::{Namer, Output, Piece, module_text};
 pub use reader::Reader;
 pub use source::{Location, Source, Span};
 pub(crate) use source_map::SourceMap;
-pub use typo::{nearest, nearest_type};
+
+// What the command needs to spread one text over threads, time it and correct its arguments.
+// None of it is part of the library's interface.
+#[doc(hidden)]
+pub use {
+    clock::{Clock, Phase},
+    items::Stretch,
+    print::Assembly,
+    typo::{nearest, nearest_type},
+};

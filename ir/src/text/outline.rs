@@ -50,6 +50,7 @@ impl<'a> Outline<'a> {
 
     /// As [`Outline::scan`], with the same result, but spared the stretches of this text that
     /// other threads have scanned.
+    #[doc(hidden)]
     pub fn scan_with(source: &'a Source, stretches: Vec<Stretch>) -> Result<Self, ParseError> {
         let mut outline = Self::empty(source);
         outline.fill(stretches).map_err(|mistake| mistake.locate(source))?;

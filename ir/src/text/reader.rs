@@ -16,6 +16,7 @@ pub struct Reader<'o, 'a> {
     verifier: Verifier,
     numbering: Numbering,
     /// Times the phases, once it is swapped for a clock that runs.
+    #[doc(hidden)]
     pub clock: Clock,
 }
 

@@ -8,7 +8,7 @@ use crate::text::lexer::Lexer;
 use crate::text::symbols::Symbols;
 use crate::text::{Source, Span};
 
-/// The new text of one part of a module, for an [`Assembly`](crate::text::Assembly).
+/// The new text of one part of a module, for [`Outline::assemble`](crate::text::Outline::assemble).
 #[derive(Debug, Default)]
 pub struct Piece {
     /// The part in the old text.
