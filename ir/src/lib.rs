@@ -42,7 +42,7 @@ pub use float_format::FloatFormat;
 pub use function::{Block, Function, Value};
 pub use inst::{Detail, Inst};
 pub use layout::{DataLayout, LayoutError, PointerSpec};
-pub use opcode::{Cost, Effects, Format, Op};
+pub use opcode::*;
 pub use predicate::Predicate;
 pub use target::Target;
 pub use text::{Module, ParseError};

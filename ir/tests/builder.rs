@@ -17,13 +17,18 @@ fn everything() -> Built<Function> {
         let mut tries = [n, x, d, p].into_iter().flat_map(|from| targets.map(|to| (from, to)));
         assert!(tries.any(|(from, to)| b.cast(op, from, to).is_ok()), "{op}");
     }
-    let operand_lists: [&[Value]; 8] =
-        [&[n], &[n, n], &[n, n, n], &[n, yes], &[x], &[x, x], &[yes], &[p]];
+    let [byte, mask] = [b.int(Type::I8, 0)?, b.int(Type::I32, 3)?];
+    let fields = [Type::I32, Type::I1].into_iter().collect();
+    let checked = b.types().intern(Compound::Struct { fields, packed: false });
+    let ints: [&[Value]; 6] = [&[n], &[n, n], &[n, n, n], &[n, yes], &[yes], &[v]];
+    let floats: [&[Value]; 4] = [&[x], &[x, x], &[x, x, x], &[x, mask]];
+    let pointers: [&[Value]; 3] = [&[p], &[p, p, n, yes], &[p, byte, n, yes]];
+    let operand_lists = [&ints[..], &floats, &pointers].concat();
     for &op in Op::ALL {
         match op.format() {
             Format::Binary => drop(b.binary(op, n, 3).or_else(|_| b.binary(op, x, 0.5))?),
             Format::Intrinsic => {
-                let results = [Type::I32, Type::FLOAT, Type::VOID];
+                let results = [Type::I32, Type::I1, Type::FLOAT, Type::VOID, checked];
                 let mut tries = operand_lists.iter().flat_map(|args| results.map(|ty| (args, ty)));
                 assert!(tries.any(|(args, ty)| b.intrinsic(op, ty, args).is_ok()), "{op}");
             }
@@ -68,7 +73,9 @@ fn everything() -> Built<Function> {
 #[test]
 fn builds_every_modelled_instruction() {
     let function = everything().unwrap();
-    for &op in Op::ALL.iter().take_while(|op| **op != Op::Invoke) {
+    let is_carried =
+        |op: Op| op.format() == Format::Carried || matches!(op, Op::Invoke | Op::CallBr);
+    for &op in Op::ALL.iter().filter(|op| op.is_inst() && !is_carried(**op)) {
         assert!(function.all_insts().any(|inst| function.op(inst) == op), "{op:?}");
     }
 }

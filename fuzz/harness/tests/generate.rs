@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use castopt_fuzz::generate::{Config, seeded};
-use castopt_ir::{Format, Function, Kind, Op, Type};
+use castopt_ir::{Class, Format, Function, Kind, Op, Type};
 
 fn functions(config: Config) -> impl Iterator<Item = Function> {
     (0..4000).map(move |seed| seeded(seed, config))
@@ -15,10 +15,14 @@ fn every_opcode_that_rules_compute_with_is_generated() {
     for function in functions(Config::default()) {
         seen.extend(function.all_insts().map(|inst| function.op(inst)));
     }
-    let is_wanted = |op: &&Op| **op <= Op::Assume && op.format() != Format::Member;
+    let is_new = |op: Op| {
+        op.is(Class::OVERFLOW | Class::REDUCTION)
+            || matches!(op, Op::IsFPClass | Op::Fma | Op::FMulAdd)
+    };
+    let is_wanted = |op: &&Op| op.is(Class::PURE) && op.format() != Format::Member && !is_new(**op);
     let missing: Vec<_> =
         Op::ALL.iter().filter(is_wanted).filter(|op| !seen.contains(op)).collect();
-    assert_eq!(missing, [&Op::Unreachable]);
+    assert_eq!(missing, [] as [&Op; 0]);
 }
 
 #[test]

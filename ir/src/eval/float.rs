@@ -298,6 +298,29 @@ impl Float {
             .then(|| (int, exponent >= 0 && !self.has_tail()))
     }
 
+    /// The bit that stands for this value in the masks of `llvm.is.fpclass` and `nofpclass`.
+    pub fn class(self) -> u32 {
+        if self.is_nan() {
+            return u32::from(!self.is_signalling());
+        }
+        // The classes of numbers go from negative infinity up, with the two zeros at 5 and 6.
+        let size = match self {
+            _ if self.is_zero() => 0,
+            _ if self.is_denormal() => 1,
+            _ => 2 + u32::from(self.is_infinite()),
+        };
+        if self.is_negative() { 5 - size } else { 6 + size }
+    }
+
+    /// `self * factor + addend`, rounded once.
+    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+        let bits = with_format!(self.format, Soft => {
+            let [a, b, c] = [self, factor, addend].map(|x| Soft::from_bits(x.leading_bits()));
+            a.mul_add(b, c).value.to_bits()
+        });
+        Self::from_bits(self.format, bits)
+    }
+
     /// The square root.
     pub fn sqrt(self) -> Self {
         if self.is_nan() || self.is_zero() || self == Self::infinity(self.format) {

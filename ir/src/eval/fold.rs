@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Float, Scalar, evaluate, is_float_math, only_moves};
-use crate::{Constant, DataLayout, Denormals, Effects, Format, Function, Inst, Op, Type, Value};
+use crate::{Class, Constant, DataLayout, Denormals, Function, Inst, Op, Type, Value};
 
 /// Folding leaves integers wider than this alone.
 pub const MAX_BITS: u32 = 4096;
@@ -74,7 +74,7 @@ pub fn fold_constants(
     if inst.op == Op::ExtractValue {
         return member(inst.ty, first);
     }
-    let declined = !is_foldable(inst.op)
+    let declined = !inst.op.is(Class::PURE)
         || environment.strictfp && is_float_math(inst.op)
         || !is_within_limits(inst.ty)
         || operands.iter().any(|&(ty, _)| !is_within_limits(ty));
@@ -110,9 +110,13 @@ pub fn fold_constants(
     }
     let flushes = |x: Float| environment.denormals.flushes(x.format()) && x.is_denormal();
     let all = || defined.iter().copied().flatten().chain(&lanes).filter_map(Scalar::float);
+    let fused = || on_target(environment.layout, Inst { op: Op::Fma, ..inst }, from, &defined);
     let declined = is_float_math(inst.op) && all().any(flushes)
         // Targets differ on what these make of a signalling NaN.
         || matches!(inst.op, Op::MinNum | Op::MaxNum) && all().any(Float::is_signalling)
+        // Targets differ on whether the product is rounded, and on whether a denormal one is kept.
+        || inst.op == Op::FMulAdd
+            && (environment.denormals != Denormals::default() || fused().as_ref() != Some(&lanes))
         // No constant spells these: LLVM would read other bits back.
         || lanes.iter().filter_map(Scalar::float).any(|x| x.format().is_ieee() && !x.is_ordinary())
         || inst.ty.is_ptr() && lanes.iter().any(|lane| lane.int().is_some());
@@ -124,12 +128,6 @@ fn repeats(ty: Type, mask: &[Scalar]) -> bool {
     let mut seen = FxHashSet::default();
     let is_splat = mask.len() == 1 && (ty.is_scalable() || ty.lanes() > Some(1));
     is_splat || mask.iter().filter_map(Scalar::int).any(|index| !seen.insert(index))
-}
-
-fn is_foldable(op: Op) -> bool {
-    use Format::{Binary, Cast, Compare, Intrinsic, Operands, Unary};
-    matches!(op.format(), Cast | Unary | Binary | Compare | Operands | Intrinsic)
-        && Effects::TRAPS.contains(op.effects())
 }
 
 fn is_within_limits(ty: Type) -> bool {
@@ -191,7 +189,8 @@ fn with_layout(
 ) -> Option<Lanes> {
     let is_long = |ty: Type| ty.is_scalable() || ty.lanes().is_some_and(|lanes| lanes > MAX_LANES);
     let regroups = inst.op == Op::BitCast && from.width() != inst.ty.width();
-    if (is_long(from) || is_long(inst.ty)) && (regroups || inst.op == Op::InsertElement) {
+    let spells_out = regroups || inst.op == Op::InsertElement || inst.op.is(Class::REDUCTION);
+    if (is_long(from) || is_long(inst.ty)) && spells_out {
         return regroups.then(|| regroup_splat(layout, inst, from, operands[0]))?;
     }
     let mut lanes = Lanes::new();

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::scalar::{has_plain_bits, overflows};
 use super::{Int, Scalar, Stop, breaks_fast_math, scalar};
-use crate::{DataLayout, Inst, Op, Type};
+use crate::{DataLayout, Family, Inst, MoveOp, Op, Type};
 
 /// A scalar, perhaps with facts of the caller's that travel with it when it is moved unchanged.
 pub trait Lane: Clone + From<Scalar> {
@@ -34,7 +35,8 @@ fn lane<L>(lanes: &[L], index: usize) -> &L {
 }
 
 /// Appends to `out` the lanes of a cast, arithmetic, compare, `select`, lane operation or pure
-/// intrinsic whose first operand has type `from`. A scalar is one lane.
+/// intrinsic whose first operand has type `from`. A scalar is one lane, and a struct is the lanes
+/// of each member in turn.
 ///
 /// An operand may be just one lane, which stands for all. The result may then be so too.
 /// Only the operands that [`only_moves`] names may have undef lanes.
@@ -46,43 +48,87 @@ pub fn evaluate<L: Lane>(
     out: &mut impl Extend<L>,
 ) -> Result<(), Stop> {
     let count = from.lanes().unwrap_or(1) as usize;
-    let position = |index: &L| {
-        let index = index.scalar().int()?.to_u32()? as usize;
-        (index < count || from.is_scalable()).then_some(index)
-    };
-    let longest = operands.iter().map(|lanes| lanes.len()).max().unwrap_or(0);
-    match (inst.op, operands) {
-        (Op::ExtractElement, [vector, [index]]) => {
-            let found = position(index).map(|index| lane(vector, index).clone());
-            out.extend([found.unwrap_or_else(|| Scalar::Poison.into())]);
+    match (inst.op.family(), operands) {
+        (Family::Move(op), _) => moved(op, inst, from, operands, out)?,
+        (Family::Overflow(_) | Family::Reduce(_), _) if from.is_scalable() => {
+            return Err(Stop::Unknown);
         }
-        (Op::InsertElement, [vector, [new], [index]]) => match position(index) {
-            None => out.extend([Scalar::Poison.into()]),
-            Some(_) if from.is_scalable() => return Err(Stop::Unknown),
-            Some(at) => {
-                out.extend((0..count).map(|i| if i == at { new } else { lane(vector, i) }.clone()));
+        (Family::Overflow(op), [a, b]) => {
+            let pairs = (0..count).map(|i| [lane(a, i).scalar(), lane(b, i).scalar()]);
+            for pair in pairs.clone() {
+                out.extend([
+                    scalar(layout, Inst::new(op.operator().op(), from), from, &pair)?.into()
+                ]);
             }
-        },
-        (Op::ShuffleVector, [first, second, mask]) => out.extend(mask.iter().map(|index| {
-            match index.scalar().int().and_then(Int::to_u32).map(|index| index as usize) {
-                Some(index) if index < count => lane(first, index).clone(),
-                Some(index) => lane(second, index - count).clone(),
-                None => Scalar::Poison.into(),
-            }
-        })),
-        (Op::Select, [condition, yes, no]) => out.extend(
-            (0..longest).map(|i| select(inst, lane(condition, i), lane(yes, i), lane(no, i))),
-        ),
-        (Op::BitCast, [lanes]) if from.width() != inst.ty.width() => {
+            out.extend(pairs.map(|[a, b]| {
+                let overflow = a.int().zip(b.int()).map(|(a, b)| overflows(op, a, b));
+                overflow.map_or(Scalar::Poison, Scalar::from).into()
+            }));
+        }
+        (Family::Reduce(op), [lanes]) => {
+            let step = Inst::new(op.operator().op(), inst.ty);
+            let combine = |all, i| scalar(layout, step, inst.ty, &[&all, lane(lanes, i).scalar()]);
+            out.extend([(1..count).try_fold(lanes[0].scalar().clone(), combine)?.into()]);
+        }
+        (_, [lanes]) if inst.op == Op::BitCast && from.width() != inst.ty.width() => {
             regroup(layout.is_big_endian(), from, inst.ty, lanes, out)?;
         }
-        (Op::BitCast, [lanes]) if from.is_ptr() => out.extend(lanes.iter().cloned()),
+        (_, [lanes]) if inst.op == Op::BitCast && from.is_ptr() => {
+            out.extend(lanes.iter().cloned())
+        }
         _ => {
-            for i in 0..longest {
+            for i in 0..longest(operands) {
                 let lanes = operands.iter().map(|lanes| lane(lanes, i).scalar());
                 let lanes: SmallVec<[&Scalar; 3]> = lanes.collect();
                 out.extend([scalar(layout, inst, from, &lanes)?.into()]);
             }
+        }
+    }
+    Ok(())
+}
+
+fn longest<L>(operands: &[&[L]]) -> usize {
+    operands.iter().map(|lanes| lanes.len()).max().unwrap_or(0)
+}
+
+fn moved<L: Lane>(
+    op: MoveOp,
+    inst: Inst,
+    from: Type,
+    operands: &[&[L]],
+    out: &mut impl Extend<L>,
+) -> Result<(), Stop> {
+    let (count, first) = (from.lanes().unwrap_or(1) as usize, operands[0]);
+    let position = |index: &[L]| {
+        let index = index[0].scalar().int()?.to_u32()? as usize;
+        (index < count || from.is_scalable()).then_some(index)
+    };
+    match op {
+        MoveOp::ExtractElement => {
+            let found = position(operands[1]).map(|index| lane(first, index).clone());
+            out.extend([found.unwrap_or_else(|| Scalar::Poison.into())]);
+        }
+        MoveOp::InsertElement => match position(operands[2]) {
+            None => out.extend([Scalar::Poison.into()]),
+            Some(_) if from.is_scalable() => return Err(Stop::Unknown),
+            Some(at) => out.extend(
+                (0..count).map(|i| if i == at { &operands[1][0] } else { lane(first, i) }.clone()),
+            ),
+        },
+        MoveOp::ShuffleVector => out.extend(operands[2].iter().map(|index| {
+            match index.scalar().int().and_then(Int::to_u32).map(|index| index as usize) {
+                Some(index) if index < count => lane(first, index).clone(),
+                Some(index) => lane(operands[1], index - count).clone(),
+                None => Scalar::Poison.into(),
+            }
+        })),
+        MoveOp::Select => out.extend(
+            (0..longest(operands))
+                .map(|i| select(inst, lane(first, i), lane(operands[1], i), lane(operands[2], i))),
+        ),
+        // These need a choice, the path taken, or the members of a type, which the caller has.
+        MoveOp::Freeze | MoveOp::Phi | MoveOp::ExtractValue | MoveOp::InsertValue => {
+            return Err(Stop::Unknown);
         }
     }
     Ok(())
@@ -104,8 +150,7 @@ fn regroup<L: Lane>(
     lanes: &[L],
     out: &mut impl Extend<L>,
 ) -> Result<(), Stop> {
-    let opaque = |ty: Type| ty.width() == 0 || ty.float_format().is_some_and(|f| !f.is_ieee());
-    if opaque(from) || opaque(to) {
+    if !has_plain_bits(from) || !has_plain_bits(to) {
         return Err(Stop::Unknown);
     }
     let (old_width, new_width) = (u64::from(from.width()), u64::from(to.width()));

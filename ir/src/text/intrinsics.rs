@@ -6,7 +6,7 @@ use super::Outline;
 use super::items::ItemKind;
 use super::name::Name;
 use super::parse::{Locals, Parser};
-use crate::{Format, Function, Op, Type};
+use crate::{Class, Format, Function, Op};
 
 /// The intrinsics that a new call cannot simply name, by their names.
 pub(crate) type OddIntrinsics = FxHashMap<Vec<u8>, Oddity>;
@@ -23,9 +23,21 @@ pub(crate) enum Oddity {
 /// The opcode that a symbol stands for.
 pub(crate) fn opcode(name: &[u8]) -> Option<Op> {
     let name = name.strip_prefix(b"llvm.")?;
-    Op::ALL.iter().copied().find(|op| {
+    // A word after the mnemonic, as in `memcpy.inline`, names another intrinsic. A type has a digit.
+    let are_types = |rest: &[u8]| match rest {
+        [b'.', types @ ..] => {
+            types.iter().take_while(|&&byte| byte != b'.').any(u8::is_ascii_digit)
+        }
+        _ => rest.is_empty(),
+    };
+    let is_read = |op: Op| {
+        !op.is(Class::BULK | Class::OVERFLOW | Class::REDUCTION)
+            && !matches!(op, Op::IsFPClass | Op::Fma | Op::FMulAdd)
+    };
+    Op::ALL.iter().copied().find(|&op| {
         op.format() == Format::Intrinsic
-            && matches!(name.strip_prefix(op.mnemonic().as_bytes()), Some([] | [b'.', ..]))
+            && name.strip_prefix(op.mnemonic().as_bytes()).is_some_and(are_types)
+            && is_read(op)
     })
 }
 
@@ -56,7 +68,7 @@ pub(crate) fn find_odd(outline: &Outline, symbols: &[(Name, u32)]) -> OddIntrins
 
 /// Whether a declaration has the signature that its name spells.
 fn has_signature(declared: &Function, op: Op) -> bool {
-    let last = declared.params().last().map_or(Type::VOID, |&last| declared.ty(last));
-    declared.types.intrinsic_name(op, declared.result_type(), last) == declared.name()
-        && Some(declared.params().len()) >= op.intrinsic_arity()
+    let params = Vec::from_iter(declared.params().iter().map(|&param| declared.ty(param)));
+    declared.types.intrinsic_name(op, declared.result_type(), &params) == declared.name()
+        && Some(params.len()) >= op.intrinsic_arity()
 }

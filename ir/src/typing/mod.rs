@@ -3,6 +3,7 @@
 mod error;
 mod relations;
 mod rules;
+mod signatures;
 
 pub use error::{Expected, TypeError};
 pub(crate) use rules::cast;

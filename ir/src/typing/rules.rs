@@ -1,17 +1,12 @@
 //! The typing rule of each modelled instruction.
 
+use super::signatures::{INT, INTS, POINTER};
 use super::{Class, Typed, Typing};
-use crate::{Compound, Expected, Flags, Format, Function, Inst, Op, Scalar, Type, TypeError};
+use crate::{Compound, ControlOp, Expected, Family, Function, Inst, MemoryOp, MoveOp, Op, Scalar};
+use crate::{Type, TypeError};
 
-const INTS: Class = Class(Type::is_int, "an integer or a vector of them");
-const FLOATS: Class = Class(Type::is_float, "a float or a vector of them");
 const POINTERS: Class = Class(Type::is_ptr, "a pointer or a vector of them");
-const ORDERED: Class = Class(|ty| ty.is_int() || ty.is_ptr(), "an integer or a pointer");
-const INT: Class = Class(|ty| ty.is_int() && !ty.is_vector(), "an integer");
-const POINTER: Class = Class(|ty| ty.is_ptr() && !ty.is_vector(), "a pointer");
 const VECTOR: Class = Class(Type::is_vector, "a vector");
-const BYTE_PAIRS: Class =
-    Class(|ty| ty.is_int() && ty.width() % 16 == 0, "an integer of an even number of bytes");
 const VALUE: Class = Class(|ty| ty != Type::VOID, "a value");
 const DATA: Class = Class(|ty| ty != Type::VOID && ty != Type::TOKEN, "a value but no token");
 
@@ -19,52 +14,49 @@ impl Typing<'_> {
     #[inline(always)]
     pub(super) fn result_from_operands(&self) -> Typed {
         let Inst { op, ty, .. } = *self.inst;
-        match op {
-            Op::Load => {
-                self.alike(1, POINTER)?;
-                self.sized(ty)
+        match op.family() {
+            Family::Cast(_) => self.count(1).and_then(|()| cast(self.function, op, self.ty(0), ty)),
+            Family::Int(_) | Family::Float(_) | Family::Overflow(_) | Family::Reduce(_) => {
+                self.by_signature()
             }
-            Op::Store => {
-                self.count(2)?;
-                self.sized(self.ty(0))?;
-                self.is(1, POINTER).and(Ok(Type::VOID))
-            }
-            Op::Alloca => self.alloca(),
-            Op::GetElementPtr => self.address(),
-            Op::Br => self.branch().and(Ok(Type::VOID)),
-            Op::Switch => self.switch().and(Ok(Type::VOID)),
-            Op::Ret => self.ret().and(Ok(Type::VOID)),
-            Op::Unreachable => self.count(0).and(Ok(Type::VOID)),
-            Op::Call | Op::Invoke | Op::CallBr => self.call().and(Ok(ty)),
-            Op::Phi => self.phi(),
-            Op::ICmp => self.compare(ORDERED),
-            Op::FCmp => self.compare(FLOATS),
-            Op::FNeg => self.alike(1, FLOATS),
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem => self.alike(2, FLOATS),
-            Op::Freeze => self.alike(1, VALUE),
-            Op::Select => self.select(),
-            Op::ExtractElement | Op::InsertElement => self.lane(),
-            Op::ShuffleVector => self.shuffle(),
-            Op::ExtractValue => self.member(1),
-            Op::InsertValue => self.exactly(1, self.member(2)?).map(|_| self.ty(0)),
-            _ => match op.format() {
-                Format::Binary => self.alike(2, INTS),
-                Format::Cast => {
-                    self.count(1).and_then(|()| cast(self.function, op, self.ty(0), ty))
-                }
-                Format::Intrinsic => self.intrinsic(),
-                _ => Ok(ty),
+            Family::Move(op) => match op {
+                MoveOp::Select => self.select(),
+                MoveOp::Phi => self.phi(),
+                MoveOp::Freeze => self.alike(1, VALUE),
+                MoveOp::ExtractElement | MoveOp::InsertElement => self.lane(),
+                MoveOp::ShuffleVector => self.shuffle(),
+                MoveOp::ExtractValue => self.member(1),
+                MoveOp::InsertValue => self.exactly(1, self.member(2)?).map(|_| self.ty(0)),
             },
+            Family::Memory(op) => match op {
+                MemoryOp::Load => {
+                    self.alike(1, POINTER)?;
+                    self.sized(ty)
+                }
+                MemoryOp::Store => {
+                    self.count(2)?;
+                    self.sized(self.ty(0))?;
+                    self.is(1, POINTER).and(Ok(Type::VOID))
+                }
+                MemoryOp::Alloca => self.alloca(),
+                MemoryOp::GetElementPtr => self.address(),
+                // Before LLVM 22, a size came first.
+                MemoryOp::LifetimeStart | MemoryOp::LifetimeEnd if self.operands.len() == 2 => {
+                    self.is(1, POINTER).and(Ok(Type::VOID))
+                }
+                MemoryOp::LifetimeStart | MemoryOp::LifetimeEnd => self.by_signature(),
+                MemoryOp::MemCpy | MemoryOp::MemMove | MemoryOp::MemSet => self.by_signature(),
+            },
+            Family::Control(op) => match op {
+                ControlOp::Call | ControlOp::Invoke | ControlOp::CallBr => self.call().and(Ok(ty)),
+                ControlOp::Br => self.branch().and(Ok(Type::VOID)),
+                ControlOp::Switch => self.switch().and(Ok(Type::VOID)),
+                ControlOp::Ret => self.ret().and(Ok(Type::VOID)),
+                ControlOp::Unreachable => self.count(0).and(Ok(Type::VOID)),
+                ControlOp::Assume => self.by_signature(),
+            },
+            Family::Carried(_) | Family::Leaf(_) => Ok(ty),
         }
-    }
-
-    #[inline(always)]
-    fn compare(&self, class: Class) -> Typed {
-        let op = self.inst.op;
-        if self.inst.predicate().is_none_or(|test| test.is_float() != (op == Op::FCmp)) {
-            return Err(TypeError::Predicate { op });
-        }
-        Ok(self.alike(2, class)?.with_element(Type::I1))
     }
 
     fn select(&self) -> Typed {
@@ -210,50 +202,6 @@ impl Typing<'_> {
         let expected = self.function.result_type();
         let agrees = self.function.types.matches(found, expected);
         if agrees { Ok(()) } else { Err(TypeError::Return { expected, found }) }
-    }
-
-    fn intrinsic(&self) -> Typed {
-        let op = self.inst.op;
-        let count = op.intrinsic_arity().unwrap_or(0);
-        match op {
-            Op::Abs | Op::Ctlz | Op::Cttz => {
-                self.count(count)?;
-                self.exactly(1, Type::I1)?;
-                self.literal(1)?;
-                self.is(0, INTS)
-            }
-            Op::BSwap => self.alike(count, BYTE_PAIRS),
-            Op::UCmp | Op::SCmp => {
-                let signs = Class(|ty| ty.is_int() && ty.width() > 1, "an integer wider than `i1`");
-                Ok(self.alike(count, INTS)?.with_element(self.gives(signs)?))
-            }
-            Op::FPToUISat | Op::FPToSISat => {
-                Ok(self.alike(count, FLOATS)?.with_element(self.gives(INTS)?))
-            }
-            Op::Assume => {
-                self.count(count)?;
-                self.exactly(0, Type::I1).and(Ok(Type::VOID))
-            }
-            Op::LifetimeStart | Op::LifetimeEnd => {
-                self.count_is(matches!(self.operands.len(), 1 | 2))?;
-                self.is(self.operands.len() - 1, POINTER).and(Ok(Type::VOID))
-            }
-            _ if op.allowed_flags() == Flags::FAST => self.alike(count, FLOATS),
-            _ => self.alike(count, INTS),
-        }
-    }
-}
-
-impl Op {
-    /// How many arguments an intrinsic takes. Before LLVM 22, a lifetime marker also took a size.
-    pub fn intrinsic_arity(self) -> Option<usize> {
-        (self.format() == Format::Intrinsic).then_some(match self {
-            Op::FShl | Op::FShr => 3,
-            Op::Abs | Op::Ctlz | Op::Cttz | Op::UCmp | Op::SCmp => 2,
-            Op::USubSat | Op::SSubSat | Op::CopySign => 2,
-            _ if self.is_commutative() => 2,
-            _ => 1,
-        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Each instruction at each native type agrees with the interpreter on edge values.
 
-use castopt_ir::{BuildError, Builder, Format, Function, Inst, Op, Predicate, Type, Value};
+use castopt_ir::{BuildError, Builder, Class, Format, Function, Inst, Op, Predicate, Type, Value};
 
 use crate::agreement::{Judge, edge_inputs};
 
@@ -43,7 +43,8 @@ fn arithmetic() {
     let mut judge = judge();
     for &op in Op::ALL {
         let count = match (op, op.format()) {
-            (Op::Assume | Op::LifetimeStart | Op::LifetimeEnd, _) => continue,
+            (Op::IsFPClass | Op::Fma | Op::FMulAdd, _) => continue,
+            _ if !op.is(Class::PURE) || op.is(Class::OVERFLOW | Class::REDUCTION) => continue,
             (_, Format::Unary) => 1,
             (_, Format::Binary) => 2,
             (_, Format::Intrinsic) => op.intrinsic_arity().unwrap(),

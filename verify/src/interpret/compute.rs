@@ -233,6 +233,16 @@ impl State {
                 second.iter_mut().for_each(|lane| self.loosen_zero(inst.flags, lane));
                 eval::evaluate(layout, inst, from, &[first, &second], &mut lanes)?;
             }
+            (Op::FMulAdd, _) => {
+                let mut fused = Lanes::new();
+                eval::evaluate(layout, Inst { op: Op::Fma, ..inst }, from, operands, &mut fused)?;
+                eval::evaluate(layout, inst, from, operands, &mut lanes)?;
+                for (lane, fused) in lanes.iter_mut().zip(fused) {
+                    if *lane != fused && self.choices.flip() {
+                        *lane = fused;
+                    }
+                }
+            }
             _ => eval::evaluate(layout, inst, from, operands, &mut lanes)?,
         }
         if inst.ty.is_float() {

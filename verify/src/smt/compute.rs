@@ -1,8 +1,9 @@
 //! Instructions whose lanes follow from those of their operands, as terms.
 
-use castopt_ir::{Inst, Op, Scalar, Type, Value};
+use castopt_ir::{CastOp, Class, Family, Flags, Inst, MemoryOp, MoveOp, Op, Scalar, Type, Value};
 
 use super::encode::{Encoded, Encoder, Lanes};
+use super::term::Sort;
 use super::value::Lane;
 use crate::shape;
 
@@ -18,53 +19,114 @@ impl<'t> Encoder<'_, 't> {
         let from = function.ty(operands[0]);
         let mut lanes =
             operands.iter().map(|&operand| self.operand(operand)).collect::<Encoded<Vec<_>>>()?;
+        Ok(match inst.op.family() {
+            Family::Move(op) => self.moved(op, inst, value, types, &mut lanes)?,
+            Family::Cast(CastOp::BitCast) if from.width() != inst.ty.width() => {
+                self.regroup(&lanes[0], inst.ty)
+            }
+            Family::Cast(op) => self.each(&lanes, |this, x| this.cast(op, inst, from, x[0]))?,
+            Family::Int(op) => self.each(&lanes, |this, x| Ok(this.int_lane(op, inst, from, x)))?,
+            Family::Float(op) => self.each(&lanes, |this, x| Ok(this.float_lane(op, inst, x)))?,
+            Family::Overflow(op) => {
+                let (wrapping, signed) = (op.operator(), inst.op.is(Class::SIGNED));
+                let plain = Inst::new(wrapping.op(), from);
+                let wrapped =
+                    self.each(&lanes, |this, x| Ok(this.int_lane(wrapping, plain, from, x)));
+                // It overflows just where the flag would make it poison.
+                let checked = plain.with_flags(if signed { Flags::NSW } else { Flags::NUW });
+                let overflows = self.each(&lanes, |this, x| {
+                    let overflows = this.int_lane(wrapping, checked, from, x).poison;
+                    Ok(Lane::new(overflows.to_bit(), this.terms.bool(false)))
+                });
+                [wrapped?, overflows?].concat()
+            }
+            Family::Reduce(op) => {
+                let step = Inst::new(op.operator().op(), inst.ty);
+                let combine = |all: Lane<'t>, next: Lane<'t>| {
+                    let lane = self.int_lane(op.operator(), step, inst.ty, &[all, next]);
+                    lane.poisoned_if(all.poison | next.poison)
+                };
+                Vec::from_iter(lanes[0].iter().copied().reduce(combine))
+            }
+            Family::Memory(MemoryOp::GetElementPtr) => {
+                let strides = self.strides(value)?;
+                self.each(&lanes, |this, x| Ok(this.offset_lane(inst, &strides, x)))?
+            }
+            Family::Memory(_) | Family::Control(_) | Family::Carried(_) | Family::Leaf(_) => {
+                return Err(format!("`{}`", inst.op));
+            }
+        })
+    }
+
+    /// What `lane` makes of each lane of the operands, or poison where one of them is.
+    fn each(
+        &mut self,
+        operands: &[Lanes<'t>],
+        mut lane: impl FnMut(&mut Self, &[Lane<'t>]) -> Encoded<Lane<'t>>,
+    ) -> Encoded<Lanes<'t>> {
+        let in_lane = |index: usize| {
+            let operands = Vec::from_iter(operands.iter().map(|it| it[index.min(it.len() - 1)]));
+            self.check_size()?;
+            let poison = self.terms.any(operands.iter().map(|lane| lane.poison));
+            Ok(lane(self, &operands)?.poisoned_if(poison))
+        };
+        (0..operands.iter().map(Vec::len).max().unwrap_or(0)).map(in_lane).collect()
+    }
+
+    fn moved(
+        &mut self,
+        op: MoveOp,
+        inst: Inst,
+        value: Value,
+        types: Vec<Type>,
+        operands: &mut [Lanes<'t>],
+    ) -> Encoded<Lanes<'t>> {
+        let function = self.function;
         let poison = || Lane::constant(self.terms, self.layout, inst.ty.element(), &Scalar::Poison);
         let member = || shape::member_lanes(function, value).ok_or("a type that is too big");
         let is_at = |index: Lane<'t>, position: usize| {
             let wide = index.value.resize(index.value.width().max(32), false);
             wide.equals(wide.literal(position as i128))
         };
-        Ok(match (inst.op, &mut lanes[..]) {
-            (Op::Freeze, [x]) => {
-                let settled = self.rechoose(x, false).into_iter().zip(types);
+        let (first, rest) = operands.split_first_mut().ok_or("a `phi` with no inputs")?;
+        Ok(match op {
+            MoveOp::Phi => return Err(format!("`{}`", Op::Phi)),
+            MoveOp::Select => {
+                self.check_size()?;
+                let pick = |(index, (&yes, &no))| {
+                    let condition: Lane<'t> = first[usize::min(index, first.len() - 1)];
+                    let chosen = Lane::choose(!condition.value.is_zero(), yes, no);
+                    self.apply_fast_math(inst.flags, chosen.poisoned_if(condition.poison))
+                };
+                rest[0].iter().zip(&rest[1]).enumerate().map(pick).collect()
+            }
+            MoveOp::Freeze => {
+                let settled = self.rechoose(first, false).into_iter().zip(types);
                 settled.map(|(lane, ty)| self.freeze(ty, lane)).collect()
             }
-            (Op::ExtractValue, [whole, ..]) => whole[member()?].to_vec(),
-            (Op::InsertValue, [whole, part, ..]) => {
-                whole[member()?].copy_from_slice(part);
-                std::mem::take(whole)
+            MoveOp::ExtractValue => first[member()?].to_vec(),
+            MoveOp::InsertValue => {
+                first[member()?].copy_from_slice(&rest[0]);
+                std::mem::take(first)
             }
-            (Op::ExtractElement, [vector, index]) => {
-                let pick = |others, (at, &lane)| Lane::choose(is_at(index[0], at), lane, others);
-                vec![vector.iter().enumerate().fold(poison(), pick).poisoned_if(index[0].poison)]
+            MoveOp::ExtractElement => {
+                let index = rest[0][0];
+                let pick = |others, (at, &lane)| Lane::choose(is_at(index, at), lane, others);
+                vec![first.iter().enumerate().fold(poison(), pick).poisoned_if(index.poison)]
             }
-            (Op::InsertElement, [vector, new, index]) => {
-                let is_bad = index[0].poison
-                    | !self.terms.any((0..vector.len()).map(|at| is_at(index[0], at)));
-                let set =
-                    |(at, &old)| Lane::choose(is_at(index[0], at), new[0], old).poisoned_if(is_bad);
-                vector.iter().enumerate().map(set).collect()
+            MoveOp::InsertElement => {
+                let (new, index) = (rest[0][0], rest[1][0]);
+                let is_bad =
+                    index.poison | !self.terms.any((0..first.len()).map(|at| is_at(index, at)));
+                let set = |(at, &old)| Lane::choose(is_at(index, at), new, old).poisoned_if(is_bad);
+                first.iter().enumerate().map(set).collect()
             }
-            (Op::ShuffleVector, [first, second, _]) => {
-                let mask = shape::constant_lanes(function, operands[2])
+            MoveOp::ShuffleVector => {
+                let mask = shape::constant_lanes(function, function.operands(value)[2])
                     .ok_or("a mask that is not plain")?;
-                let both = [&first[..], &second[..]].concat();
+                let both = [&first[..], &rest[0][..]].concat();
                 let pick = |index: &Scalar| both.get(index.int()?.to_u32()? as usize).copied();
                 mask.iter().map(|index| pick(index).unwrap_or_else(poison)).collect()
-            }
-            (Op::BitCast, [x]) if from.width() != inst.ty.width() => self.regroup(x, inst.ty),
-            _ => {
-                let strides = match inst.op {
-                    Op::GetElementPtr => self.strides(value)?,
-                    _ => Vec::new(),
-                };
-                let lane = |index: usize| {
-                    let operands: Vec<_> =
-                        lanes.iter().map(|lanes| lanes[index.min(lanes.len() - 1)]).collect();
-                    self.check_size()?;
-                    self.lane(inst, from, &strides, &operands)
-                };
-                (0..types.len()).map(lane).collect::<Encoded<_>>()?
             }
         })
     }
@@ -79,25 +141,41 @@ impl<'t> Encoder<'_, 't> {
         Ok(strides.ok_or("a `getelementptr` over a type with no fixed size")?)
     }
 
-    fn lane(
-        &mut self,
-        inst: Inst,
-        from: Type,
-        strides: &[shape::Stride],
-        operands: &[Lane<'t>],
-    ) -> Encoded<Lane<'t>> {
-        let result = match (inst.op, operands) {
-            (Op::Select, &[condition, yes, no]) => {
-                let chosen = Lane::choose(!condition.value.is_zero(), yes, no);
-                return Ok(self.apply_fast_math(inst.flags, chosen.poisoned_if(condition.poison)));
+    /// A cast that keeps the lanes, apart from the poison of its operand.
+    fn cast(&mut self, op: CastOp, inst: Inst, from: Type, x: Lane<'t>) -> Encoded<Lane<'t>> {
+        let (to, flags, no) = (inst.ty, inst.flags, self.terms.bool(false));
+        let space = from.address_space().or(to.address_space()).unwrap_or(0);
+        let pointer = self.layout.pointer(space);
+        let is_negative = || self.flagged(flags, Flags::NNEG, || x.value.is_negative());
+        Ok(match op {
+            CastOp::Trunc => {
+                let poison = self.wraps(flags, |signed| !x.value.fits(to.width(), signed));
+                Lane::new(x.value.extract(0, to.width()), poison)
             }
-            (Op::GetElementPtr, _) => return Ok(self.offset_lane(inst, strides, operands)),
-            _ if from.is_ptr() || inst.ty.is_ptr() => self.pointer_lane(inst, from, operands)?,
-            _ if from.is_float() || inst.ty.is_float() => self.float_lane(inst, from, operands)?,
-            (Op::BitCast, &[x]) => x,
-            _ => self.int_lane(inst, operands)?,
-        };
-        Ok(result.poisoned_if(self.terms.any(operands.iter().map(|lane| lane.poison))))
+            CastOp::ZExt => Lane::new(x.value.resize(to.width(), false), is_negative()),
+            CastOp::SExt => Lane::new(x.value.resize(to.width(), true), no),
+            CastOp::FPToUI | CastOp::FPToSI => self.float_to_int(inst, x.value),
+            CastOp::UIToFP | CastOp::SIToFP => {
+                let poison = is_negative();
+                self.int_to_float(inst, x).poisoned_if(poison)
+            }
+            CastOp::FPTrunc | CastOp::FPExt => self.resize_float(inst, x),
+            CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr if !pointer.integral => {
+                return Err(format!("`{}` of a non-integral pointer", inst.op));
+            }
+            CastOp::PtrToInt => Lane::new(x.value.resize(to.width(), false), no),
+            CastOp::PtrToAddr => {
+                Lane::new(x.value.extract(0, pointer.index_bits).resize(to.width(), false), no)
+            }
+            CastOp::IntToPtr => Lane::from_bits(to, x.value.resize(pointer.bits, false), no),
+            CastOp::BitCast if to.is_ptr() => x,
+            CastOp::BitCast => Lane::from_bits(to, x.bits(), no),
+            CastOp::AddrSpaceCast => {
+                let name = format!("cast from {space} to {:?}", to.address_space());
+                let sort = Sort::Bits(shape::lane_width(self.layout, to));
+                Lane { value: self.terms.unknown(&name, &[x.value], sort), ..x }
+            }
+        })
     }
 
     fn freeze(&mut self, ty: Type, lane: Lane<'t>) -> Lane<'t> {

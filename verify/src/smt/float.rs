@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Flags, Float, FloatFormat, Inst, Int, Op, Predicate, Type};
+use castopt_ir::{Class, Flags, Float, FloatFormat, FloatOp, Inst, Int, Op, Predicate};
 
-use super::encode::{Encoded, Encoder};
+use super::encode::Encoder;
 use super::term::{Sort, Term, float_shape};
 use super::value::{Lane, float_literal};
 
@@ -30,40 +30,100 @@ fn negate(x: Lane<'_>) -> Lane<'_> {
     Lane { value: x.value.map("fp.neg"), extra: x.extra.op("bvxor", sign_bit), ..x }
 }
 
+/// Whether `x` is in one of the classes that a mask of `llvm.is.fpclass` or `nofpclass` names.
+pub(super) fn is_in_class<'t>(x: Lane<'t>, has_bit: impl Fn(u32) -> Term<'t>) -> Term<'t> {
+    let format = format_of(x.value).expect("the operand is a float");
+    let nan = x.extra.bit(format.precision() - 2).then(has_bit(1), has_bit(0));
+    let sizes =
+        ["fp.isZero", "fp.isSubnormal", "fp.isNormal", "fp.isInfinite"].into_iter().zip(0..);
+    sizes.fold(x.value.is_nan() & nan, |others, (test, size)| {
+        let is_named = x.value.has("fp.isNegative").then(has_bit(5 - size), has_bit(6 + size));
+        others | x.value.has(test) & is_named
+    })
+}
+
 impl<'t> Encoder<'_, 't> {
-    /// An instruction that takes or gives a float, apart from the poison of its operands.
+    /// An instruction on floats, apart from the poison of its operands.
     pub(super) fn float_lane(
         &mut self,
+        op: FloatOp,
         inst: Inst,
-        from: Type,
         operands: &[Lane<'t>],
-    ) -> Encoded<Lane<'t>> {
+    ) -> Lane<'t> {
+        use FloatOp::*;
         let (x, no) = (operands[0], self.terms.bool(false));
-        let result = match (inst.op, inst.predicate(), inst.ty.float_format()) {
-            (Op::BitCast, ..) => Lane::from_bits(inst.ty, x.bits(), no),
-            (Op::FNeg, ..) => negate(x),
-            (Op::FAbs, ..) => with_sign(x, no),
-            (Op::CopySign, ..) => with_sign(x, sign(self.loosen_zero(inst.flags, operands[1]))),
-            (_, Some(predicate), _) => {
-                Lane::new(self.float_compare(predicate, x.value, operands[1].value).to_bit(), no)
+        let [a, b, c] = [0, 1, 2].map(|index: usize| operands[index.min(operands.len() - 1)].value);
+        let fused = || a.terms.apply("fp.fma RNE", &[a, b, c], a.sort());
+        let made = |this: &mut Self, number| this.number(number, operands);
+        let result = match op {
+            FNeg => negate(x),
+            FAbs => with_sign(x, no),
+            CopySign => with_sign(x, sign(self.loosen_zero(inst.flags, operands[1]))),
+            FAdd => made(self, a.op("fp.add RNE", b)),
+            FSub => made(self, a.op("fp.sub RNE", b)),
+            FMul => made(self, a.op("fp.mul RNE", b)),
+            FDiv => {
+                let divisor = self.loosen_zero(inst.flags, operands[1]).value;
+                made(self, a.op("fp.div RNE", divisor))
             }
-            (Op::UIToFP | Op::SIToFP, _, Some(format)) => {
-                let signed = x.value.resize(from.width() + 1, inst.op == Op::SIToFP);
-                let poison = self.flagged(inst.flags, Flags::NNEG, || x.value.is_negative());
-                let extra = self.terms.number(format.bits(), 0);
-                Lane { extra, ..Lane::new(self.convert(signed, format), poison) }
+            // Solvers spell a remainder out over the whole range of exponents, and run out of memory.
+            FRem => made(self, a.terms.unknown("remainder", &[a, b], a.sort())),
+            Sqrt => made(self, a.map("fp.sqrt RNE")),
+            Fma => made(self, fused()),
+            FMulAdd => {
+                let fuses = self.choice(no);
+                made(self, fuses.then(fused(), a.op("fp.mul RNE", b).op("fp.add RNE", c)))
             }
-            (_, _, None) => self.float_to_int(inst, x.value),
-            (_, _, Some(format)) => {
-                let value = self.arithmetic(inst, format, operands)?;
-                let any = self.terms.bool(true);
-                let extra = self.choose_nan(format, operands);
-                Lane { value, poison: no, extra, any_sign: any, any_payload: any, has_bits: false }
+            Floor => made(self, a.map("fp.roundToIntegral RTN")),
+            Ceil => made(self, a.map("fp.roundToIntegral RTP")),
+            FTrunc => made(self, a.map("fp.roundToIntegral RTZ")),
+            Round => made(self, a.map("fp.roundToIntegral RNA")),
+            RoundEven | Rint | NearbyInt => made(self, a.map("fp.roundToIntegral RNE")),
+            MinNum | MaxNum | Minimum | Maximum => {
+                let extreme = self.extreme(inst.op, operands);
+                made(self, extreme)
             }
+            FCmp => {
+                let predicate = inst.predicate().expect("a compare has one");
+                Lane::new(self.float_compare(predicate, a, b).to_bit(), no)
+            }
+            FPToUISat | FPToSISat => self.float_to_int(inst, a),
+            IsFPClass => Lane::new(is_in_class(x, |bit| b.bit(bit)).to_bit(), no),
         };
+        self.with_fast_math(inst.flags, operands, result)
+    }
+
+    /// `uitofp` or `sitofp`, apart from `nneg`.
+    pub(super) fn int_to_float(&mut self, inst: Inst, x: Lane<'t>) -> Lane<'t> {
+        let signed = x.value.resize(x.value.width() + 1, inst.op.is(Class::SIGNED));
+        let number = Lane::new(self.convert(signed, inst), self.terms.bool(false));
+        let extra = self.terms.number(inst.ty.width(), 0);
+        self.apply_fast_math(inst.flags, Lane { extra, ..number })
+    }
+
+    /// `fptrunc` or `fpext`.
+    pub(super) fn resize_float(&mut self, inst: Inst, x: Lane<'t>) -> Lane<'t> {
+        let result = self.number(self.convert(x.value, inst), &[x]);
+        self.with_fast_math(inst.flags, &[x], result)
+    }
+
+    /// The lane of a number that arithmetic makes from `operands`.
+    fn number(&mut self, value: Term<'t>, operands: &[Lane<'t>]) -> Lane<'t> {
+        let (any, poison) = (self.terms.bool(true), self.terms.bool(false));
+        let extra = self.choose_nan(format_of(value).expect("it is a float"), operands);
+        Lane { value, poison, extra, any_sign: any, any_payload: any, has_bits: false }
+    }
+
+    /// A result after the flags that apply to it and to its operands.
+    fn with_fast_math(
+        &mut self,
+        flags: Flags,
+        operands: &[Lane<'t>],
+        result: Lane<'t>,
+    ) -> Lane<'t> {
         let broken =
-            self.terms.any(operands.iter().map(|&lane| self.breaks_fast_math(inst.flags, lane)));
-        Ok(self.apply_fast_math(inst.flags, result.poisoned_if(broken)))
+            self.terms.any(operands.iter().map(|&lane| self.breaks_fast_math(flags, lane)));
+        self.apply_fast_math(flags, result.poisoned_if(broken))
     }
 
     fn breaks_fast_math(&self, flags: Flags, x: Lane<'t>) -> Term<'t> {
@@ -85,8 +145,9 @@ impl<'t> Encoder<'_, 't> {
         Lane::choose(flips & x.value.has("fp.isZero"), negate(x), x)
     }
 
-    /// A float, or a signed integer, rounded to `format`.
-    fn convert(&self, x: Term<'t>, format: FloatFormat) -> Term<'t> {
+    /// A float, or a signed integer, rounded to the format that `cast` gives.
+    fn convert(&self, x: Term<'t>, cast: Inst) -> Term<'t> {
+        let format = cast.ty.float_format().expect("the cast gives a float");
         let (exponent, significand) = float_shape(format);
         self.terms.apply(
             &format!("(_ to_fp {exponent} {significand}) RNE"),
@@ -106,10 +167,11 @@ impl<'t> Encoder<'_, 't> {
             .any(outcomes.into_iter().filter(|case| predicate.holds(case.0)).map(|case| case.1))
     }
 
-    fn float_to_int(&self, inst: Inst, x: Term<'t>) -> Lane<'t> {
+    /// A conversion to an integer, saturating or not.
+    pub(super) fn float_to_int(&self, inst: Inst, x: Term<'t>) -> Lane<'t> {
         let (terms, width) = (self.terms, inst.ty.width());
         let format = format_of(x).expect("the operand is a float");
-        let signed = matches!(inst.op, Op::FPToSI | Op::FPToSISat);
+        let signed = inst.op.is(Class::SIGNED);
         let (min, max) = Int::limits(width, signed);
         // The floats nearest to the first whole numbers that do not fit. The lower may round to fit.
         let beyond = |limit: &Int, step| {
@@ -125,39 +187,12 @@ impl<'t> Encoder<'_, 't> {
         let limit = x.has("fp.isNegative").then(terms.int(&min), terms.int(&max));
         let value =
             fits.then(whole.extract(0, width), x.is_nan().then(terms.number(width, 0), limit));
-        Lane::new(value, terms.bool(matches!(inst.op, Op::FPToUI | Op::FPToSI)) & !fits)
+        Lane::new(value, terms.bool(inst.op.is(Class::TO_INT)) & !fits)
     }
 
-    fn arithmetic(
-        &mut self,
-        inst: Inst,
-        format: FloatFormat,
-        operands: &[Lane<'t>],
-    ) -> Encoded<Term<'t>> {
-        let (a, b) = (operands[0].value, operands[operands.len() - 1].value);
-        Ok(match inst.op {
-            Op::FPTrunc | Op::FPExt => self.convert(a, format),
-            Op::FAdd => a.op("fp.add RNE", b),
-            Op::FSub => a.op("fp.sub RNE", b),
-            Op::FMul => a.op("fp.mul RNE", b),
-            Op::FDiv => a.op("fp.div RNE", self.loosen_zero(inst.flags, operands[1]).value),
-            // Solvers spell a remainder out over the whole range of exponents, and run out of memory.
-            Op::FRem => self.terms.unknown("remainder", &[a, b], a.sort()),
-            Op::Sqrt => a.map("fp.sqrt RNE"),
-            Op::Floor => a.map("fp.roundToIntegral RTN"),
-            Op::Ceil => a.map("fp.roundToIntegral RTP"),
-            Op::FTrunc => a.map("fp.roundToIntegral RTZ"),
-            Op::Round => a.map("fp.roundToIntegral RNA"),
-            Op::RoundEven | Op::Rint | Op::NearbyInt => a.map("fp.roundToIntegral RNE"),
-            Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum => {
-                self.extreme(inst.op, format, operands)
-            }
-            op => return Err(format!("`{op}`")),
-        })
-    }
-
-    fn extreme(&mut self, op: Op, format: FloatFormat, operands: &[Lane<'t>]) -> Term<'t> {
+    fn extreme(&mut self, op: Op, operands: &[Lane<'t>]) -> Term<'t> {
         let (a, b) = (operands[0].value, operands[1].value);
+        let format = format_of(a).expect("the operands are floats");
         let a_is_less = a.test("fp.lt", b) | a.test("fp.eq", b) & a.has("fp.isNegative");
         let number = if matches!(op, Op::MinNum | Op::Minimum) {
             a_is_less.then(a, b)

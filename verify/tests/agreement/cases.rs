@@ -1,62 +1,96 @@
 //! Functions to compare on, and arguments for them.
 
-use castopt_ir::{Builder, Constant, Flags, Float, FloatFormat, Format, Function, Inst, Int, Op};
-use castopt_ir::{Predicate, Scalar, Type};
+use castopt_ir::{Builder, Class, Compound, Constant, Family, Flags, Float, FloatFormat, Format};
+use castopt_ir::{Function, Inst, Int, Op, Predicate, Scalar, Slot, Type};
 use castopt_verify::lane_types;
 use fastrand::Rng;
 
-/// One lane-wise instruction, with all its operands of one type.
+/// One instruction on numbers, with all its variable operands of one type.
 #[derive(Clone, Copy, Debug)]
 pub struct Single {
+    /// Where the result is a struct, its type here is that of the member that is returned.
     pub inst: Inst,
     pub operand: Type,
+    /// The value of a constant operand, or the member of a struct that is returned.
+    pub variant: u32,
 }
 
 impl Single {
-    /// The function of just this instruction, on scalars if `lanes` is zero; `None` if ill-typed.
+    /// The function of just this instruction, on `lanes` lanes at once, or on scalars for zero;
+    /// `None` if ill-typed.
     pub fn function(self, lanes: u32) -> Option<Function> {
-        let inst = Inst { ty: self.inst.ty.vector(lanes), ..self.inst };
+        let widen = |ty: Type| if lanes == 0 { ty } else { ty.vector(lanes) };
+        let (mut inst, from) = (Inst { ty: widen(self.inst.ty), ..self.inst }, widen(self.operand));
         let mut b = Builder::new("f", inst.ty);
-        let has_switch = matches!(inst.op, Op::Abs | Op::Ctlz | Op::Cttz);
-        let arity = match inst.op.format() {
-            Format::Cast | Format::Unary => 1,
-            Format::Binary | Format::Compare => 2,
-            _ => inst.op.intrinsic_arity()? - usize::from(has_switch),
+        let slots = inst.op.signature().map_or(&[Slot::Same][..], |signature| signature.params);
+        let operand = |slot: &Slot| match slot {
+            Slot::Flag => Some(b.bool(self.variant == 1)),
+            Slot::Mask => b.int(Type::I32, self.variant.into()).ok(),
+            _ => Some(b.param(from)),
         };
-        let mut operands = Vec::from_iter((0..arity).map(|_| b.param(self.operand.vector(lanes))));
-        operands.extend(has_switch.then(|| b.bool(self.operand.width() % 2 == 1)));
-        let result = b.inst(inst, &operands).ok()?;
+        let operands: Vec<_> = slots.iter().map(operand).collect::<Option<_>>()?;
+        let gives_struct = inst.op.is(Class::OVERFLOW);
+        if gives_struct {
+            let fields = [from, from.with_element(Type::I1)].into_iter().collect();
+            inst.ty = b.types().intern(Compound::Struct { fields, packed: false });
+        }
+        let mut result = b.inst(inst, &operands).ok()?;
+        if gives_struct {
+            result = b.extractvalue(result, &[self.variant]).ok()?;
+        }
         b.ret(result).ok()?;
         b.finish().ok()
     }
 }
 
-/// Every cast, operator, compare and intrinsic, on integers of odd and even widths and on these
-/// formats, with no flag and with each that can give poison.
+/// Whether [`singles`] has an opcode. The others are tried in whole functions.
+pub fn is_single(op: Op) -> bool {
+    match op.family() {
+        Family::Cast(_) => {
+            !op.is(Class::ADDRESS) && !matches!(op, Op::IntToPtr | Op::AddrSpaceCast)
+        }
+        Family::Int(_) | Family::Float(_) | Family::Overflow(_) | Family::Reduce(_) => true,
+        Family::Move(_) => op == Op::Freeze,
+        Family::Memory(_) | Family::Control(_) | Family::Carried(_) | Family::Leaf(_) => false,
+    }
+}
+
+/// Every cast, operator, compare and intrinsic on numbers: on integers of odd and even widths and
+/// on these formats, with no flag and with each that can give poison.
 pub fn singles(formats: &[FloatFormat]) -> Vec<Single> {
     let ints = [1, 5, 16, 64, 77, 128].map(Type::int);
     let types = Vec::from_iter(ints.into_iter().chain(formats.iter().copied().map(Type::float)));
     let mut singles = Vec::new();
-    for (&op, &operand) in Op::ALL.iter().flat_map(|op| types.iter().map(move |ty| (op, ty))) {
-        let changes_type =
-            op.is_cast() || matches!(op, Op::FPToUISat | Op::FPToSISat | Op::UCmp | Op::SCmp);
-        let insts = match op.format() {
-            Format::Compare => Predicate::ALL.map(|test| Inst::compare(test, operand)).to_vec(),
-            _ if changes_type => types.iter().map(|&to| Inst::new(op, to)).collect(),
-            Format::Unary | Format::Binary | Format::Intrinsic => vec![Inst::new(op, operand)],
-            _ => Vec::new(),
+    for &op in Op::ALL.iter().filter(|&&op| is_single(op)) {
+        let takes = |slot| op.signature().is_some_and(|it| it.params.contains(&slot));
+        let variants = match op {
+            _ if takes(Slot::Mask) => &[0x155, 0x333, 0x0f0, 0x2aa][..],
+            _ if takes(Slot::Flag) || op.is(Class::OVERFLOW) => &[0, 1],
+            _ => &[0],
         };
-        let flags = op.allowed_flags() - (Flags::FAST - Flags::NNAN - Flags::NINF);
-        for inst in insts.into_iter().filter(|inst| inst.op == op) {
-            let is_plain = inst
-                .predicate()
-                .is_some_and(|test| ![Predicate::ULT, Predicate::F_ULT].contains(&test));
-            let flags = if is_plain { Flags::NONE } else { flags };
-            let flagged = flags.iter().chain([Flags::NONE]).map(|flag| inst.with_flags(flag));
-            singles.extend(flagged.map(|inst| Single { inst, operand }));
+        let first = singles.len();
+        for (&from, &to) in types.iter().flat_map(|from| types.iter().map(move |to| (from, to))) {
+            let operand = if takes(Slot::IntVector) { from.vector(3) } else { from };
+            let insts = match op.format() {
+                Format::Compare if from != to => Vec::new(),
+                Format::Compare => Predicate::ALL.map(|test| Inst::compare(test, from)).to_vec(),
+                _ => vec![Inst::new(op, to)],
+            };
+            for inst in insts.into_iter().filter(|inst| inst.op == op) {
+                let is_plain = inst
+                    .predicate()
+                    .is_some_and(|test| ![Predicate::ULT, Predicate::F_ULT].contains(&test));
+                let flags = op.allowed_flags() - (Flags::FAST - Flags::NNAN - Flags::NINF);
+                for flag in flags.iter().filter(|_| !is_plain).chain([Flags::NONE]) {
+                    let single =
+                        |&variant| Single { inst: inst.with_flags(flag), operand, variant };
+                    singles
+                        .extend(variants.iter().map(single).filter(|it| it.function(0).is_some()));
+                }
+            }
         }
+        assert!(singles.len() > first, "`{op}` has no case");
     }
-    singles.retain(|single| single.function(0).is_some());
     singles
 }
 

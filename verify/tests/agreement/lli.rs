@@ -38,6 +38,8 @@ fn defeats_lli(function: &Function, inst: Value) -> bool {
         // `sdiv <1 x i31> %x, splat (i31 -1)` gives 0 under `lli -O0`, but not in its interpreter.
         Op::SDiv => to.lanes() == Some(1),
         Op::FPTrunc => to == Type::BFLOAT && from != Some(Type::FLOAT),
+        // It rounds to `float` first.
+        Op::Fma => to == Type::BFLOAT,
         _ => false,
     }
 }
@@ -50,7 +52,8 @@ impl Program {
         if function.all_insts().any(|inst| defeats_lli(function, inst)) {
             return;
         }
-        let is_single = function.all_insts().count() == 2;
+        let is_single = function.all_insts().count() == 2
+            && function.all_insts().all(|inst| function.op(inst) != Op::FMulAdd);
         for _ in 0..count {
             let lanes = arguments(rng, function);
             // One instruction leaves open only which NaN it gives.
@@ -153,6 +156,20 @@ say:
   br label %end
 end:
   ret void
+}
+; Where no instruction rounds to `bfloat`, LLVM calls this, which older runtime libraries lack.
+define bfloat @__truncsfbf2(float %x) {
+  %bits = bitcast float %x to i32
+  %high = lshr i32 %bits, 16
+  %odd = and i32 %high, 1
+  %bias = add i32 %odd, 32767
+  %sum = add i32 %bits, %bias
+  %rounded = lshr i32 %sum, 16
+  %short = trunc i32 %rounded to i16
+  %nan = fcmp uno float %x, %x
+  %either = select i1 %nan, i16 32704, i16 %short
+  %result = bitcast i16 %either to bfloat
+  ret bfloat %result
 }
 "#;
 

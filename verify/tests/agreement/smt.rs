@@ -36,14 +36,18 @@ fn every_instruction_is_encoded_as_it_is_interpreted() {
             let (results, inputs): (Vec<_>, Vec<_>) =
                 inputs.iter().map(Vec::as_slice).filter_map(run).unzip();
             assert!(!inputs.is_empty(), "{single:?} has no result");
-            // Each input is a lane of one query.
-            let vector = single.function(inputs.len() as u32).unwrap();
-            let column = |index: usize| inputs.iter().map(move |lanes| lanes[index].clone());
-            let lanes: Vec<Scalar> = (0..scalar.params().len()).flat_map(column).collect();
-            let (computed, known) = (pinned(&vector, &lanes), returning(&vector, &results));
-            let (before, after) = if is_only { (&known, &computed) } else { (&computed, &known) };
-            let verdict = check(before, after, &by_solver(&solver));
-            assert!(verdict.is_proved(), "{single:?}: {verdict}\n{inputs:?}\n{results:?}");
+            // Each input is a lane of one query, unless it has lanes itself.
+            let batch = if single.operand.is_vector() { 1 } else { inputs.len() };
+            for (inputs, results) in inputs.chunks(batch).zip(results.chunks(batch)).take(6) {
+                let vector = single.function(if batch == 1 { 0 } else { batch as u32 }).unwrap();
+                let column = |index: usize| inputs.iter().map(move |lanes| lanes[index].clone());
+                let lanes: Vec<Scalar> = (0..inputs[0].len()).flat_map(column).collect();
+                let (computed, known) = (pinned(&vector, &lanes), returning(&vector, results));
+                let (before, after) =
+                    if is_only { (&known, &computed) } else { (&computed, &known) };
+                let verdict = check(before, after, &by_solver(&solver));
+                assert!(verdict.is_proved(), "{single:?}: {verdict}\n{inputs:?}\n{results:?}");
+            }
         }
     }
 }

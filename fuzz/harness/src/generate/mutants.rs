@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use castopt_ir::{
-    Constant, Detail, Effects, Flags, FloatFormat, Format, Function, Inst, Int, Kind,
+    Class, Constant, Detail, Effects, Flags, FloatFormat, Format, Function, Inst, Int, Kind,
 };
 use castopt_ir::{Module, Op, Predicate, Scalar, Type, Value};
 use rustc_hash::FxBuildHasher;
@@ -157,16 +157,19 @@ fn nudged(dice: &mut Dice, function: &mut Function, constant: Value) -> Option<V
     Some(function.add_constant(ty, Constant::from_lanes(&lanes)))
 }
 
-/// An instruction with another predicate, or with an opcode that is near in the table.
+/// An instruction with another predicate, or with another opcode of its kind.
 fn sibling(dice: &mut Dice, inst: Inst) -> Option<Inst> {
     if let Some(old) = inst.predicate() {
         let alike = Predicate::ALL.into_iter().filter(|new| new.is_float() == old.is_float());
         return Some(Inst { detail: Detail::Predicate(dice.any(alike)?), ..inst });
     }
-    let reach = if inst.op.is_cast() { 1 } else { 3 };
-    let is_near = |op: &Op| (1..=reach).contains(&(*op as u8).abs_diff(inst.op as u8));
-    let is_alike = |op: &Op| op.format() == inst.op.format() && op.effects().is_removable();
-    let op = dice.any(Op::ALL.iter().copied().filter(is_near).filter(is_alike))?;
+    let classes = [Class::EXTENSION, Class::TO_INT, Class::FROM_INT, Class::ADDRESS, Class::SHIFT];
+    let classes = classes.into_iter().chain([Class::LOGIC, Class::MIN_MAX, Class::ARITHMETIC]);
+    let class = classes.chain([Class::LANEWISE, Class::PURE]).find(|&class| inst.op.is(class))?;
+    let is_alike = |op: &Op| {
+        op.is(class) && op.format() == inst.op.format() && op.signature() == inst.op.signature()
+    };
+    let op = dice.any(Op::ALL.iter().copied().filter(|&op| op != inst.op).filter(is_alike))?;
     let is_computation = matches!(op.format(), Format::Cast | Format::Binary | Format::Intrinsic);
     is_computation.then(|| Inst::new(op, inst.ty).with_flags(inst.flags & op.allowed_flags()))
 }

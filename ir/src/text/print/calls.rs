@@ -40,9 +40,9 @@ impl Writer<'_> {
     /// The name of the function that an intrinsic calls, with the types that it is overloaded on.
     fn intrinsic_name(&self, call: Value) -> Option<Vec<u8>> {
         let (function, op) = (self.function, self.function.op(call));
-        let last = function
-            .ty(*function.operands(call).last().filter(|_| op.format() == Format::Intrinsic)?);
-        let mut name = function.types.intrinsic_name(op, function.ty(call), last);
+        let args = Some(function.operands(call)).filter(|_| op.format() == Format::Intrinsic)?;
+        let params = Vec::from_iter(args.iter().map(|&arg| function.ty(arg)));
+        let mut name = function.types.intrinsic_name(op, function.ty(call), &params);
         // LLVM puts a wrong suffix right, both in the text's declaration and in this one.
         while self.oddity(&name) == Some(Oddity::Misnamed) {
             name.extend_from_slice(b".1");

@@ -142,16 +142,11 @@ impl TypePool {
         }
     }
 
-    /// The name of an intrinsic that has these types for its result and its last parameter.
-    pub(crate) fn intrinsic_name(&self, op: Op, result: Type, last: Type) -> Vec<u8> {
-        let types = match op {
-            Op::Assume => &[][..],
-            Op::LifetimeStart | Op::LifetimeEnd => &[last],
-            Op::UCmp | Op::SCmp | Op::FPToUISat | Op::FPToSISat => &[result, last],
-            _ => &[result],
-        };
+    /// The name of an intrinsic that has these types for its result and its parameters.
+    pub(crate) fn intrinsic_name(&self, op: Op, result: Type, params: &[Type]) -> Vec<u8> {
+        let types = op.signature().into_iter().flat_map(|it| it.overloads(result, params));
         let mut name = [b"llvm.", op.mnemonic().as_bytes()].concat();
-        types.iter().for_each(|&ty| self.write_mangled(&mut name, ty));
+        types.for_each(|ty| self.write_mangled(&mut name, ty));
         name
     }
 
