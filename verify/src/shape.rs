@@ -179,7 +179,11 @@ pub(crate) enum Stride {
 pub(crate) fn strides(function: &Function, gep: Value) -> Option<Vec<Stride>> {
     use castopt_ir::Stride::{Elements, Field, Lanes};
     let in_bytes = |step: Option<_>| match step? {
-        (_, Elements(ty) | Lanes(ty)) => size(function, ty).map(Stride::Scaled),
+        (_, Elements(ty)) => size(function, ty).map(Stride::Scaled),
+        // Lanes lie side by side, whatever their alignment. Those that share a byte have no address.
+        (_, Lanes(ty)) => Some(lane_width(layout(function), ty))
+            .filter(|bits| *bits > 0 && bits.is_multiple_of(8))
+            .map(|bits| Stride::Scaled((bits / 8).into())),
         (_, Field(ty, field)) => member_offset(function, ty, field as u64).map(Stride::Field),
     };
     function.strides(gep).map(in_bytes).collect()

@@ -27,6 +27,15 @@ define { float, i8 } @pair(float %x) {
   %both = insertvalue { float, i8 } %half, i8 %whole, 1
   ret { float, i8 } %both
 }
+define i64 @lane(i64 %index) {
+  %at = getelementptr <4 x i24>, ptr null, i64 0, i64 %index
+  %offset = ptrtoint ptr %at to i64
+  ret i64 %offset
+}
+define ptr @bit() {
+  %at = getelementptr <8 x i1>, ptr null, i64 0, i64 1
+  ret ptr %at
+}
 define void @forever() {
   br label %again
 again:
@@ -50,6 +59,12 @@ fn prints_the_result() {
     assert_eq!(run("@byte 0x01020304 0").output(), "1\n");
     assert_eq!(run("@pair -2.5").output(), "<-2.5, -2>\n");
     assert_eq!(run("@pair -inf").output(), "<-inf, poison>\n");
+}
+
+#[test]
+fn lanes_lie_side_by_side() {
+    assert_eq!(run("@lane 1").output(), "3\n");
+    run("@bit").assert_fails(1, "not supported: a `getelementptr` over what has no size in bytes");
 }
 
 #[test]

@@ -53,7 +53,8 @@ pub fn fold(function: &Function, inst: Inst, operands: &[Value]) -> Option<Const
 
 /// The constant that can replace the well-typed `inst` with these operands.
 ///
-/// The result refines the instruction. There is none for undefined behaviour, for a result that
+/// The result refines the instruction, and keeps the defined bits of lanes that a `bitcast` joins
+/// with poison. There is none for undefined behaviour, for a result that
 /// depends on the target or on the float environment, or past [`MAX_BITS`] or [`MAX_LANES`].
 ///
 /// ```
@@ -96,6 +97,18 @@ pub fn fold_constants(
         Op::Freeze => defined[0].into(),
         _ => on_target(environment.layout, inst, from, &defined)?,
     };
+    if inst.op == Op::BitCast && from.width() != inst.ty.width() && lanes.contains(&Scalar::Poison)
+    {
+        // Front ends pad vectors with poison and count on the bits beside it, as back ends let them.
+        let padded = replaced(defined[0], &Scalar::Poison, &Scalar::Undef);
+        let kept = on_target(environment.layout, inst, from, &[&padded])?;
+        lanes = replaced(&kept, &Scalar::Undef, &Scalar::Poison);
+    }
+    if inst.op == Op::ShuffleVector && lanes.len() == scalars[2].len() {
+        // Up to LLVM 16, an undef lane of the mask gives undef.
+        let padding = lanes.iter_mut().zip(scalars[2]).filter(|(_, pick)| **pick == Scalar::Undef);
+        padding.for_each(|(lane, _)| *lane = Scalar::Undef);
+    }
     if keeps_undef(inst.op) && from.same_shape(inst.ty) {
         let undefined = lanes.iter_mut().zip(scalars[0]).filter(|(_, old)| **old == Scalar::Undef);
         undefined.for_each(|(lane, _)| *lane = Scalar::Undef);
@@ -105,8 +118,7 @@ pub fn fold_constants(
         && repeats(inst.ty, scalars[2])
     {
         // Copies of one undef lane agree with each other, which separate undefs need not.
-        let undefined = lanes.iter_mut().filter(|lane| **lane == Scalar::Undef);
-        undefined.for_each(|lane| *lane = Scalar::zero(inst.ty));
+        lanes = replaced(&lanes, &Scalar::Undef, &Scalar::zero(inst.ty));
     }
     let flushes = |x: Float| environment.denormals.flushes(x.format()) && x.is_denormal();
     let all = || defined.iter().copied().flatten().chain(&lanes).filter_map(Scalar::float);
@@ -121,6 +133,10 @@ pub fn fold_constants(
         || lanes.iter().filter_map(Scalar::float).any(|x| x.format().is_ieee() && !x.is_ordinary())
         || inst.ty.is_ptr() && lanes.iter().any(|lane| lane.int().is_some());
     (!declined).then(|| Constant::from_lanes(&lanes))
+}
+
+fn replaced(lanes: &[Scalar], old: &Scalar, new: &Scalar) -> Lanes {
+    lanes.iter().map(|lane| if lane == old { new } else { lane }.clone()).collect()
 }
 
 /// Whether the mask of a shuffle to type `ty` names some lane twice.

@@ -150,9 +150,47 @@ fn bitcasts_follow_the_byte_order() {
     assert_eq!(regroup(Some("E"), int(12, 0x123)), bytes([0xab, 0xc1, 0x23]));
     assert_eq!(regroup(Some("e"), int(12, 0x123)), bytes([0xbc, 0x3a, 0x12]));
     assert_eq!(regroup(Some("E"), Scalar::Undef), bytes([0xab, 0xc0, 0]));
-    let poisoned = Constant::from_lanes(&[int(8, 0xab), Scalar::Poison, Scalar::Poison]);
-    assert_eq!(regroup(Some("E"), Scalar::Poison), Some(poisoned));
     assert_eq!(regroup(None, int(12, 0x123)), None);
+}
+
+#[test]
+fn padding_lanes_do_not_poison_their_neighbours() {
+    let (from, to) = (Type::int(12).vector(2), Type::I8.vector(3));
+    let bytes = cast(Some("E"), Op::BitCast, from, &[int(12, 0xabc), Scalar::Poison], to);
+    assert_eq!(bytes, Some(Constant::from_lanes(&[int(8, 0xab), int(8, 0xc0), Scalar::Poison])));
+    let bools = [false.into(), true.into(), Scalar::Poison, Scalar::Undef];
+    let mask = cast(Some("e"), Op::BitCast, Type::I1.vector(4), &bools, Type::int(4));
+    assert_eq!(mask, Some(int(4, 2).into()));
+}
+
+#[test]
+fn an_undef_lane_of_a_mask_gives_undef() {
+    let (ty, seven, mask) =
+        (Type::I8.vector(3), [int(8, 7)], [int(32, 0), Scalar::Undef, Scalar::Poison]);
+    let operands: [(Type, &[Scalar]); 3] =
+        [(ty, &seven), (ty, &seven), (Type::I32.vector(3), &mask)];
+    let folded = fold_in(Environment::default(), Inst::new(Op::ShuffleVector, ty), &operands);
+    assert_eq!(folded, Some(Constant::from_lanes(&[int(8, 7), Scalar::Undef, Scalar::Poison])));
+}
+
+#[test]
+fn a_product_that_may_be_fused_folds_only_if_that_changes_nothing() {
+    let fold = |op, x: f32| {
+        let lanes = [x, x, -1.0].map(|x| [Scalar::from(single(x))]);
+        let operands = lanes.each_ref().map(|lanes| (Type::FLOAT, &lanes[..]));
+        fold_in(Environment::default(), Inst::new(op, Type::FLOAT), &operands)
+    };
+    let near_one = 1.0 + 3.0 / 8192.0;
+    assert_eq!(fold(Op::FMulAdd, 3.0), Some(single(8.0).into()));
+    assert_eq!(fold(Op::FMulAdd, near_one), None);
+    assert_eq!(fold(Op::Fma, near_one), Some(single(near_one.mul_add(near_one, -1.0)).into()));
+}
+
+#[test]
+fn a_reduction_of_a_splat_counts_every_lane() {
+    let sum = |ty| cast(None, Op::ReduceAdd, ty, &[int(8, 3)], Type::I8);
+    assert_eq!(sum(Type::I8.vector(5)), Some(int(8, 15).into()));
+    assert_eq!(sum(Type::I8.scalable_vector(5)), None);
 }
 
 #[test]

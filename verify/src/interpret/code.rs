@@ -249,9 +249,12 @@ impl<'a> Code<'a> {
                     (shape::size(function, ty)?, shape::alignment(function, value, ty)?);
                 Some(Action::Alloca { size, align })
             }),
-            Op::GetElementPtr => shape::strides(function, value).map(|strides| {
-                Action::Compute(Box::new(Operation { strides, ..*self.operation(inst, operands) }))
-            }),
+            Op::GetElementPtr => {
+                let strides = shape::strides(function, value)
+                    .ok_or("a `getelementptr` over what has no size in bytes")?;
+                let operation = Operation { strides, ..*self.operation(inst, operands) };
+                Some(Action::Compute(Box::new(operation)))
+            }
             op if Effects::TRAPS.contains(op.effects()) => Some(self.computation(inst, operands)),
             op => return Err(format!("`{op}`")),
         };
