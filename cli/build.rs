@@ -7,8 +7,6 @@ fn main() {
     if var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) && !is_static {
         // Loading the unwinder as a shared library takes a tenth of the run.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
-        // Relocating the binary's tables takes a twentieth.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -105,7 +105,6 @@ impl Choice {
 /// Runs the main job.
 pub fn run(args: &Args) -> Result<ExitCode> {
     args.check()?;
-    crate::memory::tune();
     let mut job = Job::new(args);
     let failures = match &args.files[..] {
         [path] => job.fold_file(path).map(|()| 0)?,

@@ -14,7 +14,6 @@ mod failure;
 mod filecheck;
 mod files;
 mod fold;
-mod memory;
 mod names;
 mod remarks;
 mod rules;
