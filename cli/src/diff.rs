@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use bstr::ByteSlice;
+use castopt_filecheck::diff::{self, Change};
 use clap::builder::styling::{AnsiColor, Style};
-use imara_diff::sources::byte_lines;
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
 use crate::terminal::Palette;
 
 /// The unchanged lines shown around each change.
-const CONTEXT: u32 = 3;
+const CONTEXT: usize = 3;
 
 /// Writes the diff that `patch` can apply to the file `name`; nothing if the texts are equal.
 pub fn write(
@@ -20,7 +20,7 @@ pub fn write(
     texts: [&[u8]; 2],
     palette: Palette,
 ) -> io::Result<()> {
-    let [before, after] = texts.map(|text| byte_lines(text).collect::<Vec<_>>());
+    let [before, after] = texts.map(|text| text.lines_with_terminator().collect::<Vec<_>>());
     let changes = changes(&before, &after);
     let mut printer = Printer { out, before: &before, after: &after, palette };
     if !changes.is_empty() {
@@ -28,31 +28,24 @@ pub fn write(
             printer.line(Style::new().bold(), sign, format!("{}\n", file_name(name)).as_bytes())?;
         }
     }
-    let mut hunks = changes.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT);
+    let mut hunks = changes.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT);
     hunks.try_for_each(|changes| printer.hunk(changes))
 }
 
 /// Compares function with function, which is several times quicker than text with text.
-fn changes(before: &[&[u8]], after: &[&[u8]]) -> Vec<Hunk> {
+fn changes(before: &[&[u8]], after: &[&[u8]]) -> Vec<Change> {
     let starts = |lines: &[&[u8]]| {
-        let numbered = (0..).zip(lines).filter(|(_, line)| line.starts_with(b"define "));
-        numbered.map(|(index, _)| index).collect::<Vec<u32>>()
+        (0..lines.len()).filter(|&index| lines[index].starts_with(b"define ")).collect::<Vec<_>>()
     };
     let starts = [(0, 0)].into_iter().chain(starts(before).into_iter().zip(starts(after)));
-    let cuts: Vec<_> = starts.chain([(before.len() as u32, after.len() as u32)]).collect();
+    let cuts: Vec<_> = starts.chain([(before.len(), after.len())]).collect();
     let mut changes = Vec::new();
     for &[(old_start, new_start), (old_end, new_end)] in cuts.array_windows() {
-        let old = &before[old_start as usize..old_end as usize];
-        let new = &after[new_start as usize..new_end as usize];
+        let (old, new) = (&before[old_start..old_end], &after[new_start..new_end]);
         if old != new {
-            let mut input = InternedInput::default();
-            input.reserve(old.len() as u32, new.len() as u32);
-            input.update_before(old.iter().copied());
-            input.update_after(new.iter().copied());
-            // The histogram algorithm is quadratic on a long function with many equal lines.
-            changes.extend(Diff::compute(Algorithm::Myers, &input).hunks().map(|hunk| Hunk {
-                before: old_start + hunk.before.start..old_start + hunk.before.end,
-                after: new_start + hunk.after.start..new_start + hunk.after.end,
+            changes.extend(diff::changes(old, new).into_iter().map(|Change { old, new }| Change {
+                old: old_start + old.start..old_start + old.end,
+                new: new_start + new.start..new_start + new.end,
             }));
         }
     }
@@ -68,22 +61,22 @@ struct Printer<'a, W> {
 
 impl<W: Write> Printer<'_, W> {
     /// Writes changes that are close enough to share their context.
-    fn hunk(&mut self, changes: &[Hunk]) -> io::Result<()> {
+    fn hunk(&mut self, changes: &[Change]) -> io::Result<()> {
         let Self { before, after, .. } = *self;
         let (first, last) = (&changes[0], &changes[changes.len() - 1]);
-        let above = first.before.start.min(CONTEXT);
-        let below = (before.len() as u32 - last.before.end).min(CONTEXT);
-        let old = first.before.start - above..last.before.end + below;
-        let new = first.after.start - above..last.after.end + below;
+        let above = first.old.start.min(CONTEXT);
+        let below = (before.len() - last.old.end).min(CONTEXT);
+        let old = first.old.start - above..last.old.end + below;
+        let new = first.new.start - above..last.new.end + below;
         let header = format!("-{} +{} @@\n", position(&old), position(&new));
         self.line(AnsiColor::Cyan.on_default(), "@@ ", header.as_bytes())?;
 
         let mut next = old.start;
         for change in changes {
-            self.lines(Style::new(), " ", before, next..change.before.start)?;
-            self.lines(AnsiColor::Red.on_default(), "-", before, change.before.clone())?;
-            self.lines(AnsiColor::Green.on_default(), "+", after, change.after.clone())?;
-            next = change.before.end;
+            self.lines(Style::new(), " ", before, next..change.old.start)?;
+            self.lines(AnsiColor::Red.on_default(), "-", before, change.old.clone())?;
+            self.lines(AnsiColor::Green.on_default(), "+", after, change.new.clone())?;
+            next = change.old.end;
         }
         self.lines(Style::new(), " ", before, next..old.end)
     }
@@ -93,9 +86,9 @@ impl<W: Write> Printer<'_, W> {
         style: Style,
         sign: &str,
         side: &[&[u8]],
-        range: Range<u32>,
+        range: Range<usize>,
     ) -> io::Result<()> {
-        range.into_iter().try_for_each(|index| self.line(style, sign, side[index as usize]))
+        range.into_iter().try_for_each(|index| self.line(style, sign, side[index]))
     }
 
     fn line(&mut self, style: Style, sign: &str, line: &[u8]) -> io::Result<()> {
@@ -111,8 +104,8 @@ impl<W: Write> Printer<'_, W> {
 }
 
 /// The first line, counted from one, and the length. An empty range names the line before it.
-fn position(lines: &Range<u32>) -> String {
-    format!("{},{}", lines.start + u32::from(!lines.is_empty()), lines.len())
+fn position(lines: &Range<usize>) -> String {
+    format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
 }
 
 /// A name as `patch` reads it: in quotes, with octal escapes, unless it is printable text.

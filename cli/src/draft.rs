@@ -1,7 +1,7 @@
 //! A temporary file that takes its target's place at once, when it is whole.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -21,6 +21,13 @@ pub fn links(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     const MAX_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
     std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS + 1)
+}
+
+/// Replaces the file at `path`, all at once.
+pub fn replace(path: &Path, text: &[u8]) -> Result<()> {
+    let mut draft = Draft::new(path)?;
+    draft.file.write_all(text)?;
+    draft.persist()
 }
 
 /// A file beside its target, which goes when it is dropped.

@@ -10,7 +10,7 @@ use castopt_filecheck::{Diagnostic, Outcome, Runner, find_tests};
 use clap::builder::styling::AnsiColor;
 
 use crate::terminal::shown;
-use crate::threads;
+use crate::{draft, threads};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  castopt test testdata\n  castopt test --bless new-rule.ir")]
@@ -33,7 +33,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     };
     let runner = Runner::new(std::env::current_exe().context("cannot find castopt itself")?);
-    let run_one = |test: &PathBuf| if args.bless { runner.bless(test) } else { runner.run(test) };
+    let run_one =
+        |test: &PathBuf| if args.bless { runner.bless(test, &save) } else { runner.run(test) };
     let outcomes = threads::map(&tests, None, run_one);
 
     let reported =
@@ -45,6 +46,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     reported?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn save(test: &Path, text: &[u8]) -> io::Result<()> {
+    draft::replace(test, text).map_err(io::Error::other)
 }
 
 /// The tests under `paths`, each once.

@@ -27,18 +27,17 @@ impl Case {
         command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"))
     }
 
-    fn we_accept(&self) -> bool {
+    fn our_status(&self) -> Option<i32> {
         let output = self.run(Command::new(env!("CARGO_BIN_EXE_castopt")).arg("filecheck"));
         assert!(matches!(output.status.code(), Some(0..=2)), "{self}\n{output:?}");
-        output.status.success()
+        output.status.code()
     }
 
-    /// The verdict, on which the two programs must agree.
+    /// The verdict, on which the two programs must agree, exit status and all.
     fn agreed_verdict(&self) -> bool {
-        let accepted =
-            self.run(Command::new("FileCheck-22").arg("-dump-input=never")).status.success();
-        assert_eq!(self.we_accept(), accepted, "{self}");
-        accepted
+        let theirs = self.run(Command::new("FileCheck-22").arg("-dump-input=never")).status;
+        assert_eq!(self.our_status(), theirs.code(), "{self}");
+        theirs.success()
     }
 }
 
@@ -70,7 +69,7 @@ fn cases_from_filechecks_own_tests() {
         let latin1 = |key: &str| json[key].as_str().unwrap().chars().map(|c| c as u8).collect();
         let arguments = serde_json::from_value(json["args"].clone()).unwrap();
         let case = Case { arguments, checks: latin1("check"), input: latin1("input") };
-        let accepted = case.we_accept();
+        let accepted = case.our_status() == Some(0);
         assert_eq!(json["passes"], accepted, "{}: {case}", json["from"]);
         accepted
     };

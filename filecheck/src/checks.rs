@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Parsed, malformed};
 use crate::directive::{Directive, Directives, Kind};
 use crate::numeric::Block;
 use crate::options::Options;
-use crate::pattern::{Pattern, Substitution};
+use crate::pattern::Pattern;
 use crate::source::Canonical;
 use crate::variables::{Declarations, Value, Variables};
 
@@ -22,16 +22,6 @@ impl Check<'_> {
     /// Whether it floats between the ordered checks, as `CHECK-NOT` and `CHECK-DAG` do.
     pub fn is_unordered(&self) -> bool {
         matches!(self.directive.kind, Kind::Not | Kind::Dag)
-    }
-
-    /// Whether it searches for exactly what `previous`, the check before it, did.
-    pub fn repeats(&self, previous: &Self) -> bool {
-        let (this, that) = (&self.directive, &previous.directive);
-        let is_steady = |part: &Substitution| {
-            matches!(part, Substitution::Variable(_)) && self.pattern.definitions.is_empty()
-        };
-        (this.pattern, this.literal) == (that.pattern, that.literal)
-            && self.pattern.substitutions.iter().all(is_steady)
     }
 }
 
@@ -104,7 +94,7 @@ impl<'a> Reader<'a> {
         for directive in Directives::new(&file.text, self.options) {
             let check = self.compile(file, directive?)?;
             let Directive { kind, name, .. } = check.directive;
-            if matches!(kind, Kind::Next | Kind::Same | Kind::Empty) && !has_ordered {
+            if kind.follows() && !has_ordered {
                 return malformed(name, format!("`{}` needs a check before it", name.as_bstr()));
             }
             has_ordered |= !check.is_unordered();

@@ -20,6 +20,13 @@ pub enum Kind {
     Label,
 }
 
+impl Kind {
+    /// Whether its place is reckoned from the line of the match before it.
+    pub fn follows(self) -> bool {
+        matches!(self, Self::Next | Self::Same | Self::Empty)
+    }
+}
+
 /// The suffixes, apart from `COUNT-n`.
 pub const SUFFIXES: [(&str, Kind); 6] = [
     ("NEXT", Kind::Next),

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::bytes::{Cursor, is_word, range_in};
 use crate::checks::Check;
 use crate::diagnostic::{Diagnostic, Excerpt};
+use crate::diff::{self, Change};
 use crate::directive::Kind;
 use crate::matcher::{Cause, Mismatch};
 use crate::source::Canonical;
@@ -114,36 +114,35 @@ struct Comparison<'a> {
     line: &'a [u8],
     expected: &'a [&'a [u8]],
     actual: Vec<&'a [u8]>,
-    edits: Vec<DiffOp>,
+    changes: Vec<Change>,
 }
 
 impl<'a> Comparison<'a> {
     fn new(expected: &'a [&'a [u8]], line: &'a [u8]) -> Self {
         let actual = tokens(line);
-        let edits = similar::capture_diff_slices(Algorithm::Myers, expected, &actual);
-        Self { line, expected, actual, edits }
+        let changes = diff::changes(expected, &actual);
+        Self { line, expected, actual, changes }
     }
 
     /// How many bytes the two share.
     fn likeness(&self) -> usize {
-        let shared = self.edits.iter().filter(|edit| edit.tag() == DiffTag::Equal);
-        shared.flat_map(|edit| &self.expected[edit.old_range()]).map(|token| token.len()).sum()
+        let shared = diff::unchanged(&self.changes, self.expected.len());
+        shared.map(|(index, _)| self.expected[index].len()).sum()
     }
 
     /// The parts of the line that differ, each with what the pattern has there.
     fn differences(&self) -> Vec<(&'a [u8], String)> {
         let mut marks = Vec::new();
-        for edit in self.edits.iter().filter(|edit| edit.tag() != DiffTag::Equal) {
-            let expected = &self.expected[edit.old_range()];
-            let at_an_end =
-                edit.old_range().start == 0 || edit.old_range().end == self.expected.len();
+        for Change { old, new } in &self.changes {
+            let expected = &self.expected[old.clone()];
+            let at_an_end = old.start == 0 || old.end == self.expected.len();
             let label = match expected {
                 [] if at_an_end => continue,
                 [] => "not expected".to_owned(),
                 _ if expected.iter().all(|&token| token == WILDCARD) => continue,
                 _ => format!("expected `{}`", bstr::join(" ", expected).as_bstr()),
             };
-            marks.push((self.span(edit.new_range()), label));
+            marks.push((self.span(new.clone()), label));
         }
         marks
     }

@@ -112,8 +112,8 @@ impl Invocation {
         _ = self.report(&verdict, &input, stderr);
         match verdict {
             Ok(()) => 0,
-            Err(Failure::WrongCall(_)) => 2,
-            Err(_) => 1,
+            Err(Failure::Mismatch(_)) => 1,
+            Err(Failure::WrongCall(_) | Failure::BadFile(_)) => 2,
         }
     }
 

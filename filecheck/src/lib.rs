@@ -15,6 +15,7 @@ mod bless;
 mod bytes;
 mod checks;
 mod diagnostic;
+pub mod diff;
 mod directive;
 mod explain;
 mod format;
@@ -33,10 +34,10 @@ pub use bytes::{printable, printable_lines};
 pub use diagnostic::Diagnostic;
 pub use invocation::Invocation;
 pub use options::Options;
-pub use runner::{Outcome, Runner, find_tests};
+pub use runner::{Outcome, Runner, Save, find_tests};
 pub use source::Source;
 
-use checks::Reader;
+use checks::{Check, Reader};
 use explain::explain_all;
 use matcher::Matcher;
 use source::Canonical;
@@ -61,6 +62,19 @@ pub enum Failure {
 
 /// Matches `input` against the directives in `checks`.
 pub fn check(checks: &Source, input: &Source, options: &Options) -> Result<(), Failure> {
+    let explained = with_matcher(checks, input, options, |matcher, checks, input| {
+        explain_all(matcher.run(checks), input)
+    })?;
+    if explained.is_empty() { Ok(()) } else { Err(Failure::Mismatch(explained)) }
+}
+
+/// Reads the files and the options, and hands `action` the checks and the input.
+fn with_matcher<T>(
+    checks: &Source,
+    input: &Source,
+    options: &Options,
+    action: impl for<'a> FnOnce(Matcher<'a>, &'a [Check<'a>], &Canonical) -> T,
+) -> Result<T, Failure> {
     options.validate_prefixes().map_err(Failure::WrongCall)?;
     let arguments = |texts: &[String]| -> Vec<_> {
         texts.iter().map(|text| Source::new("<command line>", text.as_str())).collect()
@@ -83,11 +97,5 @@ pub fn check(checks: &Source, input: &Source, options: &Options) -> Result<(), F
         let message = format!("{} is empty; `--allow-empty` accepts that", input.source.name);
         return Err(Failure::BadFile(Diagnostic::new(message, None)));
     }
-
-    let mismatches = Matcher::new(&input.text, options, &nots, variables).run(&checks);
-    if mismatches.is_empty() {
-        Ok(())
-    } else {
-        Err(Failure::Mismatch(explain_all(mismatches, &input)))
-    }
+    Ok(action(Matcher::new(&input.text, options, &nots, variables), &checks, &input))
 }

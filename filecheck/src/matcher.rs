@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use crate::checks::Check;
 use crate::diagnostic::Malformed;
 use crate::directive::Kind;
@@ -106,6 +108,40 @@ impl<'a> Matcher<'a> {
         mismatches
     }
 
+    /// The lines of the `optional` checks that fail when those before them that fail are left out.
+    /// A check goes with the `-NEXT` and `-SAME` lines after it. `CHECK-NOT`s are not tried.
+    pub fn stale(
+        mut self,
+        checks: &'a [Check<'a>],
+        optional: &dyn Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        let line = |check: &Check| check.directive.line.unwrap_or(0);
+        let is_fence =
+            |check: &Check| check.directive.kind == Kind::Label && !optional(line(check));
+        let (mut stale, mut start) = (Vec::new(), 0);
+        for block in checks.split_inclusive(is_fence) {
+            let rest = start..self.input.len();
+            let fence = block.last().filter(|check| is_fence(check));
+            let fence = fence.and_then(|label| self.require(label, rest.clone(), 0).ok());
+            let end = fence.map_or(rest.end, |found| found.end);
+            for chain in block.chunk_by(|_, next| next.directive.kind.follows()) {
+                let matched =
+                    chain.iter().try_fold(start, |from, check| match check.directive.kind {
+                        Kind::Not => Ok(from),
+                        Kind::Dag => self.require(check, from..end, 0).map(|_| from),
+                        _ => self.ordered(check, from..end).map(|found| found.end),
+                    });
+                match matched {
+                    Ok(after) => start = after,
+                    Err(mismatch) => {
+                        stale.extend(Some(line(mismatch.check)).filter(|&line| optional(line)));
+                    }
+                }
+            }
+        }
+        stale
+    }
+
     /// Matches the checks up to and with a label, or else up to the end of the file.
     fn block(&mut self, checks: &'a [Check<'a>], mut region: Range<usize>) -> Matched<'a, ()> {
         let mut rest = checks;
@@ -154,18 +190,33 @@ impl<'a> Matcher<'a> {
         // The end and the start of each match.
         let mut taken = BTreeSet::<(usize, usize)>::new();
         let (mut first, mut last) = (region.end, region.start);
-        let mut from = region.start;
-        for (index, check) in group.iter().enumerate() {
-            // The same search again would pass over the same matches, so it goes on instead.
-            if index == 0 || !check.repeats(&group[index - 1]) {
-                from = region.start;
-            }
+        // The same search again would pass over the same matches, so it goes on from where it was.
+        let mut resume = FxHashMap::default();
+        let mut previous = None;
+        for check in group {
+            self.evaluate(check)?;
+            let search = (&check.pattern.program, self.values.clone());
+            let is_steady = !check.pattern.uses_own_definition();
+            let mut settled = resume.get(&search).copied().unwrap_or(region.start);
+            let mut from = match previous.take() {
+                _ if !is_steady => region.start,
+                Some((same, from)) if same == search => from,
+                _ => settled,
+            };
             let mut found = self.require(check, from..region.end, 0)?;
             while let Some(&(end, start)) = taken.range((found.start + 1, 0)..).next()
                 && start < found.end
             {
+                // Otherwise another pattern may yet take what lies before `start`.
+                if settled == from && start <= found.start {
+                    settled = end;
+                }
                 from = end;
                 found = self.require(check, from..region.end, 0)?;
+            }
+            if is_steady {
+                resume.insert(search.clone(), settled);
+                previous = Some((search, from));
             }
             if !self.options.allow_deprecated_dag_overlap {
                 taken.insert((found.end, found.start));
@@ -217,6 +268,18 @@ impl<'a> Matcher<'a> {
         found.ok_or_else(|| self.mismatch(check, Cause::NotFound { searched, earlier }))
     }
 
+    /// Works out the text of the substitutions of `check`.
+    fn evaluate(&mut self, check: &'a Check<'a>) -> Matched<'a, ()> {
+        self.values.clear();
+        for substitution in &check.pattern.substitutions {
+            match substitution.evaluate(&self.variables) {
+                Ok(value) => self.values.push(value),
+                Err(error) => return Err(self.mismatch(check, Cause::Unevaluated(error))),
+            }
+        }
+        Ok(())
+    }
+
     /// Finds the first match in `region`, and defines the variables that it captures.
     fn find(
         &mut self,
@@ -224,13 +287,7 @@ impl<'a> Matcher<'a> {
         region: Range<usize>,
     ) -> Matched<'a, Option<Range<usize>>> {
         let pattern = &check.pattern;
-        self.values.clear();
-        for substitution in &pattern.substitutions {
-            match substitution.evaluate(&self.variables) {
-                Ok(value) => self.values.push(value),
-                Err(error) => return Err(self.mismatch(check, Cause::Unevaluated(error))),
-            }
-        }
+        self.evaluate(check)?;
         // Nothing but empty variables makes an empty regex, which FileCheck finds nowhere.
         let only_variables = pattern.definitions.is_empty()
             && !self.values.is_empty()

@@ -11,10 +11,10 @@ use crate::directive::is_prefix_byte;
 /// How checks are read and matched. The default is FileCheck's.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Options {
-    /// Read directives with this prefix instead of CHECK
-    #[arg(long, value_name = "PREFIX")]
+    /// Read directives with these prefixes instead of CHECK
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub check_prefix: Vec<String>,
-    /// The same, for several prefixes
+    /// The same
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub check_prefixes: Vec<String>,
     /// Prefixes that hide the rest of their line [default: COM,RUN]

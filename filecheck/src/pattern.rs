@@ -1,8 +1,9 @@
 //! The pattern of a directive: text, `{{regex}}` and `[[variable]]` blocks.
 
 use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::bytes::Cursor;
+use crate::bytes::{Cursor, is_word};
 use crate::diagnostic::{Parsed, malformed};
 use crate::directive::{Directive, Kind};
 use crate::format::Format;
@@ -66,8 +67,8 @@ impl<'a> Pattern<'a> {
         declarations: &mut Declarations<'a>,
     ) -> Parsed<'a, Self> {
         let Directive { kind, name, pattern: text, .. } = *directive;
-        let (pattern, groups) = Default::default();
-        let mut parser = Parser { directive, options, declarations, pattern, groups };
+        let (pattern, groups, captured) = Default::default();
+        let mut parser = Parser { directive, options, declarations, pattern, groups, captured };
         match (kind, text.is_empty()) {
             (Kind::Empty, true) => {
                 parser.push_atom(Atom::Text(b"\n"))?;
@@ -87,6 +88,16 @@ impl<'a> Pattern<'a> {
             return malformed(text, "a label cannot define or use a variable");
         }
         Ok(pattern)
+    }
+
+    /// Whether a match may change what the pattern matches next.
+    pub fn uses_own_definition(&self) -> bool {
+        let mut words = self
+            .substitutions
+            .iter()
+            .flat_map(|part| part.text().split(|&b| !is_word(b) && b != b'$'));
+        let defined: FxHashSet<_> = self.definitions.iter().map(|defined| defined.name).collect();
+        words.any(|word| defined.contains(word))
     }
 }
 
@@ -147,6 +158,8 @@ struct Parser<'a, 'p> {
     declarations: &'p mut Declarations<'a>,
     pattern: Pattern<'a>,
     groups: Groups,
+    /// The group of each string variable that this line has defined so far.
+    captured: FxHashMap<&'a [u8], usize>,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -210,6 +223,7 @@ impl<'a> Parser<'a, '_> {
     fn string_definition(&mut self, name: &'a [u8], regex: &'a [u8]) -> Parsed<'a, Node<'a>> {
         self.declarations.define_text(name)?;
         let group = self.define(name, None);
+        self.captured.insert(name, group);
         let inside = if regex.is_empty() { Node::Sequence(Vec::new()) } else { self.regex(regex)? };
         Ok(Node::Group(group, Box::new(inside)))
     }
@@ -219,9 +233,8 @@ impl<'a> Parser<'a, '_> {
         if !text.is_empty() {
             return malformed(text, "expected `:` or `]]` after the name of a variable");
         }
-        let mut on_this_line = self.pattern.definitions.iter();
-        match on_this_line.rfind(|defined| defined.name == name && defined.format.is_none()) {
-            Some(&Definition { group: group @ ..=9, .. }) => Ok(Node::Atom(Atom::Backref(group))),
+        match self.captured.get(name) {
+            Some(&group @ ..=9) => Ok(Node::Atom(Atom::Backref(group))),
             Some(_) => malformed(name, "only a line's first nine captures can be used on it"),
             None => Ok(self.substitute(Substitution::Variable(name))),
         }

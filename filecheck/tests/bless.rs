@@ -6,7 +6,7 @@
 
 use std::fs;
 
-use castopt_filecheck::{Outcome, Runner};
+use castopt_filecheck::{Outcome, Runner, Save};
 use pretty_assertions::assert_eq;
 
 const RUN: &str = "; RUN: castopt %s | FileCheck %s\n";
@@ -19,9 +19,10 @@ fn bless_bytes(test: &[u8], others: &[(&str, &str)]) -> (Outcome, Vec<u8>) {
     fs::write(&path, test).unwrap();
     others.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
     let runner = Runner::new("cat");
-    let (outcome, blessed) = (runner.bless(&path), fs::read(&path).unwrap());
+    let save: &Save = &|path, text| fs::write(path, text);
+    let (outcome, blessed) = (runner.bless(&path, save), fs::read(&path).unwrap());
     if matches!(outcome, Outcome::Blessed { .. }) {
-        assert_eq!(runner.bless(&path), Outcome::Passed);
+        assert_eq!(runner.bless(&path, save), Outcome::Passed);
         assert_eq!(fs::read(&path).unwrap(), blessed);
     }
     (outcome, blessed)
@@ -229,4 +230,47 @@ fn a_test_that_cannot_be_blessed_is_left_alone() {
     }
     let test = format!("{RUN}; XFAIL: *\n{function}");
     assert_eq!(bless(&test, &[]), (Outcome::FailedAsExpected, test));
+}
+
+#[test]
+fn code_that_looks_like_a_check_is_never_removed() {
+    for code in [
+        "  call void asm \"# CHECK: marker\", \"\"()\n",
+        "  call void asm \"CHECK: marker\", \"\"() ; a comment\n",
+        "  call void asm \"\n; CHECK: marker\n\", \"\"()\n",
+        "  /* CHECK: marker */ call void @f()\n",
+        "  br label %CHECK\nCHECK: call void @f()\n",
+        "  ; CHECK: marker\r  call void @f()\n",
+    ] {
+        let test = format!(
+            "; RUN: castopt out | FileCheck %s\ndefine void @f() {{\n{code}  ret void\n}}\n"
+        );
+        let (outcome, text) = bless(&test, &[("out", "define void @f() {\n  ret void\n}\n")]);
+        assert!(matches!(outcome, Outcome::Failed(report) if report.contains("reads this code")));
+        assert_eq!(text, test);
+    }
+}
+
+#[test]
+fn no_check_is_put_inside_a_string() {
+    let test = format!("{RUN}!0 = !{{!\"\ndefine void @f() {{\n  ret void\n}}\n\"}}\n");
+    let (outcome, text) = bless(&test, &[]);
+    assert!(matches!(outcome, Outcome::Failed(report) if report.contains("would change the code")));
+    assert_eq!(text, test);
+}
+
+#[test]
+fn stale_checks_go_from_among_many_that_hold() {
+    let function =
+        "; CHECK-LABEL: @f(\n; CHECK-NEXT:    ret void\ndefine void @f() {\n  ret void\n}\n";
+    let test = |with_stale: bool| {
+        let global = |i| match (i % 3, with_stale) {
+            (0, true) => format!("; CHECK: @g{i} = constant\n@g{i} = global i8 0\n"),
+            (0, false) => format!("@g{i} = global i8 0\n"),
+            _ => format!("; CHECK: @g{i} = global\n@g{i} = global i8 0\n"),
+        };
+        let not = if with_stale { "; CHECK-NOT: i8\n" } else { "" };
+        format!("{RUN}{}{not}{function}", (0..3000).map(global).collect::<String>())
+    };
+    assert!(bless(&test(true), &[]) == (Outcome::Blessed { dropped: 1001 }, test(false)));
 }

@@ -35,6 +35,11 @@ fn directives() {
     tells_apart("", "CHECK: a\nCHECK-EMPTY:\nCHECK-NEXT: b", "a\n\nb", "a\n \nb");
     tells_apart("", "CHECK: a\nCHECK-NOT: x\nCHECK: b", "x a b x", "a x b");
     tells_apart("", "CHECK-DAG: ab\nCHECK-DAG: b", "b ab", "ab");
+    let turns = "CHECK-DAG: a\nCHECK-DAG: b\n".repeat(3);
+    tells_apart("", &turns, "b b a a b a", "b b a a b b");
+    // The last check finds the first `c` only because the `a` has since been taken.
+    let turns = "CHECK-DAG: z\nCHECK-DAG: {{a..z|c}}\nCHECK-DAG: a\nCHECK-DAG: {{a..z|c}}";
+    tells_apart("", turns, "a.cz c", "a..z c");
     tells_apart("", "CHECK-DAG: a\nCHECK-NOT: x\nCHECK-DAG: b", "a b x", "b a");
     tells_apart("", "CHECK-LABEL: f:\nCHECK: a\nCHECK-LABEL: g:", "f: a g:", "f: g: a g:");
     tells_apart("", "CHECK-COUNT-3: a", "aaa", "aa");

@@ -130,6 +130,11 @@ fn tests_are_found_by_their_extension() {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
         fs::write(root.join(name), "").unwrap();
     }
+    for (link, target) in
+        [(".#b.ll", "user@host"), ("gone.ll", "nowhere"), ("a/up", ".."), ("o", "o")]
+    {
+        std::os::unix::fs::symlink(target, root.join(link)).unwrap();
+    }
     assert_eq!(find_tests(root).unwrap(), [root.join("a/c.ir"), root.join("b.ll")]);
     assert_eq!(find_tests(&root.join("a/notes.txt")).unwrap(), [root.join("a/notes.txt")]);
     assert!(find_tests(&root.join("empty")).is_err());

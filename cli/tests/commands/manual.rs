@@ -103,6 +103,7 @@ fn assert_right_calls(script: &str) {
         let words = shlex::split(line).expect(line).into_iter().skip(1);
         let is_argument = |word: &String| !["|", "<", ">", "2>", "&&", "||"].contains(&&**word);
         let run = Run::of(Folder::with(&[]).command("").args(words.take_while(is_argument)));
-        assert!(run.status != 2, "{line}\n{}", run.err);
+        // `filecheck` gives 2 for a missing file too.
+        assert!(run.status != 2 || run.err.contains("cannot read"), "{line}\n{}", run.err);
     }
 }

@@ -8,13 +8,20 @@ use crate::{Folder, Run};
 
 #[test]
 fn filecheck_tells_a_failed_check_from_a_wrong_call() {
-    let folder = Folder::with(&[("checks", "A: one\nB: [[X]]\nBAD: {{\n"), ("input", "ONE two\n")]);
+    let folder = Folder::with(&[
+        ("checks", "A: one\nB: [[X]]\nBAD: {{\n"),
+        ("input", "ONE two\n"),
+        ("empty", ""),
+    ]);
     for (arguments, status, message) in [
         ("checks -check-prefix A -ignore-case", 0, ""),
         ("-DX=two --check-prefix=B checks", 0, ""),
         ("checks -check-prefix=A", 1, "checks:1:4"),
-        ("checks -check-prefix=BAD", 1, "checks:3:6"),
-        ("missing", 1, "cannot read missing"),
+        ("checks -check-prefix=BAD", 2, "checks:3:6"),
+        ("missing", 2, "cannot read missing"),
+        ("checks -check-prefix=A,B -ignore-case -DX=two", 0, ""),
+        ("checks -check-prefix=NONE", 2, "no check with the prefix"),
+        ("checks -check-prefix=A -input-file=empty", 2, "is empty"),
         ("checks -DX", 2, "expected `-DNAME=VALUE`"),
         ("checks -ignore-cas", 2, "'--ignore-case'"),
     ] {
@@ -43,4 +50,31 @@ fn test_names_each_failure_and_counts() {
     assert_eq!(report, "blessed stale.ir\n2 passed, 0 failed, 1 blessed\n");
     folder.castopt("test .").output();
     folder.castopt("test missing").assert_fails(1, "cannot read missing");
+}
+
+#[test]
+#[cfg(unix)]
+fn blessing_replaces_a_file_as_in_place_does() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let test = format!("; RUN: castopt %s | FileCheck %s\n{}", crate::PAIR);
+    let folder = Folder::with(&[("a.ll", &test), ("locked.ll", &test)]);
+    folder.shell("chmod 640 a.ll; chmod 444 locked.ll; ln -s a.ll link.ll").output();
+    // This takes root; anyone else's file stays their own.
+    _ = chown(folder.path("a.ll"), Some(12), Some(34));
+    let stamp =
+        || folder.path("a.ll").metadata().map(|it| (it.mode(), it.uid(), it.gid())).unwrap();
+    let before = stamp();
+    folder.castopt("test --bless link.ll locked.ll").assert_fails(1, "it is read-only");
+    assert!(folder.read("a.ll").contains("CHECK-LABEL") && folder.path("link.ll").is_symlink());
+    assert_eq!((stamp(), folder.read("locked.ll")), (before, test));
+}
+
+#[test]
+#[cfg(unix)]
+fn tests_run_when_no_thread_can_start() {
+    let test = "; RUN: castopt --version\n";
+    let folder = Folder::with(&[("a.ll", test), ("b.ll", test), ("c.ll", test)]);
+    let run = Run::of(folder.command("test .").env("RUST_MIN_STACK", (1_u64 << 60).to_string()));
+    assert_eq!(run.output(), "3 passed, 0 failed\n");
 }

@@ -3,21 +3,28 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 
+use super::comments::{code, comments};
 use super::emit::Writer;
 use super::functions::Function;
 use super::{Run, line_of};
-use crate::bytes::split_comment;
+use crate::bytes::range_in;
 use crate::diagnostic::Diagnostic;
-use crate::directive::{Directive, Kind};
+use crate::directive::Directive;
+use crate::runner::Recording;
 use crate::source::Source;
-use crate::{Failure, check};
+use crate::{Failure, check, with_matcher};
 
 /// A test being rewritten.
 pub(super) struct Draft<'a> {
     test: &'a Source,
     /// With their line endings.
     pub lines: Vec<&'a [u8]>,
+    /// Where in each line its comment starts, if it ends with one.
+    comments: Vec<Option<usize>>,
+    /// The first piece of code that FileCheck takes for a directive.
+    stray: Option<&'a [u8]>,
     /// Whether each line loses its comment.
     erased: Vec<bool>,
     /// The new checks before each line, and at the end.
@@ -27,12 +34,40 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(test: &'a Source) -> Self {
         let lines: Vec<_> = test.bytes.lines_with_terminator().collect();
+        let mut starts: Vec<_> = comments(&test.bytes).collect();
+        let comment_of = |line: &&[u8]| {
+            let line = range_in(&test.bytes, line);
+            while starts.pop_if(|comment| comment.start >= line.end).is_some() {}
+            let last = starts.last().filter(|comment| comment.start >= line.start);
+            let last =
+                last.filter(|comment| test.bytes[comment.end..line.end].trim_ascii().is_empty());
+            last.map(|comment| comment.start - line.start)
+        };
+        let mut comments: Vec<_> = lines.iter().rev().map(comment_of).collect();
+        comments.reverse();
         Self {
             test,
+            comments,
+            stray: None,
             erased: vec![false; lines.len()],
             inserted: vec![Vec::new(); lines.len() + 1],
             lines,
         }
+    }
+
+    /// The `directives` that stand in comments. The others are code, and stay as they are.
+    pub fn set_code_aside<'d: 'a>(
+        &mut self,
+        mut directives: Vec<Directive<'d>>,
+    ) -> Vec<Directive<'d>> {
+        directives.retain(|directive| {
+            let line = line_of(directive);
+            let column = range_in(self.lines[line], directive.name).start;
+            let is_comment = self.comments[line].is_some_and(|start| start <= column);
+            self.stray = self.stray.or((!is_comment).then_some(directive.name));
+            is_comment
+        });
+        directives
     }
 
     fn set_erased(&mut self, directives: &[Directive], erased: bool) {
@@ -95,22 +130,56 @@ impl<'a> Draft<'a> {
         loose: &[Directive],
         runs: &[Run],
     ) -> Result<(Vec<u8>, usize), Diagnostic> {
-        let mut dropped = 0;
         if self.verify(runs).is_err() {
+            let blocks = loose.chunk_by(|a, b| line_of(a) + 1 == line_of(b) && b.kind.follows());
+            let mut blocks: Vec<_> = blocks.collect();
+            runs.iter().for_each(|run| self.erase_stale(&mut blocks, run));
             self.set_erased(loose, true);
             self.verify(runs).map_err(|failure| self.refusal(failure))?;
-            for block in loose.chunk_by(|a, b| {
-                line_of(a) + 1 == line_of(b)
-                    && matches!(b.kind, Kind::Next | Kind::Same | Kind::Empty)
-            }) {
-                self.set_erased(block, false);
-                if self.verify(runs).is_err() {
-                    self.set_erased(block, true);
-                    dropped += block.len();
-                }
+            self.restore(&blocks, runs);
+        }
+        let text = self.text();
+        if !code(&text).eq(code(&self.test.bytes)) {
+            let name = &self.test.name;
+            return Err(Diagnostic::new(
+                format!("new checks would change the code of {name}"),
+                None,
+            ));
+        }
+        Ok((text, loose.iter().filter(|directive| self.erased[line_of(directive)]).count()))
+    }
+
+    /// Erases, and takes out of `blocks`, those that one pass over the output shows to be stale.
+    fn erase_stale(&mut self, blocks: &mut Vec<&[Directive]>, run: &Run) {
+        // The line that each old one has in the draft, counted from one.
+        let (mut numbers, mut number) = (Vec::new(), 0);
+        for (index, checks) in self.inserted[..self.lines.len()].iter().enumerate() {
+            number += checks.len() + usize::from(self.kept(index).is_some());
+            numbers.push(number);
+        }
+        let owners: FxHashMap<_, _> = (blocks.iter().enumerate())
+            .flat_map(|(owner, block)| block.iter().map(move |check| (line_of(check), owner)))
+            .map(|(line, owner)| (numbers[line], owner))
+            .collect();
+        let (draft, Recording { input, options }) = (Source::new("", self.text()), run.recording);
+        let stale = with_matcher(&draft, input, options, |matcher, checks, _| {
+            matcher.stale(checks, &|line| owners.contains_key(&line))
+        });
+        stale.iter().flatten().for_each(|line| self.set_erased(blocks[owners[line]], true));
+        blocks.retain(|block| !self.erased[line_of(&block[0])]);
+    }
+
+    /// Brings back, first to last, each of the erased `blocks` with which the checks still pass.
+    fn restore(&mut self, blocks: &[&[Directive]], runs: &[Run]) {
+        blocks.iter().for_each(|block| self.set_erased(block, false));
+        if self.verify(runs).is_err() {
+            blocks.iter().for_each(|block| self.set_erased(block, true));
+            if blocks.len() > 1 {
+                let (first, second) = blocks.split_at(blocks.len() / 2);
+                self.restore(first, runs);
+                self.restore(second, runs);
             }
         }
-        Ok((self.text(), dropped))
     }
 
     fn verify(&self, runs: &[Run]) -> Result<(), Failure> {
@@ -123,7 +192,21 @@ impl<'a> Draft<'a> {
             Failure::WrongCall(cause) | Failure::BadFile(cause) => cause,
             Failure::Mismatch(mut causes) => causes.swap_remove(0),
         };
+        let cause = self.stray.into_iter().fold(cause, |cause, stray| {
+            let advice =
+                "FileCheck reads this code as a directive; choose another `--check-prefix`";
+            cause.note(advice, self.test.excerpt(stray))
+        });
         cause.note(format!("new checks would not pass, so {} is unchanged", self.test.name), None)
+    }
+
+    /// What is left of a line, if anything: all of it, or its code without a line ending.
+    fn kept(&self, index: usize) -> Option<&'a [u8]> {
+        let line = *self.lines.get(index)?;
+        match self.comments[index].filter(|_| self.erased[index]) {
+            Some(start) => Some(line[..start].trim_ascii_end()).filter(|code| !code.is_empty()),
+            None => Some(line),
+        }
     }
 
     fn text(&self) -> Vec<u8> {
@@ -136,13 +219,9 @@ impl<'a> Draft<'a> {
                 }
                 text.extend(check.iter().copied().chain(newline.bytes()));
             }
-            match self.lines.get(index) {
-                Some(line) if self.erased[index] => {
-                    if let (code @ [_, ..], [_, ..]) = split_comment(line) {
-                        text.extend(code.iter().copied().chain(newline.bytes()));
-                    }
-                }
-                line => text.extend(line.copied().unwrap_or_default()),
+            if let Some(kept) = self.kept(index) {
+                text.extend(kept);
+                text.extend(newline.bytes().filter(|_| self.erased[index]));
             }
         }
         text

@@ -1,16 +1,17 @@
 //! Rewrites the checks of a test from what its commands print.
 
+mod comments;
 mod draft;
 mod emit;
+mod encoding;
 mod functions;
 mod names;
-mod save;
 
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-pub use save::save;
+pub use encoding::encode_like;
 
 use crate::bytes::split_comment;
 use crate::check;
@@ -56,13 +57,14 @@ pub fn rewrite(
     let options = Options { check_prefix, comment_prefixes, ..Options::default() };
     let directives: Result<Vec<_>, _> = Directives::new(&test.bytes, &options).collect();
     let directives = directives.map_err(|error| test.locate(error))?;
+    let mut draft = Draft::new(test);
+    let directives = draft.set_code_aside(directives);
 
     let (of_functions, of_text): (Vec<_>, Vec<_>) =
         runs.iter().partition(|run| !run.functions.is_empty());
     let (about_text, about_functions): (Vec<_>, Vec<_>) = directives
         .into_iter()
         .partition(|directive| of_text.iter().any(|run| run.reads(directive)));
-    let mut draft = Draft::new(test);
     let old = OldChecks::sort(about_functions, &defined, &indices, &draft.lines);
     for (index, function) in defined.iter().enumerate() {
         let after = index.checked_sub(1).map_or(0, |previous| defined[previous].lines.end);

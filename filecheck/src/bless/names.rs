@@ -2,10 +2,10 @@
 
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
-use similar::{Algorithm, DiffTag};
 
 use super::functions::{Part, block_label, is_sigil, parts};
 use crate::bytes::is_word;
+use crate::diff;
 use crate::pattern::{Piece, next_piece};
 use crate::variables::parse_name;
 
@@ -107,21 +107,17 @@ impl Names {
         if old_texts != new_texts {
             names.keep_namesakes(&new, &old);
         }
-        let edits = similar::capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts);
-        let (same, changed): (Vec<_>, Vec<_>) =
-            edits.into_iter().partition(|edit| edit.tag() == DiffTag::Equal);
-        let mut pairs = Vec::new();
-        for edit in same {
-            let slots = new[edit.new_range()].iter().flat_map(|shape| &shape.slots);
-            pairs.extend(slots.zip(old[edit.old_range()].iter().flat_map(|shape| &shape.slots)));
-        }
+        let changes = diff::changes(&old_texts, &new_texts);
+        let same = diff::unchanged(&changes, old.len());
+        let mut pairs: Vec<_> =
+            same.flat_map(|(was, is)| new[is].slots.iter().zip(&old[was].slots)).collect();
         // A block may be spelled out where it starts, and still be a variable where it is used.
         pairs.sort_by_key(|(_, variable)| variable.is_none());
         pairs.into_iter().for_each(|(name, variable)| names.offer(name, variable.clone()));
-        for edit in changed {
+        for change in changes {
             // A fold leaves its value in the last of the instructions that it rewrote.
-            let results = new[edit.new_range()].iter().rev().filter_map(Shape::result);
-            let old_results = old[edit.old_range()].iter().rev().filter_map(Shape::result);
+            let results = new[change.new].iter().rev().filter_map(Shape::result);
+            let old_results = old[change.old].iter().rev().filter_map(Shape::result);
             results
                 .zip(old_results)
                 .for_each(|(name, variable)| names.offer(name, variable.clone()));

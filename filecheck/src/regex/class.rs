@@ -6,7 +6,7 @@ use crate::bytes::{Cursor, is_blank};
 use crate::diagnostic::{Parsed, malformed};
 
 /// A set of bytes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ByteSet([u64; 4]);
 
 impl ByteSet {

@@ -1,5 +1,6 @@
 //! Compiles a regex to steps that match one after the other.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::class::ByteSet;
@@ -8,7 +9,7 @@ use super::class::ByteSet;
 const MAX_INSTRUCTIONS: usize = 1 << 20;
 
 /// What matches in at most one way.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atom<'a> {
     Text(&'a [u8]),
     /// The text at this index among those given to the search.
@@ -32,7 +33,7 @@ pub enum Node<'a> {
     Group(usize, Box<Node<'a>>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) enum Instruction<'a> {
     Match(Atom<'a>),
     /// Goes on both with the next instruction and at this index.
@@ -45,15 +46,15 @@ pub(super) enum Instruction<'a> {
 
 /// A regex as a row of steps, each an atom, a choice or a repetition. POSIX gives each step in
 /// turn as much of the match as it can take, and a capture is a run of steps.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Program<'a> {
     pub(super) instructions: Vec<Instruction<'a>>,
     /// The first instruction of each step.
     pub(super) steps: Vec<usize>,
-    /// The number and the steps of each group outside all choices and repetitions.
-    groups: Vec<(usize, Range<usize>)>,
+    /// By number, the steps of each group outside all choices and repetitions.
+    groups: Vec<Option<Range<usize>>>,
     /// The steps before which a group with a back-reference opens or closes.
-    pub(super) referenced_edges: Vec<usize>,
+    pub(super) referenced_edges: BTreeSet<usize>,
 }
 
 impl<'a> Program<'a> {
@@ -64,7 +65,8 @@ impl<'a> Program<'a> {
             Node::Group(number, inside) => {
                 let first = self.steps.len();
                 self.push(inside)?;
-                self.groups.push((*number, first..self.steps.len()));
+                self.groups.resize(self.groups.len().max(number + 1), None);
+                self.groups[*number] = Some(first..self.steps.len());
             }
             _ => {
                 self.steps.push(self.instructions.len());
@@ -109,7 +111,7 @@ impl<'a> Program<'a> {
     }
 
     pub(super) fn steps_of(&self, group: usize) -> Option<Range<usize>> {
-        self.groups.iter().find(|(number, _)| *number == group).map(|(_, steps)| steps.clone())
+        self.groups.get(group)?.clone()
     }
 
     fn emit(&mut self, node: &Node<'a>) -> Result<(), &'static str> {

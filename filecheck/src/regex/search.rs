@@ -4,29 +4,37 @@
 //! the first way found to reach an end is the one that POSIX picks. No instruction runs twice at
 //! one position, which makes the time linear in the text unless there are back-references.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::class::ByteSet;
 use super::program::{Atom, Instruction, Program};
 use crate::bytes::is_word;
 
-/// The positions, from `base` on, at which one instruction has run.
+/// The positions at which one instruction has run, as bits from the least to the greatest.
 #[derive(Clone, Default)]
 struct Visited {
-    base: usize,
-    bits: Vec<u64>,
+    first_word: usize,
+    words: VecDeque<u64>,
 }
 
 impl Visited {
     /// Records `position`, and tells whether it is new.
     fn insert(&mut self, position: usize) -> bool {
-        let offset = position - self.base;
-        let (word, bit) = (offset / 64, 1 << (offset % 64));
-        if word >= self.bits.len() {
-            self.bits.resize(word + 1, 0);
+        let (word, bit) = (position / 64, 1 << (position % 64));
+        if self.words.is_empty() {
+            self.first_word = word;
         }
-        let is_new = self.bits[word] & bit == 0;
-        self.bits[word] |= bit;
+        while word < self.first_word {
+            self.words.push_front(0);
+            self.first_word -= 1;
+        }
+        let index = word - self.first_word;
+        if index >= self.words.len() {
+            self.words.resize(index + 1, 0);
+        }
+        let is_new = self.words[index] & bit == 0;
+        self.words[index] |= bit;
         is_new
     }
 }
@@ -76,7 +84,7 @@ impl Searcher {
         if self.visited.len() < program.instructions.len() {
             self.visited.resize(program.instructions.len(), Visited::default());
         }
-        self.forget(0..program.instructions.len(), start);
+        self.forget(0..program.instructions.len());
         self.path.resize(program.steps.len() + 1, 0);
         loop {
             if let Some(end) = self.longest_from(query, start) {
@@ -107,11 +115,8 @@ impl Searcher {
         }
     }
 
-    fn forget(&mut self, instructions: Range<usize>, base: usize) {
-        for visited in &mut self.visited[instructions] {
-            visited.base = base;
-            visited.bits.clear();
-        }
+    fn forget(&mut self, instructions: Range<usize>) {
+        self.visited[instructions].iter_mut().for_each(|visited| visited.words.clear());
     }
 
     fn longest_from(&mut self, query: Query, start: usize) -> Option<usize> {
@@ -123,7 +128,7 @@ impl Searcher {
             if let Some(&first) = program.steps.get(step) {
                 if program.referenced_edges.contains(&step) {
                     // With another capture, what failed before may now match.
-                    self.forget(first..program.instructions.len(), position);
+                    self.forget(first..program.instructions.len());
                 }
                 self.run_step(query, step, position);
             } else if longest < Some(position) {

@@ -6,8 +6,8 @@ mod lint;
 mod script;
 mod shell;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use walkdir::WalkDir;
 
@@ -45,19 +45,35 @@ impl From<Diagnostic> for Outcome {
 /// The tests at `path`, sorted: the file itself, or the `.ir` and `.ll` files under a folder. As
 /// in lit, folders named `Inputs` hold no tests; nor do hidden ones.
 pub fn find_tests(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let is_test = |path: &Path| path.extension().is_some_and(|end| end == "ir" || end == "ll");
+    let is_skipped = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        name == b"Inputs" || name.starts_with(b".")
+    };
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     let mut tests = Vec::new();
-    for entry in walk.filter_entry(|entry| {
-        let name = entry.file_name().as_encoded_bytes();
-        entry.depth() == 0 || !(name == b"Inputs" || name.starts_with(b"."))
-    }) {
-        let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
-            (Some(path), Some(cause)) => Diagnostic::io("read", path, cause),
-            _ => Diagnostic::new(error.to_string(), None),
-        })?;
-        let is_test = entry.path().extension().is_some_and(|end| end == "ir" || end == "ll");
-        if !entry.file_type().is_dir() && (is_test || entry.depth() == 0) {
-            tests.push(entry.into_path());
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) if entry.depth() == 0 => tests.push(entry.into_path()),
+            Ok(entry) if entry.file_type().is_file() && is_test(entry.path()) => {
+                tests.push(entry.into_path());
+            }
+            Ok(_) => {}
+            // A link to a folder above it holds nothing new.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => {
+                let entry = error.path().unwrap_or(path);
+                if error.depth() == 0 {
+                    let cause =
+                        error.into_io_error().unwrap_or_else(|| io::ErrorKind::Other.into());
+                    return Err(Diagnostic::io("read", path, &cause));
+                }
+                // A test or a folder that cannot be read fails by itself. A dangling link is neither.
+                if !is_skipped(entry) && (entry.exists() || !entry.is_symlink()) {
+                    tests.push(entry.to_owned());
+                }
+            }
         }
     }
     if tests.is_empty() {
@@ -65,6 +81,9 @@ pub fn find_tests(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     }
     Ok(tests)
 }
+
+/// A way to replace a file with new bytes.
+pub type Save = dyn Fn(&Path, &[u8]) -> io::Result<()>;
 
 /// Runs tests.
 #[derive(Clone, Debug)]
@@ -84,13 +103,13 @@ impl Runner {
     }
 
     /// Rewrites the checks of the test at `path` from what its commands print, then runs it. A
-    /// test that is expected to fail is only run.
-    pub fn bless(&self, path: &Path) -> Outcome {
+    /// test that is expected to fail is only run. `save` replaces a file with new bytes.
+    pub fn bless(&self, path: &Path, save: &Save) -> Outcome {
         // New checks move the lines that an expected message names, so one round may not settle.
         const ROUNDS: usize = 3;
         let mut dropped_so_far = None;
         for _ in 0..ROUNDS {
-            match self.with_test(path, |test| test.bless()).unwrap_or_else(Outcome::from) {
+            match self.with_test(path, |test| test.bless(save)).unwrap_or_else(Outcome::from) {
                 Outcome::Blessed { dropped } => *dropped_so_far.get_or_insert(0) += dropped,
                 Outcome::Passed => break,
                 outcome => return outcome,
@@ -142,7 +161,7 @@ impl Test<'_> {
     }
 
     /// Rewrites the checks once; `Passed` means that they were up to date.
-    fn bless(&self) -> Result<Outcome, Diagnostic> {
+    fn bless(&self, save: &Save) -> Result<Outcome, Diagnostic> {
         if self.script.expected_failure.is_some() {
             return self.run();
         }
@@ -154,7 +173,7 @@ impl Test<'_> {
         if text == self.source.bytes {
             return Ok(Outcome::Passed);
         }
-        let saving = bless::save(&self.places.test, self.saved, &text);
+        let saving = save(&self.places.test, &bless::encode_like(self.saved, &text));
         saving.map_err(|error| Diagnostic::io("write", self.source.name.as_ref(), &error))?;
         Ok(Outcome::Blessed { dropped })
     }
