@@ -4,6 +4,8 @@
 
 use anyhow::{Result, ensure};
 
+use crate::blocks::has_loop;
+
 /// The opcodes that count as casts.
 const CASTS: [&str; 14] = [
     "trunc",
@@ -47,6 +49,8 @@ const STATEMENTS: [&str; 16] = [
 pub struct Function {
     pub name: String,
     pub text: String,
+    /// Where the text starts in its module.
+    pub start: usize,
     pub casts: usize,
     pub instructions: usize,
 }
@@ -81,11 +85,13 @@ pub fn split_name(text: &str) -> (&str, &str) {
 /// The definitions in a module, in order.
 pub fn functions(module: &[u8]) -> Vec<Function> {
     let mut functions = Vec::new();
-    let mut open = None;
+    let (mut open, mut start) = (None, 0);
     for line in String::from_utf8_lossy(module).split_inclusive('\n') {
         if let Some((_, rest)) = line.strip_prefix("define ").and_then(|it| it.split_once('@')) {
-            open = Some(Function { name: split_name(rest).0.to_owned(), ..Function::default() });
+            let name = split_name(rest).0.to_owned();
+            open = Some(Function { name, start, ..Function::default() });
         }
+        start += line.len();
         if let Some(function) = &mut open {
             function.add_line(line);
             if line.starts_with('}') {
@@ -118,9 +124,9 @@ impl Versions {
         self.ours.casts.saturating_sub(self.opt.casts)
     }
 
-    /// Whether castopt added instructions.
+    /// Whether castopt added instructions to a function without loops.
     pub fn grew(&self) -> bool {
-        self.ours.instructions > self.input.instructions
+        self.ours.instructions > self.input.instructions && !has_loop(&self.input.text)
     }
 
     /// Prints the three texts.

@@ -19,6 +19,7 @@ edition = "2024"
 path = "empty.rs"
 
 [dependencies]
+audiopus_sys = { version = "=0.2.2", default-features = false }
 libsqlite3-sys = { version = "=0.41.0", default-features = false }
 lua-src = "=551.1.1"
 regex-syntax = "=0.8.12"
@@ -31,6 +32,18 @@ zstd-sys = { version = "=2.2.1", default-features = false }
 const REGEX_FEATURES: &str = "std unicode unicode-age unicode-bool unicode-case unicode-gencat \
                               unicode-perl unicode-script unicode-segment";
 
+/// Lua's headers must show their internal parts to every file of the one unit. Without its random
+/// seeds, each run takes the same path.
+const LUA_FLAGS: &str = "-DLUA_CORE -DLUA_LIB -Dltable_c -Dlvm_c -Dluai_makeseed(L)=0 \
+                         -Dl_randomizePivot()=0";
+
+/// Opus in one unit, with floats, and with SSE2 where it has code for that.
+const OPUS_FLAGS: &str = "-Iinclude -Icelt -Isilk -Isilk/float -I. -DOPUS_BUILD -DVAR_ARRAYS \
+                          -DHAVE_LRINTF -DCELT_C -DCELT_ENCODER_C -DCELT_DECODER_C \
+                          -DOPUS_X86_MAY_HAVE_SSE -DOPUS_X86_PRESUME_SSE \
+                          -DOPUS_X86_MAY_HAVE_SSE2 -DOPUS_X86_PRESUME_SSE2";
+const OPUS_VECTORS: &str = "#include \"celt/x86/pitch_sse.c\"\n#include \"celt/x86/vq_sse2.c\"\n";
+
 /// A program of the corpus.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Program {
@@ -39,13 +52,15 @@ pub enum Program {
     /// Lua again, with debug info.
     LuaDebug,
     Zstd,
+    /// An audio codec, for its floats and vectors.
+    Opus,
     RegexSyntax,
 }
 
 impl Program {
     /// Every program.
-    pub const ALL: [Self; 5] =
-        [Self::Sqlite, Self::Lua, Self::LuaDebug, Self::Zstd, Self::RegexSyntax];
+    pub const ALL: [Self; 6] =
+        [Self::Sqlite, Self::Lua, Self::LuaDebug, Self::Zstd, Self::Opus, Self::RegexSyntax];
 
     fn name(self) -> &'static str {
         match self {
@@ -53,6 +68,7 @@ impl Program {
             Self::Lua => "lua",
             Self::LuaDebug => "lua-g",
             Self::Zstd => "zstd",
+            Self::Opus => "opus",
             Self::RegexSyntax => "regex-syntax",
         }
     }
@@ -63,6 +79,7 @@ impl Program {
             Self::Sqlite => "libsqlite3-sys/sqlite3",
             Self::Lua | Self::LuaDebug => "lua-src/lua-5.4.9",
             Self::Zstd => "zstd-sys/zstd/lib",
+            Self::Opus => "audiopus_sys/opus",
             Self::RegexSyntax => "regex-syntax/src",
         })
     }
@@ -70,15 +87,20 @@ impl Program {
     /// The whole program as one module, straight from its front end.
     fn compile(self) -> Result<Vec<u8>> {
         let folder = self.sources();
-        // Lua's headers must show their internal parts to every file of the one unit.
-        let lua = ["-DLUA_CORE", "-DLUA_LIB", "-Dltable_c", "-Dlvm_c"];
+        let lua = Vec::from_iter(LUA_FLAGS.split(' '));
         let (unit, flags) = match self {
             Self::Sqlite => ("#include \"sqlite3.c\"\n".to_owned(), vec![]),
-            Self::Lua => (include_all(&folder, &["."])?, lua.to_vec()),
+            Self::Lua => (include_all(&folder, &["."])?, lua),
             Self::LuaDebug => (include_all(&folder, &["."])?, [&lua[..], &["-g"]].concat()),
             Self::Zstd => {
                 let parts = ["common", "compress", "decompress"];
                 (include_all(&folder, &parts)?, vec!["-DZSTD_DISABLE_ASM"])
+            }
+            Self::Opus => {
+                let all = include_all(&folder, &["celt", "silk", "silk/float", "src"])?;
+                let is_tool = |line: &&str| line.contains("demo.c") || line.contains("compare.c");
+                let library = all.split_inclusive('\n').filter(|line| !is_tool(line));
+                (library.chain([OPUS_VECTORS]).collect(), OPUS_FLAGS.split(' ').collect())
             }
             Self::RegexSyntax => return compile_regex_syntax(&folder),
         };
@@ -171,9 +193,14 @@ impl Selection {
 
     /// The chosen modules, built if they were not yet; there may be none.
     pub fn build(&self) -> Result<Vec<Module>> {
+        self.build_if(|_| true)
+    }
+
+    /// The same, of those modules that are `wanted`.
+    pub fn build_if(&self, wanted: impl Fn(Module) -> bool) -> Result<Vec<Module>> {
         let all = Form::ALL.map(|form| Program::ALL.map(|program| Module { program, form }));
         let mut chosen = all.concat();
-        chosen.retain(|module| self.has(&module.to_string()));
+        chosen.retain(|&module| wanted(module) && self.has(&module.to_string()));
         build(&chosen)?;
         Ok(chosen)
     }

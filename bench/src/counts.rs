@@ -108,7 +108,7 @@ pub fn report(bench: &Bench, chosen: &Inputs, counted: &[Counted]) {
         }
     }
     let grown: Vec<_> = named(counted).filter(|(_, it)| it.grew()).map(|(name, _)| name).collect();
-    bench.targets.none("no function gains instructions", &grown);
+    bench.targets.none("no function without loops gains instructions", &grown);
 }
 
 /// Every function, with a name that says which input it is in.

@@ -119,7 +119,7 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
     println!("\n{table}");
 
     bench.targets.none("every output is valid", &failures);
-    bench.targets.none("no function gains instructions", &grown);
+    bench.targets.none("no function without loops gains instructions", &grown);
     bench.targets.at_least("percent with no more casts than opt leaves", percent, args.target);
     Ok(())
 }

@@ -4,6 +4,7 @@
 #[macro_use(println)]
 extern crate anstream;
 
+mod blocks;
 mod census;
 mod chains;
 mod chart;
@@ -11,14 +12,17 @@ mod compare;
 mod corpus;
 mod counts;
 mod csmith;
+mod executed;
 mod filecheck;
 mod folds;
+mod hot;
 mod inputs;
 mod interpret;
 mod limits;
 mod measure;
 mod missed;
 mod native;
+mod one_liners;
 mod paths;
 mod programs;
 mod report;
@@ -59,14 +63,22 @@ enum Command {
     Chains(chains::Args),
     /// Folds that users asked LLVM for
     Missed(missed::Args),
+    /// Instructions left of C one-liners over all integer types and operators
+    OneLiners(one_liners::Args),
     /// Check that real files are copied exactly and folded to valid IR
     Roundtrip(inputs::Inputs),
-    /// Check that SQLite, Lua and zstd print the same after folding
+    /// Check that the corpus's programs print the same after folding
     Programs(programs::Args),
     /// Check that random C programs print the same after folding
     Csmith(csmith::Args),
     /// Bytes of machine code from llc, with and without castopt
     Size(size::Args),
+    /// Costly casts that the workloads execute, beside opt
+    Hot(hot::Args),
+    /// Machine instructions that the workloads execute after llc alone
+    Gain(executed::Args),
+    /// Machine instructions and code size with castopt before and after `opt -O2`
+    Harm(executed::Args),
     /// Time and memory as inputs grow
     Scale(scale::Args),
     /// Check that input past a limit is refused quickly
@@ -110,6 +122,10 @@ fn run(cli: &Cli) -> Result<()> {
         Some(Command::Programs(args)) => programs::run(bench, args),
         Some(Command::Csmith(args)) => csmith::run(bench, args),
         Some(Command::Size(args)) => size::run(bench, args),
+        Some(Command::OneLiners(args)) => one_liners::run(bench, args),
+        Some(Command::Hot(args)) => hot::run(bench, args),
+        Some(Command::Gain(args)) => executed::gain(bench, args),
+        Some(Command::Harm(args)) => executed::harm(bench, args),
         Some(Command::Scale(args)) => scale::run(bench, args),
         Some(Command::Limits) => limits::run(bench),
         Some(Command::Interpret) => interpret::run(bench),

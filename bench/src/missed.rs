@@ -6,8 +6,8 @@ use crate::census::{self, Function};
 use crate::report::Table;
 use crate::{Bench, paths};
 
-/// How many of the files castopt must match.
-const TARGET: f64 = 13.0;
+/// The folders of cases. castopt must match every file.
+const FOLDERS: [&str; 2] = ["reports/missed", "cases/missed"];
 
 /// The command line of `missed`.
 #[derive(clap::Args)]
@@ -25,8 +25,9 @@ fn function(module: &[u8], name: &str) -> Result<Function> {
 /// Runs `missed`.
 pub fn run(bench: &Bench, args: &Args) -> Result<()> {
     let mut table = Table::new(&["file", "casts in @src", "in @tgt", "castopt leaves", "matched"]);
-    let mut matches = 0;
-    for path in paths::ir_files(&paths::shared("reports/missed"))? {
+    let mut behind = Vec::new();
+    let files = FOLDERS.iter().map(|folder| paths::ir_files(&paths::shared(folder)));
+    for path in files.collect::<Result<Vec<_>>>()?.concat() {
         let (name, text) = (paths::stem(&path), paths::read(&path)?);
         let (source, target) = (function(&text, "src")?, function(&text, "tgt")?);
         let ours = function(&bench.castopt.fold(&text).context(name.clone())?, "src")?;
@@ -34,11 +35,11 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
         if args.show && !matched {
             println!("; ---- {name}\n{}\n{}", ours.text, target.text);
         }
-        matches += u32::from(matched);
         let verdict = if matched { "yes" } else { "no" };
         table.row(&[&name, &source.casts, &target.casts, &ours.casts, &verdict]);
+        behind.extend((!matched).then_some(name));
     }
     println!("{table}");
-    bench.targets.at_least("files with no more casts than @tgt", matches.into(), TARGET);
+    bench.targets.none("no file keeps more casts than its @tgt", &behind);
     Ok(())
 }

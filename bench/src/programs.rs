@@ -1,4 +1,4 @@
-//! `programs`: SQLite, Lua and zstd print the same after folding as before.
+//! `programs`: the C programs of the corpus print the same after folding as before.
 
 use std::time::Duration;
 
@@ -19,15 +19,24 @@ pub struct Args {
 }
 
 /// The driver and workload of `program`, if it has any.
-fn harness(program: Program, level: Level) -> Result<Option<Harness>> {
+pub fn harness(program: Program, level: Level) -> Result<Option<Harness>> {
     let (driver, input) = match program {
         Program::Sqlite => ("sqlite.c", paths::workload("sqlite.sql")),
         Program::Lua | Program::LuaDebug => ("lua.c", paths::workload("lua.lua")),
         Program::Zstd => ("zstd.c", program.sources().join("compress/zstd_compress.c")),
+        Program::Opus => ("opus.c", "/dev/null".into()),
         Program::RegexSyntax => return Ok(None),
     };
     let driver = Some((paths::workload(driver), program.sources()));
     Ok(Some(Harness { level, driver, input: paths::read(&input)?, limit: Duration::from_secs(20) }))
+}
+
+/// The chosen modules in these `forms`, of each distinct program that has a workload.
+pub fn with_workloads(selection: &Selection, forms: &[Form]) -> Result<Vec<Module>> {
+    let runs = |program| !matches!(program, Program::LuaDebug | Program::RegexSyntax);
+    let modules = selection.build_if(|it| forms.contains(&it.form) && runs(it.program))?;
+    ensure!(!modules.is_empty(), "none of these modules is measured here");
+    Ok(modules)
 }
 
 /// Runs `programs`.

@@ -28,15 +28,12 @@ pub struct Args {
 }
 
 /// The bytes of each function.
-type Sizes = BTreeMap<String, usize>;
+pub type Sizes = BTreeMap<String, usize>;
 
-fn compile(module: &[u8], level: u8) -> Result<Sizes> {
-    let symbols = tools::cached(("llc", level, module), || {
-        let llc = cmd!("llc-22", format!("-O{level}"), "-filetype=obj", "-relocation-model=pic");
-        let object = tools::stdout(&llc.stdin_bytes(module)).context("llc-22 failed")?;
-        let nm = cmd!("llvm-nm-22", "--defined-only", "--portability", "--radix=d", "-");
-        tools::stdout(&nm.stdin_bytes(object)).context("llvm-nm-22 failed")
-    })?;
+/// The sizes of the functions in an `object` file.
+pub fn sizes(object: &[u8]) -> Result<Sizes> {
+    let nm = cmd!("llvm-nm-22", "--defined-only", "--portability", "--radix=d", "-");
+    let symbols = tools::stdout(&nm.stdin_bytes(object)).context("llvm-nm-22 failed")?;
     Ok(String::from_utf8_lossy(&symbols).lines().filter_map(function_size).collect())
 }
 
@@ -59,8 +56,8 @@ struct Code {
 impl Code {
     fn of(bench: &Bench, module: Module, level: u8) -> Result<Self> {
         let text = module.read()?;
-        let before = compile(&text, level)?;
-        let after = compile(&bench.castopt.fold(&text)?, level)?;
+        let before = sizes(&tools::llc(level, &text)?)?;
+        let after = sizes(&tools::llc(level, &bench.castopt.fold(&text)?)?)?;
         Ok(Self { name: format!("{module} -O{level}"), level, before, after })
     }
 
@@ -78,7 +75,8 @@ impl Code {
     }
 }
 
-fn growth([before, after]: [usize; 2]) -> f64 {
+/// The change from the first figure to the second, in percent.
+pub fn growth([before, after]: [usize; 2]) -> f64 {
     100.0 * (ratio(after, before) - 1.0)
 }
 

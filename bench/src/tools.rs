@@ -73,6 +73,14 @@ pub fn reprinted(ir: &[u8]) -> Result<Vec<u8>> {
     cached((flag, ir), || opt(flag, ir))
 }
 
+/// The object file that llc makes of the module `ir`.
+pub fn llc(level: u8, ir: &[u8]) -> Result<Vec<u8>> {
+    cached(("object", level, ir), || {
+        let llc = cmd!("llc-22", format!("-O{level}"), "-filetype=obj", "-relocation-model=pic");
+        stdout(&llc.stdin_bytes(ir)).context("llc-22 failed")
+    })
+}
+
 /// The cargo that started us, or else the one on the path.
 pub fn cargo() -> OsString {
     env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
