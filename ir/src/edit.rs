@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::function::{BlockData, Node};
+use crate::text::Role;
 use crate::{Block, Constant, Flags, Format, Function, Inst, Marks, Op, Range, Text, Type, Value};
 
 /// The sizes of a function's tables, to return to with [`Function::roll_back`].
@@ -114,6 +115,9 @@ impl Function {
     #[inline(always)]
     pub fn append(&mut self, block: Block, inst: Value) {
         self.link(inst, block, self.last_inst(block), None);
+        if self.source_map.is_some() {
+            self.touch_block(block);
+        }
     }
 
     /// Puts a new instruction just before `anchor`.
@@ -123,16 +127,39 @@ impl Function {
     pub fn insert_before(&mut self, anchor: Value, inst: Value) {
         let block = self.block_of(anchor).expect("the anchor is in a block");
         self.link(inst, block, self.prev_inst(anchor), Some(anchor));
-        self.changed = true;
+        self.touch_block(block);
     }
 
-    /// Takes an instruction out of its block for good. Its debug uses become poison, unless it
-    /// has been replaced.
+    /// Moves a modelled instruction other than a call to just before `anchor`, which dominates its
+    /// place. It keeps its name and attachments, but not its debug location in another block.
+    ///
+    /// # Panics
+    /// If `anchor` is in no block.
+    pub fn move_before(&mut self, anchor: Value, inst: Value) {
+        self.fix_attachments(inst, self.block_of(anchor) == self.block_of(inst));
+        if self.definition(inst).is_some()
+            && let Some(map) = &mut self.source_map
+        {
+            map.mentions[self.nodes[inst].mention as usize].role = Role::Moved;
+            self.heirs.push((inst, inst));
+        }
+        self.remove(inst);
+        self.insert_before(anchor, inst);
+    }
+
+    /// Takes an instruction out of its block for good. Unless it has been replaced, its debug uses
+    /// are described by its operands, or become poison.
     pub fn remove(&mut self, inst: Value) {
         if let Some(block) = self.nodes[inst].block.take() {
             self.join(block, self.prev_inst(inst), self.next_inst(inst));
-            self.changed = true;
+            self.touch_block(block);
         }
+    }
+
+    #[inline]
+    fn touch_block(&mut self, block: Block) {
+        self.add_marks(self.label(block), Marks::EDITED);
+        self.changed = true;
     }
 
     /// Makes every use of `old`, debug uses included, mean `new`, which has the same type.
@@ -141,6 +168,7 @@ impl Function {
     pub fn replace(&mut self, old: Value, new: Value) {
         debug_assert!(self.resolve(new) != old, "a value cannot replace itself");
         self.nodes[old].alias = new.into();
+        self.has_replaced_constants |= self.op(old) == Op::Const;
         self.changed = true;
     }
 
@@ -194,22 +222,23 @@ impl Function {
         self.nodes.keys().for_each(|value| self.resolve_operands(value));
     }
 
-    /// Says that the new instruction `heir` stands for `ancestor`. It is printed with the
-    /// ancestor's debug location, and the last heir of a removed ancestor takes its name.
+    /// Says that the new instruction `heir` stands for `ancestor`. It is printed with the debug
+    /// location of its first ancestor, and the last heir of a removed ancestor takes its name.
     pub fn inherit(&mut self, heir: Value, ancestor: Value) {
-        if self.definition(heir).is_none() && self.heirs.last() != Some(&(heir, ancestor)) {
-            self.nodes[heir].mention = self.nodes[ancestor].mention;
+        if self.written_at(heir).is_none() && self.heirs.last() != Some(&(heir, ancestor)) {
+            if self.nodes[heir].mention().is_none() {
+                self.nodes[heir].mention = self.nodes[ancestor].mention;
+            }
             self.heirs.push((heir, ancestor));
         }
     }
 
     pub(crate) fn touch(&mut self, inst: Value) -> &mut Node {
-        let node = &mut self.nodes[inst];
-        if node.block.is_some() {
-            node.inst.marks |= Marks::EDITED;
-            self.changed = true;
+        if let Some(block) = self.block_of(inst) {
+            self.add_marks(inst, Marks::EDITED);
+            self.touch_block(block);
         }
-        node
+        &mut self.nodes[inst]
     }
 
     /// Sets the flags of a modelled instruction other than a call.
@@ -237,6 +266,8 @@ impl Function {
     pub fn edit_to_match(&mut self, inst: Value, model: Value) {
         if self.op(inst) == Op::Store {
             self.adopt_attachments(inst, model);
+            // It takes on the stores that the model stands for.
+            self.nodes[model].alias = inst.into();
         }
         let Node { first, count, inst: Inst { detail, .. }, .. } = self.nodes[model];
         let node = self.touch(inst);

@@ -7,6 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::attachments::Attachments;
+use crate::debug::DebugNotes;
 use crate::text::SourceMap;
 use crate::{Attributes, Constant, DataLayout, Detail, Dialect, Effects, Flags, Format, Inst, Int};
 use crate::{Marks, Op, Range, Scalar, Text, Type, TypePool};
@@ -84,8 +85,10 @@ pub struct Function {
     /// Whether anything has been replaced, removed or edited since the function was made.
     pub(crate) changed: bool,
     pub(crate) may_hold_casts: bool,
+    pub(crate) has_replaced_constants: bool,
     pub(crate) source_map: Option<SourceMap>,
     pub(crate) attached: Attachments,
+    pub(crate) debug: DebugNotes,
     /// The compound types.
     pub types: TypePool,
     /// The target's layout; `None` if there is a target but its layout is not known.
@@ -114,7 +117,9 @@ impl Function {
             heirs: Vec::new(),
             changed: false,
             may_hold_casts: false,
+            has_replaced_constants: false,
             source_map: None,
+            debug: DebugNotes::default(),
             attached: Attachments::default(),
             types: TypePool::default(),
             layout: Some(Arc::default()),
@@ -138,6 +143,7 @@ impl Function {
         self.bytes.clear();
         self.heirs.clear();
         self.attached.clear();
+        (self.debug, self.has_replaced_constants) = Default::default();
         if !self.ranges.is_empty() {
             self.ranges = FxHashMap::default();
         }
@@ -227,6 +233,19 @@ impl Function {
     #[inline]
     pub fn block_of(&self, inst: Value) -> Option<Block> {
         self.nodes[inst].block.expand()
+    }
+
+    /// Whether a value is an instruction that is in no block.
+    #[inline]
+    pub(crate) fn is_gone(&self, value: Value) -> bool {
+        let node = &self.nodes[value];
+        node.block.is_none() & node.inst.op.is_inst()
+    }
+
+    /// Whether an instruction of a block has been added, removed or edited.
+    #[inline]
+    pub(crate) fn is_touched(&self, block: Block) -> bool {
+        self.marks(self.label(block)).contains(Marks::EDITED)
     }
 
     /// Whether an instruction is in a block, or has been. A removed one keeps its neighbours.

@@ -10,6 +10,7 @@ mod builder;
 mod cfg;
 mod compound;
 mod constant;
+mod debug;
 mod dialect;
 mod edit;
 pub mod eval;

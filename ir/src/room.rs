@@ -24,6 +24,8 @@ impl Function {
         self.constant_casts.reserve_exact(self.constant_casts.len());
         self.element_types.reserve_exact(room / 2);
         self.heirs.reserve_exact(2 * room);
+        self.attached.make_room();
+        self.debug.make_room(room / 2);
     }
 }
 
@@ -50,6 +52,7 @@ impl Clone for Function {
             bytes: self.bytes.clone(),
             source_map: self.source_map.clone(),
             attached: self.attached.clone(),
+            debug: self.debug.clone(),
             types: self.types.clone(),
             layout: self.layout.clone(),
             attributes: self.attributes.clone(),

@@ -13,7 +13,7 @@ fn assert_explains(chain: &str, phrases: &[&str]) -> String {
 
 #[test]
 fn a_fold_comes_with_its_rule() {
-    let fold = "folds to\n  %1 = zext i8 %x to i32\n  ret i32 %1\nby cast-pair: ";
+    let fold = "folds to\n  %2 = zext i8 %x to i32\n  ret i32 %2\nby cast-pair: ";
     assert!(!assert_explains("i8 zext i16 sext i32", &[fold]).contains("wrong"));
     assert_explains("i8 zext to i16 sext to i32", &[fold]);
     assert_explains("i16 sitofp float fptosi i16", &["folds to\n  ret i16 %x\n"]);

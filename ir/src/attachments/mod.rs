@@ -33,7 +33,7 @@ struct Written {
 }
 
 /// Indices of written attachments.
-type List = SmallVec<[u32; 4]>;
+type List = SmallVec<[u32; 8]>;
 
 /// The attachments of one function.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +51,10 @@ impl Attachments {
     pub fn push(&mut self, kind: Kind, name: Span, node: Span) {
         self.has_weighty |= matches!(kind.weight(), Weight::Loosening | Weight::Binding);
         self.written.push(Written { name, node, kind, heir: None.into() });
+    }
+
+    pub fn make_room(&mut self) {
+        self.carried.reserve(2 * self.written.len());
     }
 
     pub fn clear(&mut self) {
@@ -238,6 +242,15 @@ impl Function {
             self.set_range(load, range);
         }
         self.add_marks(load, marks);
+    }
+
+    /// Lets an instruction keep its attachments when it leaves its place in the text.
+    pub(crate) fn fix_attachments(&mut self, inst: Value, keeps_location: bool) {
+        if !self.attached.written.is_empty() {
+            let mut list = self.attachment_list(inst);
+            list.retain(|index| keeps_location || self.attached.at(*index).kind != Kind::Dbg);
+            self.attached.carried.insert(inst, list);
+        }
     }
 
     /// Gives a store that is edited to match `model` the attachments that hold for that.

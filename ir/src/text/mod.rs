@@ -49,7 +49,7 @@ pub use outline::Outline;
 pub use print::{Namer, Output, Piece, module_text};
 pub use reader::Reader;
 pub use source::{Location, Source, Span};
-pub(crate) use source_map::SourceMap;
+pub(crate) use source_map::{Role, SourceMap};
 
 // What the command needs to spread one text over threads, time it and correct its arguments.
 // None of it is part of the library's interface.

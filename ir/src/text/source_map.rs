@@ -6,7 +6,7 @@ use super::intrinsics::OddIntrinsics;
 use super::lexer::Lexer;
 use super::name::Name;
 use super::{Source, Span};
-use crate::{Function, Value};
+use crate::{Block, Function, Value};
 
 /// The number of a value that has a name, or no result.
 pub(crate) const NO_NUMBER: u32 = u32::MAX;
@@ -20,6 +20,8 @@ pub(crate) enum Role {
     Label,
     /// A whole instruction, from its name to its last attachment.
     Inst,
+    /// Where an instruction stood that has been moved.
+    Moved,
     /// A debug record or a call to `llvm.dbg.*`; its value means nothing.
     Debug,
     /// A constant that has parts, or a switch case.
@@ -105,10 +107,24 @@ impl Function {
         Some(self.source_map.as_ref()?.mentions[self.nodes[value].mention()?].span)
     }
 
-    /// The mention that defines a value that is in the text.
+    /// The mention that defined a value when the text was read.
+    #[inline]
+    pub(crate) fn written_at(&self, value: Value) -> Option<&Mention> {
+        let mention = self.source_map.as_ref()?.mentions.get(self.nodes[value].mention as usize)?;
+        ({ mention.value } == value).then_some(mention)
+    }
+
+    /// The mention that defines a value that is in the text, and has not been moved from there.
     #[inline]
     pub(crate) fn definition(&self, value: Value) -> Option<&Mention> {
-        let mention = &self.source_map.as_ref()?.mentions[self.nodes[value].mention()?];
-        ({ mention.value } == value).then_some(mention)
+        self.written_at(value).filter(|mention| mention.role != Role::Moved)
+    }
+
+    /// The indices of the mentions from a block's label up to the next block's, or to the end.
+    #[inline]
+    pub(crate) fn mentions_of(&self, block: Block) -> std::ops::Range<usize> {
+        let end = self.source_map.as_ref().map_or(0, |map| map.mentions.len());
+        let start = |block| self.nodes[self.blocks.get(block)?.label].mention();
+        start(block).unwrap_or(end)..start(Block::from_u32(block.as_u32() + 1)).unwrap_or(end)
     }
 }

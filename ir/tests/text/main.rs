@@ -2,9 +2,11 @@
 
 mod attachments;
 mod attributes;
+mod debug;
 mod errors;
 mod facts;
 mod llvm23;
+mod numbers;
 mod splicing;
 mod structure;
 

@@ -8,7 +8,7 @@ use super::{named, parse};
 
 /// The text after an edit of its first function, which must still be valid.
 #[track_caller]
-fn edited(text: &str, edit: impl FnOnce(&mut Function)) -> String {
+pub fn edited(text: &str, edit: impl FnOnce(&mut Function)) -> String {
     let mut module = parse(text);
     edit(&mut module.functions_and_initializers_mut()[0]);
     let printed = module.to_string();
@@ -16,17 +16,17 @@ fn edited(text: &str, edit: impl FnOnce(&mut Function)) -> String {
     printed
 }
 
-fn remove(f: &mut Function, name: &str) {
+pub fn remove(f: &mut Function, name: &str) {
     f.remove(named(f, name));
 }
 
-fn replace(f: &mut Function, old: Value, new: Value) {
+pub fn replace(f: &mut Function, old: Value, new: Value) {
     f.replace(old, new);
     f.remove(old);
 }
 
 /// Places a new instruction at `anchor`, for which it stands.
-fn place(f: &mut Function, anchor: Value, op: Op, ty: Type, operands: &[Value]) -> Value {
+pub fn place(f: &mut Function, anchor: Value, op: Op, ty: Type, operands: &[Value]) -> Value {
     let new = f.add_inst(Inst::new(op, ty), operands);
     f.insert_before(anchor, new);
     f.inherit(new, anchor);
@@ -204,37 +204,6 @@ fn a_label_that_starts_with_a_digit_is_quoted_where_it_is_used() {
         f.set_operands(branch, &[f.operands(branch)[1]]);
     });
     assert_eq!(printed, r#"define void @f() { br label %"1a" 1a: ret void }"#);
-}
-
-#[test]
-fn debug_uses_follow_a_replacement_or_become_poison() {
-    let text = |a, b, definitions| {
-        format!(
-            "define void @f(i8 %x) {{{definitions}
-               #dbg_value(!DIArgList(i8 {a}, i8 {b}), !0, !DIExpression(), !1)
-               call void @llvm.dbg.value(metadata i8 {b}, metadata !0, metadata !DIExpression())
-               ret void
-             }}"
-        )
-    };
-    let printed = edited(&text("%a", "%b", "\n%a = freeze i8 %x\n%b = freeze i8 %x"), |f| {
-        assert_eq!(f.all_insts().count(), 3);
-        replace(f, named(f, "%a"), named(f, "%x"));
-        remove(f, "%b");
-    });
-    assert_eq!(printed, text("%x", "poison", ""));
-}
-
-#[test]
-fn a_new_phi_goes_before_debug_records_and_other_instructions_after() {
-    let text = "define void @f(i8 %x) {\ne: br label %b\nb:\n #dbg_label(!0, !1)\n %a = freeze i8 %x\n ret void\n}";
-    let printed = edited(text, |f| {
-        let (x, a, entry) = (named(f, "%x"), named(f, "%a"), named(f, "%e"));
-        place(f, a, Op::Phi, Type::I8, &[x, entry]);
-        place(f, a, Op::Freeze, Type::I8, &[x]);
-    });
-    let expected = " %0 = phi i8 [ %x, %e ]\n #dbg_label(!0, !1)\n %1 = freeze i8 %x\n";
-    assert_eq!(printed, text.replace(" #dbg_label(!0, !1)\n", expected));
 }
 
 #[test]

@@ -105,6 +105,7 @@ impl Parser<'_, '_> {
 
     #[inline]
     fn wrapped_value(&mut self) -> Parsed {
+        self.function.debug.is_wanted = true;
         let ty = self.ty()?;
         if self.lex.peek() == b'%' { self.local(ty).map(drop) } else { self.skip_constant(ty) }
     }

@@ -3,6 +3,7 @@
 mod assembly;
 mod body;
 mod calls;
+mod debug;
 mod namer;
 mod numbering;
 mod output;

@@ -6,7 +6,8 @@ use crate::{Function, Type, Value};
 
 /// Spells the values of one function, removed and new ones included.
 ///
-/// A value keeps the name or number that it has in the text; new ones get higher numbers.
+/// A value keeps the name or number that it has in the text. New ones are named as in the output
+/// if that keeps the numbers, as it does from LLVM 19 on, and otherwise get higher numbers.
 #[derive(Debug)]
 pub struct Namer<'f> {
     function: &'f Function,
@@ -16,7 +17,7 @@ pub struct Namer<'f> {
 impl Function {
     /// Names the values, which takes one pass over them.
     pub fn namer(&self) -> Namer<'_> {
-        Namer { function: self, numbering: Numbering::as_written(self) }
+        Namer { function: self, numbering: Numbering::for_messages(self) }
     }
 }
 

@@ -98,6 +98,11 @@ impl<'s> Splicer<'s> {
             .then(|| &before[last.map_or(0, |last| last + 1)..])
     }
 
+    /// Whether the last line of the new text is just these blanks.
+    fn is_indented(&self, indent: &[u8]) -> bool {
+        matches!(self.piece.text.strip_suffix(indent), Some([.., b'\n' | b'\r']))
+    }
+
     /// Drops a statement, with its line if it is alone there.
     pub(super) fn delete(&mut self, span: Span) {
         let after = &self.text[span.end as usize..self.piece.span.end as usize];
@@ -109,6 +114,11 @@ impl<'s> Splicer<'s> {
         };
         let (start, end) = (span.start as usize, span.end as usize + blanks);
         match self.indent(span.start) {
+            // A statement has been put before it, which has taken the indent and given another.
+            Some(indent) if line_break > 0 && self.cursor == start && self.is_indented(indent) => {
+                let text = self.cut(Span::new(start, end + line_break));
+                text.truncate(text.len() - indent.len());
+            }
             Some(indent) if line_break > 0 => {
                 self.cut(Span::new((start - indent.len()).max(self.cursor), end + line_break));
             }

@@ -82,7 +82,8 @@ fn write_definition(out: &mut Vec<u8>, function: &Function) {
     for (index, block) in function.blocks().enumerate() {
         if index > 0 {
             writer.str("\n");
-            write_number(writer.out, numbering.number(function.label(block)));
+            let number = numbering.number(function, function.label(block));
+            write_number(writer.out, number.expect("a built block has no name"));
             writer.str(":\n");
         }
         for inst in function.insts(block) {

@@ -1,6 +1,6 @@
 //! Values and instructions, printed from structure.
 
-use super::numbering::{ABSENT, Numbering};
+use super::numbering::{FRESH, Numbering, Spelling};
 use super::spell::{put, write_number, write_string, write_symbol};
 use crate::text::Span;
 use crate::text::lexer::Lexer;
@@ -31,7 +31,8 @@ impl<'w> Writer<'w> {
 
     /// Appends what a use of `value` now means. Only a debug use can be of a value that is gone.
     pub fn value(&mut self, value: Value) {
-        let value = if self.numbering.is_as_written { value } else { self.function.resolve(value) };
+        let value =
+            if self.numbering.is_for_messages { value } else { self.function.resolve(value) };
         match self.function.constant(value) {
             Some(constant) => self.constant(value, constant),
             None => self.name(value),
@@ -40,22 +41,35 @@ impl<'w> Writer<'w> {
 
     /// Appends `%name`.
     pub fn name(&mut self, value: Value) {
-        match self.numbering.number(value) {
-            ABSENT => self.str("poison"),
-            NO_NUMBER => {
-                let Some(mention) = self.function.definition(self.numbering.namesake(value)) else {
-                    return self.str("void");
-                };
-                if mention.role == Role::Label {
-                    return self.label(mention.span);
+        if !self.numbering.is_for_messages && self.function.is_gone(value) {
+            return self.str("poison");
+        }
+        let (prefix, number) = match self.numbering.spelling(value) {
+            Spelling::Number(number) => ("", number),
+            Spelling::Fresh(number) => (FRESH, number),
+            _ => match self.namesake(value) {
+                None => return self.str("void"),
+                Some(mention) if mention.number != NO_NUMBER => ("", mention.number),
+                Some(mention) if mention.role == Role::Label => return self.label(mention.span),
+                Some(mention) => {
+                    let span = Lexer::new(self.source(), mention.span.start as usize).token_span();
+                    return self.out.extend_from_slice(&self.source()[span.range()]);
                 }
-                let span = Lexer::new(self.source(), mention.span.start as usize).token_span();
-                self.out.extend_from_slice(&self.source()[span.range()]);
+            },
+        };
+        self.out.push(b'%');
+        self.str(prefix);
+        write_number(self.out, number);
+    }
+
+    /// The definition in the text whose name or number a value has.
+    fn namesake(&self, value: Value) -> Option<&'w Mention> {
+        match self.numbering.spelling(value) {
+            Spelling::AsWritten => self.function.definition(value),
+            Spelling::Like(index) => {
+                self.function.source_map.as_ref()?.mentions.get(index as usize)
             }
-            number => {
-                self.out.push(b'%');
-                write_number(self.out, number);
-            }
+            _ => None,
         }
     }
 
@@ -101,18 +115,24 @@ impl<'w> Writer<'w> {
                 self.str(")");
             }
             Constant::Carried(text) => match function.nodes[value].mention() {
-                Some(mention) => self.copy(mention),
+                Some(mention) => self.copy_whole(mention),
                 None => self.out.extend_from_slice(function.text(text)),
             },
         }
     }
 
     /// Appends the text of a carried constant or instruction, with its operands as they now are.
-    fn copy(&mut self, index: usize) {
+    fn copy_whole(&mut self, index: usize) {
+        if let Some(map) = &self.function.source_map {
+            self.copy(index, map.mentions[index].span);
+        }
+    }
+
+    /// Appends a stretch of the mention at `index` likewise.
+    pub fn copy(&mut self, index: usize, mut rest: Span) {
         let Some(map) = &self.function.source_map else { return };
-        let mut rest = map.mentions[index].span;
         for inner in &map.inside(index) {
-            if inner.span.start >= rest.start && self.is_stale(inner) {
+            if (rest.start..rest.end).contains(&{ inner.span.start }) && self.is_stale(inner) {
                 self.out.extend_from_slice(
                     &self.source()[rest.start as usize..inner.span.start as usize],
                 );
@@ -126,10 +146,14 @@ impl<'w> Writer<'w> {
     /// Whether a name or a constant has to be written anew.
     #[inline]
     pub fn is_stale(&self, mention: &Mention) -> bool {
-        let is_replaced =
-            || self.function.nodes.get(mention.value).is_some_and(|node| node.alias.is_some());
-        mention.role == Role::Name && self.numbering.number(mention.value) != mention.number
-            || is_replaced()
+        let Some(node) = self.function.nodes.get(mention.value) else { return false };
+        if mention.role != Role::Name {
+            return node.alias.is_some();
+        }
+        // An heir that has taken over a name is spelt just as its ancestor was.
+        let now = self.function.resolve(mention.value);
+        self.function.is_gone(now)
+            || self.namesake(now).is_none_or(|namesake| { namesake.value } != { mention.value })
     }
 
     /// Appends what stands for a stale mention, apart from the tokens on either side.
@@ -206,7 +230,7 @@ impl<'w> Writer<'w> {
             && self.function.definition(value).is_some()
             && !inst.marks.contains(Marks::EDITED)
         {
-            return self.copy(mention);
+            return self.copy_whole(mention);
         }
         if inst.ty != Type::VOID {
             self.name(value);

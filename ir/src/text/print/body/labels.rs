@@ -3,9 +3,9 @@
 use super::Body;
 use crate::text::Span;
 use crate::text::lexer::Lexer;
-use crate::text::print::numbering::renumbered;
+use crate::text::print::numbering::{Spelling, renumbered};
 use crate::text::print::spell::write_number;
-use crate::text::source_map::{Mention, NO_NUMBER, Role};
+use crate::text::source_map::{Mention, Role};
 use crate::{Marks, Op, Value};
 
 const PREDS: &[u8] = b"; preds = ";
@@ -28,19 +28,19 @@ impl<'b> Body<'b, '_> {
 
     pub(super) fn find_rewired(&mut self) {
         let function = self.function;
-        for block in function.blocks() {
+        for block in function.blocks().filter(|&block| function.is_touched(block)) {
             let Some(last) = function.last_inst(block) else { continue };
             if function.definition(last).is_some() && !function.marks(last).contains(Marks::EDITED)
             {
                 continue;
             }
-            let label =
-                function.nodes[function.label(block)].mention().unwrap_or(self.map.mentions.len());
             let is_end = |mention: &&Mention| {
                 mention.role == Role::Inst && function.op(mention.value).is_terminator()
             };
-            if let Some(written) =
-                self.map.mentions[label..].iter().find(is_end).map(|end| end.span)
+            if let Some(written) = self.map.mentions[function.mentions_of(block)]
+                .iter()
+                .rfind(is_end)
+                .map(|end| end.span)
                 && !self.targets(last).eq(self.written_targets(written))
             {
                 self.rewired.extend(self.targets(last).chain(self.written_targets(written)));
@@ -54,9 +54,21 @@ impl<'b> Body<'b, '_> {
             .function
             .labelled_block(mention.value)
             .and_then(|block| self.function.first_inst(block));
-        let (text, span, number) =
-            (self.splicer.text, mention.span, self.numbering.number(mention.value));
-        if span.start == span.end {
+        let (text, span) = (self.splicer.text, mention.span);
+        let is_written = span.start < span.end;
+        let number = match self.numbering.spelling(mention.value) {
+            Spelling::Number(number) => is_written.then_some(number),
+            _ if self.ends_a_gap(mention) && !(is_written && text[span.start as usize] != b'"') => {
+                Some(mention.number)
+            }
+            _ => None,
+        };
+        if !is_written {
+            if let Some(number) = number {
+                self.start_statement(span);
+                write_number(self.writer().out, number);
+                self.writer().str(": ");
+            }
             return;
         }
         let (colon, end) = (span.end as usize - 1, span.end as usize);
@@ -64,7 +76,7 @@ impl<'b> Body<'b, '_> {
         let has_preds = text[comment..].starts_with(PREDS);
         let is_stale =
             has_preds && !self.rewired.is_empty() && self.rewired.contains(&{ mention.value });
-        if number != mention.number && number != NO_NUMBER {
+        if let Some(number) = number {
             let out = self.splicer.cut(span);
             let start = out.len();
             write_number(out, number);

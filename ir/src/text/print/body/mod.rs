@@ -1,10 +1,12 @@
 //! Splices the changes of one function into its text.
 
+mod debug;
 mod labels;
 
 use rustc_hash::FxHashSet;
 
-use super::numbering::{ABSENT, Numbering};
+use super::debug::{Plan, Statement};
+use super::numbering::{Numbering, Spelling};
 use super::spell::write_number;
 use super::splicer::Splicer;
 use super::writer::Writer;
@@ -12,9 +14,10 @@ use crate::attachments::Kind;
 use crate::text::lexer::Lexer;
 use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
 use crate::text::{SourceMap, Span};
-use crate::{Function, Marks, Op, Value};
+use crate::{Function, Marks, Value};
 
 /// A walk over a changed function's mentions and its instructions, which are in the same order.
+/// Where numbers are kept, it passes over the blocks in which only uses can have changed.
 pub(super) struct Body<'b, 's> {
     splicer: &'b mut Splicer<'s>,
     function: &'b Function,
@@ -30,6 +33,11 @@ pub(super) struct Body<'b, 's> {
     pending: Option<Value>,
     /// The labels of the blocks that have gained or lost an edge.
     rewired: FxHashSet<Value>,
+    /// Whether a number has been dropped since the last one that stays.
+    is_after_gap: bool,
+    plan: Plan,
+    /// The debug records that go after the phis of this block.
+    owed: Vec<Statement>,
 }
 
 impl<'b, 's> Body<'b, 's> {
@@ -49,28 +57,66 @@ impl<'b, 's> Body<'b, 's> {
             uses: &map.uses,
             pending: None,
             rewired: FxHashSet::default(),
+            is_after_gap: false,
+            plan: Plan::new(function, map, numbering),
+            owed: Vec::new(),
         }
     }
 
     pub fn print(mut self) {
+        let (function, end) = (self.function, self.map.mentions.len());
         self.find_rewired();
-        let mentions = &self.map.mentions[..];
-        while let Some(mention) = mentions.get(self.index) {
-            self.index += 1;
-            self.uses_before(mention.span.start);
-            match mention.role {
-                Role::Name => self.parameter(mention),
-                Role::Inst => self.inst(mention),
-                Role::Label => self.label(mention),
-                Role::Constant | Role::BareConstant => self.replace(mention),
-                Role::Debug => self.debug(mention),
-                Role::Directive => {
-                    self.splicer.directive(mention.span);
-                    self.skip_inside(mention);
-                }
+        let is_all_due = !function.keeps_numbers()
+            || function.has_replaced_constants
+            || !self.rewired.is_empty()
+            || !self.plan.added.is_empty();
+        self.walk_to(
+            function.blocks().next().map_or(end, |entry| function.mentions_of(entry).start),
+        );
+        for block in function.blocks() {
+            let mentions = function.mentions_of(block);
+            // Directives follow the last block.
+            if is_all_due
+                || function.is_touched(block)
+                || self.is_after_gap
+                || mentions.end == end
+                || self.plan.rewritten.last().is_some_and(|&(index, _)| index < mentions.end)
+            {
+                self.index = mentions.start;
+                self.walk_to(mentions.end);
             }
         }
         self.uses_before(self.map.span.end);
+        self.splicer.piece.declarations.extend(self.plan.declaration);
+    }
+
+    fn walk_to(&mut self, end: usize) {
+        let mentions = &self.map.mentions[..end];
+        while let Some(mention) = mentions.get(self.index) {
+            self.index += 1;
+            self.uses_before(mention.span.start);
+            if !self.plan.added.is_empty() || !self.owed.is_empty() {
+                self.statement_with_records(mention);
+            } else {
+                self.statement(mention);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn statement(&mut self, mention: &Mention) {
+        match mention.role {
+            Role::Name => self.parameter(mention),
+            Role::Inst => self.inst(mention),
+            Role::Moved => self.removed(mention),
+            Role::Label => self.label(mention),
+            Role::Constant | Role::BareConstant => self.replace(mention),
+            Role::Debug => self.debug(mention),
+            Role::Directive => {
+                self.splicer.directive(mention.span);
+                self.skip_inside(mention);
+            }
+        }
     }
 
     fn writer(&mut self) -> Writer<'_> {
@@ -90,15 +136,19 @@ impl<'b, 's> Body<'b, 's> {
 
     #[inline(always)]
     fn uses_before(&mut self, end: u32) {
+        let (function, numbering) = (self.function, self.numbering);
         while let [next, rest @ ..] = self.uses
             && next.start < end
         {
             self.uses = rest;
-            let number = self.numbering.number(next.value);
-            if number == ABSENT || self.function.nodes[next.value].alias.is_some() {
-                self.replace(&next.mention(self.splicer.text));
-            } else if (self.numbering.first_moved..ABSENT).contains(&number) {
-                self.renumber(next.start as usize + 1, number);
+            let is_same =
+                function.nodes[next.value].alias.is_none() & !function.is_gone(next.value);
+            match numbering.spelling(next.value) {
+                Spelling::AsWritten if is_same => {}
+                Spelling::Number(number) if is_same => {
+                    self.renumber(next.start as usize + 1, number)
+                }
+                _ => self.replace(&next.mention(self.splicer.text)),
             }
         }
     }
@@ -113,13 +163,34 @@ impl<'b, 's> Body<'b, 's> {
     }
 
     fn parameter(&mut self, mention: &Mention) {
-        let number = self.numbering.number(mention.value);
-        if number == ABSENT || self.function.nodes[mention.value].alias.is_some() {
-            self.replace(mention);
-        } else if number != NO_NUMBER && mention.span.start < mention.span.end {
+        if let Some(number) = self.numbering.number(self.function, mention.value)
+            && mention.span.start < mention.span.end
+        {
             // Even if it has not moved: LLVM miscounts the parameters after a `%""`.
             let digits = Span { start: mention.span.start + 1, ..mention.span };
             write_number(self.splicer.cut(digits), number);
+        }
+    }
+
+    /// Whether the number of a definition that stays no longer goes without saying.
+    #[inline(always)]
+    fn ends_a_gap(&mut self, mention: &Mention) -> bool {
+        let ends = self.is_after_gap && mention.number != NO_NUMBER;
+        self.is_after_gap &= !ends;
+        ends
+    }
+
+    /// Writes the number of an instruction that has none written, or `%""`.
+    #[inline(never)]
+    fn state_number(&mut self, mention: &Mention) {
+        let lexer = Lexer::new(self.splicer.text, mention.span.start as usize);
+        if lexer.peek() != b'%' {
+            self.start_statement(Span::new(lexer.pos, lexer.pos));
+            self.writer().name(mention.value);
+            self.writer().str(" = ");
+        } else if !lexer.second().is_ascii_digit() {
+            self.splicer.cut(lexer.token_span());
+            self.writer().name(mention.value);
         }
     }
 
@@ -144,23 +215,17 @@ impl<'b, 's> Body<'b, 's> {
             self.insert_before(mention, |_, _| true);
         }
         self.pending = node.next.expand();
+        let ends_a_gap = self.ends_a_gap(mention);
         if node.inst.marks.contains(Marks::EDITED) {
-            return self.edited(mention);
-        }
-        let number = self.numbering.number(value);
-        if number != mention.number && self.splicer.text[start] == b'%' {
+            self.edited(mention);
+        } else if ends_a_gap {
+            self.state_number(mention);
+        } else if let Spelling::Number(number) = self.numbering.spelling(value)
+            && self.splicer.text[start] == b'%'
+        {
             // `%""` has no digits, and takes the next number by itself.
             self.renumber(start + 1, number);
         }
-    }
-
-    /// New instructions go after debug information, except among the phis or just after them.
-    fn debug(&mut self, mention: &Mention) {
-        self.insert_before(mention, |function, new| {
-            function.op(new) == Op::Phi
-                || function.span(new).is_some_and(|span| span < { mention.span })
-                    && !function.op(new).is_terminator()
-        });
     }
 
     /// New instructions take the place of a removed one that they stand for.
@@ -172,6 +237,7 @@ impl<'b, 's> Body<'b, 's> {
                 || function.span(new).is_some_and(|span| span <= { mention.span })
                     && !function.op(new).is_terminator()
         };
+        self.is_after_gap |= mention.number != NO_NUMBER && self.function.keeps_numbers();
         let mut is_first = true;
         while let Some(new) = self.take_new(belongs) {
             let separator = self.separator(mention);
@@ -201,11 +267,16 @@ impl<'b, 's> Body<'b, 's> {
     #[inline(never)]
     fn insert_before(&mut self, mention: &Mention, belongs: impl Fn(&Function, Value) -> bool) {
         while let Some(new) = self.take_new(&belongs) {
-            let separator = self.separator(mention);
-            self.start_statement(Span { end: mention.span.start, ..mention.span });
-            self.new_inst(new, &separator);
-            self.splicer.piece.text.extend_from_slice(&separator);
+            self.insert_line(mention, |body, separator| body.new_inst(new, separator));
         }
+    }
+
+    /// Writes a statement before a mention, on a line of its own if that has one.
+    fn insert_line(&mut self, mention: &Mention, write: impl FnOnce(&mut Self, &[u8])) {
+        let separator = self.separator(mention);
+        self.start_statement(Span { end: mention.span.start, ..mention.span });
+        write(self, &separator);
+        self.splicer.piece.text.extend_from_slice(&separator);
     }
 
     /// What goes between statements that are written at a mention.
