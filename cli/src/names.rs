@@ -1,6 +1,7 @@
-//! Reads types, casts, rules and groups from arguments, and offers the nearest name for a typo.
+//! Reads types, casts, rules, groups and times from arguments, and offers the nearest name for a typo.
 
 use std::ffi::OsStr;
+use std::time::Duration;
 
 use castopt_ir::text::{nearest, nearest_type};
 use castopt_ir::{FloatFormat, Type};
@@ -93,4 +94,10 @@ fn scalar_type(text: &str) -> Result<Type, String> {
 fn number(text: &str, what: &str, low: u32, high: u32) -> Result<u32, String> {
     let number = text.parse().ok().filter(|number| (low..=high).contains(number));
     number.ok_or_else(|| format!("expected {what} from {low} to {high}, not `{text}`"))
+}
+
+/// A time limit.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("expected a positive number")
 }

@@ -25,6 +25,7 @@ mod matcher;
 mod numeric;
 mod options;
 mod pattern;
+pub mod process;
 mod regex;
 mod runner;
 mod source;

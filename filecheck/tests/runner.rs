@@ -17,7 +17,11 @@ fn run(test: &str) -> Outcome {
     let path = folder.path().join("a test.ir");
     fs::write(&path, test).unwrap();
     fs::write(folder.path().join("other"), "other text\n").unwrap();
-    Runner::new("cat").run(&path)
+    let mut runner = Runner::new("cat");
+    runner.features = ["asserts", "target=x86_64-linux"].map(String::from).into();
+    runner.substitutions =
+        vec![("%say".into(), "false".into()), ("%say_it".into(), "echo it".into())];
+    runner.run(&path)
 }
 
 #[track_caller]
@@ -66,10 +70,15 @@ fn a_failure_names_its_run_line() {
 fn a_malformed_test_fails_even_if_expected_to() {
     for (line, problem) in [
         ("", "has no RUN line"),
-        ("; RUN: not opt %s", "unknown command `opt`"),
+        ("; RUN: not absent %s", "unknown command `absent`"),
         ("; RUN: castopt %s |", "a command is missing"),
-        ("; RUN:", "a command is missing"),
+        ("; RUN:", "has no RUN line"),
         ("; RUN: castopt %s \\", "no RUN line follows"),
+        ("; RUN: castopt %s\n; REQUIRES: a b", "expected `&&`"),
+        ("; RUN: castopt %s\n; UNSUPPORTED: (a", "never closed"),
+        ("; RUN: %if a %{ true", "has no `%}`"),
+        ("; RUN: true\n; REDEFINE: %{a} = b", "needs a `DEFINE:`"),
+        ("; RUN: count two", "takes one number"),
         ("; RUN: castopt '%s", "never closed"),
         ("; RUN: castopt %s >", "`>` needs a file"),
         ("; RUN: not FileCheck %s -check-perfix=A", "'--check-prefix'"),
@@ -139,4 +148,61 @@ fn tests_are_found_by_their_extension() {
     assert_eq!(find_tests(&root.join("a/notes.txt")).unwrap(), [root.join("a/notes.txt")]);
     assert!(find_tests(&root.join("empty")).is_err());
     assert!(find_tests(&root.join("missing")).is_err());
+}
+
+#[test]
+fn other_programs_run_with_lits_forms() {
+    for (lines, printed) in [
+        ("RUN: echo a b | tr a c | sed -e 's/b/d/'", "c d"),
+        ("RUN: seq 100000 | grep 7 | tail -n 2 | count 2 && echo yes", "yes"),
+        ("RUN: echo | not count 2 2>&1", "expected 2 lines, found 1"),
+        ("RUN: not --crash sh -c 'echo boom; kill -ABRT $$'", "boom"),
+        ("RUN: ! false && : ignored && echo yes", "yes"),
+        ("RUN: export A=1 B=2\nRUN: env -u B C=3 sh -c 'echo $A$B$C'", "13"),
+        ("RUN: mkdir %t && cd %t\nRUN: echo 1 > a.x; echo 2 >& b.x\nRUN: cat *.x | xargs", "1 2"),
+        ("RUN: cat %S/oth?r", "other text"),
+        ("RUN: echo none.* 'o*'", "none.* o*"),
+        (
+            "RUN: basename %t | xargs echo %basename_t %{s:stem} %%s %x",
+            "a test.ir a test %s %x a test.ir.tmp",
+        ),
+        ("RUN:\nRUN: echo %(line) %(line+2) %(line - 1)", "2 4 1"),
+        ("RUN: %say_it", "it"),
+        (
+            "DEFINE: %{a} = x\nDEFINE: %{b} = echo \\\nDEFINE: %{a}\nREDEFINE: %{a} = y z\nRUN: %{b} %%{a}",
+            "y z %{a}",
+        ),
+        (
+            "RUN: %if a %{ false %}\nRUN: echo %if asserts %{%if a %{1%} %else %{2%}%} %else %{3%}",
+            "2",
+        ),
+    ] {
+        let test = format!("{lines} | FileCheck %s --match-full-lines\nCHECK: {printed}\n");
+        assert_eq!(run(&test), Outcome::Passed, "{lines}");
+    }
+    assert_fails("; RUN: not sh -c 'kill -ABRT $$'", &["sh crashed"]);
+    assert_fails("; RUN: not --crash false", &["did not crash"]);
+    assert_fails("; RUN: true | false | true", &["false exited with status 1"]);
+    assert_fails("; RUN: yes | head -n 1", &["yes crashed"]);
+    assert_eq!(run("; RUN: true\n; END.\n; RUN: false"), Outcome::Passed);
+}
+
+#[test]
+fn conditions_read_the_features() {
+    for (condition, holds) in [
+        ("asserts", true),
+        ("assert", false),
+        ("true && !other", true),
+        ("other && other || asserts", true),
+        ("other && (other || asserts)", false),
+        ("target=x86{{.*}}", true),
+        ("target={{arm|x86_64}}-{{.*}}", true),
+        ("target={{x86}}", false),
+    ] {
+        let verdicts = ["REQUIRES: asserts,", "UNSUPPORTED: other,", "XFAIL: other,"]
+            .map(|start| run(&format!("; RUN: false\n; {start} {condition}\n")))
+            .map(|outcome| matches!(outcome, Outcome::Failed(_)));
+        assert_eq!(verdicts, [holds, !holds, !holds], "{condition}");
+    }
+    assert_eq!(run("; RUN: absent '\n; REQUIRES: other"), Outcome::Unsupported);
 }

@@ -11,6 +11,7 @@ use super::functions::{Function, Part, block_label, parts};
 use super::names::Names;
 use crate::directive::{Directive, Kind};
 use crate::options::Options;
+use crate::runner::KEYWORDS;
 
 /// Adds directives of one prefix to a list of lines.
 pub struct Writer<'a> {
@@ -197,7 +198,7 @@ impl<'a> Speller<'a> {
     }
 }
 
-/// A pattern that matches `text`, and that is no RUN or XFAIL line.
+/// A pattern that matches `text`, and in which the runner finds no keyword.
 fn escape(text: &[u8]) -> Vec<u8> {
     let opens = |byte: &u8| b"{[".contains(byte);
     let mut pattern = Vec::with_capacity(text.len());
@@ -210,5 +211,12 @@ fn escape(text: &[u8]) -> Vec<u8> {
             pattern.extend(run);
         }
     }
-    pattern.replace("RUN:", "RUN{{:}}").replace("XFAIL:", "XFAIL{{:}}")
+    KEYWORDS.iter().fold(pattern, |pattern, keyword| {
+        let (word, mark) = keyword.split_at(keyword.len() - 1);
+        if pattern.contains_str(keyword) {
+            pattern.replace(keyword, [word, "{{", mark, "}}"].concat())
+        } else {
+            pattern
+        }
+    })
 }

@@ -1,17 +1,23 @@
 //! Runs the RUN lines of a test, with no shell.
 
+mod command;
 mod echo;
 mod execute;
+mod features;
 mod lint;
+mod macros;
 mod script;
 mod shell;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use walkdir::WalkDir;
 
 pub(crate) use execute::Recording;
+pub(crate) use script::KEYWORDS;
 
 use crate::bless;
 use crate::diagnostic::Diagnostic;
@@ -32,6 +38,8 @@ pub enum Outcome {
     },
     /// A RUN line failed, as the test's `XFAIL` said it would.
     FailedAsExpected,
+    /// The test was not run, by its `REQUIRES` or `UNSUPPORTED`.
+    Unsupported,
     /// The test failed or is malformed. The report has ANSI colours, like a [`Diagnostic`].
     Failed(String),
 }
@@ -89,12 +97,22 @@ pub type Save = dyn Fn(&Path, &[u8]) -> io::Result<()>;
 #[derive(Clone, Debug)]
 pub struct Runner {
     castopt: PathBuf,
+    /// What the conditions of `REQUIRES`, `UNSUPPORTED`, `XFAIL` and `%if` are about.
+    pub features: Vec<String>,
+    /// More names that RUN lines may use, each with its text.
+    pub substitutions: Vec<(String, String)>,
+    /// Where to look for programs, if not on this process's `PATH`.
+    pub search_path: Option<OsString>,
+    /// How long the programs of one test may take together.
+    pub time_limit: Duration,
 }
 
 impl Runner {
     /// A runner for which the command `castopt` is the program at this absolute path.
     pub fn new(castopt: impl Into<PathBuf>) -> Self {
-        Self { castopt: castopt.into() }
+        let (features, substitutions, search_path) = Default::default();
+        let time_limit = Duration::from_secs(60);
+        Self { castopt: castopt.into(), features, substitutions, search_path, time_limit }
     }
 
     /// Runs the test at `path`.
@@ -130,7 +148,10 @@ impl Runner {
         let saved = fs::read(path).map_err(unreadable)?;
         let source = Source::read(path.to_string_lossy(), &saved[..]).map_err(unreadable)?;
         let places = Places::new(path)?;
-        let script = Script::parse(&source, &places)?;
+        let script = Script::parse(&source, &places, self)?;
+        if script.is_unsupported {
+            return Ok(Outcome::Unsupported);
+        }
         lint::find_misspelling(&source.bytes, &script).map_err(|error| source.locate(error))?;
         action(Test { runner: self, saved: &saved, source: &source, places: &places, script })
     }

@@ -1,21 +1,28 @@
-//! Reads the RUN and XFAIL lines of a test into commands.
-
-use std::ffi::OsString;
-use std::path::PathBuf;
+//! Reads the lines of a test that are for the runner: `RUN:`, `REQUIRES:` and the like.
 
 use bstr::ByteSlice;
 
-use super::shell::{self, Places, Token};
+use super::command::{self, Pipeline, Program};
+use super::macros::{Macros, number_lines};
+use super::shell::{self, Places};
+use super::{Runner, features};
 use crate::diagnostic::{Diagnostic, Malformed, Parsed, malformed};
 use crate::directive::is_prefix_byte;
 use crate::invocation::Invocation;
 use crate::source::Source;
 
+/// The words that the runner acts on.
+pub const KEYWORDS: [&str; 7] =
+    ["RUN:", "REDEFINE:", "DEFINE:", "REQUIRES:", "UNSUPPORTED:", "XFAIL:", "END."];
+
 /// What a test asks to run.
+#[derive(Default)]
 pub struct Script<'a> {
     pub lines: Vec<RunLine<'a>>,
-    /// The line that says `XFAIL: *`.
+    /// The `XFAIL` line whose condition holds.
     pub expected_failure: Option<&'a [u8]>,
+    /// Whether the features rule the test out. Its commands are then not read.
+    pub is_unsupported: bool,
 }
 
 /// A RUN line, with its continuations.
@@ -25,70 +32,72 @@ pub struct RunLine<'a> {
     pub pipelines: Vec<Pipeline>,
 }
 
-pub struct Pipeline {
-    /// Whether what came before must have succeeded (`&&`) or failed (`||`) for this to run.
-    pub condition: Option<bool>,
-    pub commands: Vec<Command>,
-}
-
-pub struct Command {
-    /// Whether `not` makes it succeed by failing.
-    pub negated: bool,
-    pub program: Program,
-    pub redirections: Vec<Redirection>,
-}
-
-pub enum Program {
-    Castopt(Vec<OsString>),
-    FileCheck(Box<Invocation>),
-}
-
-/// Streams go by their descriptors: 1 for standard output, 2 for standard error.
-pub enum Redirection {
-    Read(PathBuf),
-    Write { stream: usize, path: PathBuf, append: bool },
-    Merge { stream: usize, into: usize },
+/// A keyword and what follows it, with its continuations.
+struct Statement<'a> {
+    keyword: &'static str,
+    place: &'a [u8],
+    text: String,
 }
 
 impl<'a> Script<'a> {
-    pub fn parse(source: &'a Source, places: &Places) -> Result<Self, Diagnostic> {
-        let script =
-            Self::parse_text(&source.bytes, places).map_err(|error| source.locate(error))?;
-        if script.lines.is_empty() {
+    pub fn parse(source: &'a Source, places: &Places, runner: &Runner) -> Result<Self, Diagnostic> {
+        let statements = statements(&source.bytes).map_err(|error| source.locate(error))?;
+        if statements.iter().all(|it| it.keyword != "RUN:" || it.text.trim().is_empty()) {
             let hint = "a test starts with a line such as `; RUN: castopt %s | FileCheck %s`";
             let error = Diagnostic::new(format!("{} has no RUN line", source.name), None);
             return Err(error.note(hint, None));
         }
+        let locate = |place, message| source.locate(Malformed { place, message });
+        let mut script = Self::default();
+        for statement in &statements {
+            let read = script.read_condition(statement, &runner.features);
+            read.map_err(|message| locate(statement.place, message))?;
+        }
+        if !script.is_unsupported {
+            let mut definitions = runner.substitutions.clone();
+            // So that `%llc` does not take the start of `%llc_dwarf`.
+            definitions.sort_by_key(|(name, _)| name.len());
+            let mut macros = Macros { definitions, features: &runner.features };
+            for statement in &statements {
+                let read = script.read_command(statement, &mut macros, places);
+                read.map_err(|message| locate(statement.place, message))?;
+            }
+        }
         Ok(script)
     }
 
-    fn parse_text(text: &'a [u8], places: &Places) -> Parsed<'a, Self> {
-        let mut script = Self { lines: Vec::new(), expected_failure: None };
-        let mut unfinished: Option<(&[u8], String)> = None;
-        for line in text.lines() {
-            if let Some(command) = after_keyword(line, "RUN:") {
-                let (place, mut joined) = unfinished.take().unwrap_or((command, String::new()));
-                joined += &command.to_str_lossy();
-                if let Some(start) = joined.strip_suffix('\\') {
-                    unfinished = Some((place, format!("{start} ")));
-                    continue;
-                }
-                let pipelines =
-                    shell::tokenize(&joined, places).and_then(|tokens| parse_pipelines(&tokens));
-                let pipelines = pipelines.map_err(|message| Malformed { place, message })?;
-                script.lines.push(RunLine { place, pipelines });
-            } else if let Some(conditions) = after_keyword(line, "XFAIL:") {
-                if conditions.split_str(",").any(|condition| condition.trim_ascii() == b"*") {
-                    script.expected_failure = Some(line);
-                }
-            } else if after_keyword(line, "; END.") == Some(b"") {
-                break;
+    fn read_condition(&mut self, statement: &Statement<'a>, on: &[String]) -> Result<(), String> {
+        let &Statement { keyword, place, ref text } = statement;
+        let conditions = text.split(',').map(str::trim).filter(|condition| !condition.is_empty());
+        for condition in conditions {
+            let holds = || features::holds(condition.as_bytes(), on);
+            match keyword {
+                "REQUIRES:" => self.is_unsupported |= !holds()?,
+                "UNSUPPORTED:" => self.is_unsupported |= holds()?,
+                "XFAIL:" if condition == "*" || holds()? => self.expected_failure = Some(place),
+                _ => {}
             }
         }
-        match unfinished {
-            Some((place, _)) => malformed(place, "this ends with `\\`, but no RUN line follows"),
-            None => Ok(script),
+        Ok(())
+    }
+
+    fn read_command(
+        &mut self,
+        &Statement { keyword, place, ref text }: &Statement<'a>,
+        macros: &mut Macros,
+        places: &Places,
+    ) -> Result<(), String> {
+        match keyword {
+            "DEFINE:" | "REDEFINE:" => macros.define(text, keyword == "DEFINE:")?,
+            "RUN:" => {
+                let tokens = shell::tokenize(&macros.expand(text)?, places)?;
+                if !tokens.is_empty() {
+                    self.lines.push(RunLine { place, pipelines: command::parse(&tokens)? });
+                }
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     /// Every call of FileCheck.
@@ -97,78 +106,40 @@ impl<'a> Script<'a> {
         pipelines.flat_map(|pipeline| &pipeline.commands).filter_map(|command| {
             match &command.program {
                 Program::FileCheck(invocation) => Some(&**invocation),
-                Program::Castopt(_) => None,
+                _ => None,
             }
         })
     }
 }
 
-fn after_keyword<'a>(line: &'a [u8], keyword: &str) -> Option<&'a [u8]> {
-    let (before, after) = line.split_once_str(keyword)?;
-    (!before.last().is_some_and(|&byte| is_prefix_byte(byte))).then(|| after.trim_ascii())
-}
-
-fn parse_pipelines(tokens: &[Token]) -> Result<Vec<Pipeline>, String> {
-    let is_link = |token: &Token| matches!(token, Token::Operator("&&" | "||" | ";"));
-    let conditions = tokens.iter().filter(|token| is_link(token)).map(|link| match link {
-        Token::Operator(";") => None,
-        _ => Some(*link == Token::Operator("&&")),
-    });
-    let pipelines = tokens.split(is_link).zip(std::iter::once(None).chain(conditions));
-    let parse = |(tokens, condition): (&[Token], _)| {
-        let commands = tokens.split(|token| *token == Token::Operator("|")).map(parse_command);
-        Ok(Pipeline { condition, commands: commands.collect::<Result<_, String>>()? })
-    };
-    pipelines.map(parse).collect()
-}
-
-fn parse_command(tokens: &[Token]) -> Result<Command, String> {
-    let (mut words, mut redirections) = (Vec::new(), Vec::new());
-    let mut tokens = tokens.iter();
-    while let Some(token) = tokens.next() {
-        match *token {
-            Token::Word(ref word) => words.push(word.clone()),
-            Token::Operator("2>&1") => redirections.push(Redirection::Merge { stream: 2, into: 1 }),
-            Token::Operator("1>&2" | ">&2") => {
-                redirections.push(Redirection::Merge { stream: 1, into: 2 })
-            }
-            Token::Operator(operator) => {
-                let Some(Token::Word(path)) = tokens.next() else {
-                    return Err(format!("`{operator}` needs a file after it"));
-                };
-                let (path, append) = (PathBuf::from(path), operator.ends_with(">>"));
-                let stream = if operator.starts_with('2') { 2 } else { 1 };
-                redirections.push(match operator {
-                    "<" => Redirection::Read(path),
-                    _ => Redirection::Write { stream, path, append },
-                });
-                redirections.extend(
-                    (operator == "&>").then_some(Redirection::Merge { stream: 2, into: 1 }),
-                );
-            }
+/// The statements up to `END.`. One that ends with `\` goes on after the same keyword.
+fn statements(text: &[u8]) -> Parsed<'_, Vec<Statement<'_>>> {
+    let mut found: Vec<_> = (KEYWORDS.iter())
+        .flat_map(|&keyword| text.find_iter(keyword).map(move |start| (start, keyword)))
+        .filter(|&(start, _)| !text[..start].last().is_some_and(|&byte| is_prefix_byte(byte)))
+        .collect();
+    found.sort_unstable();
+    let (mut statements, mut position, mut number) = (Vec::<Statement>::new(), 0, 1);
+    for (start, keyword) in found {
+        // Only the first keyword of a line counts.
+        let Some(passed) = text.get(position..start) else { continue };
+        number += passed.find_iter("\n").count();
+        let rest = text[start + keyword.len()..].lines().next().unwrap_or_default();
+        position = start + keyword.len() + rest.len();
+        let (place, more) = (rest.trim_ascii(), rest.trim_ascii_end().to_str_lossy());
+        let more = number_lines(&more, number);
+        let is_open = |last: &&mut Statement| last.text.ends_with('\\');
+        match statements.iter_mut().rfind(|last| last.keyword == keyword).filter(is_open) {
+            _ if keyword == "END." && place.is_empty() => break,
+            Some(last) => last.text.replace_range(last.text.len() - 1.., &more),
+            None => statements.push(Statement { keyword, place, text: more }),
         }
     }
-    let nots = words.iter().take_while(|word| *word == "not").count();
-    Ok(Command { negated: nots % 2 == 1, program: parse_program(&words[nots..])?, redirections })
-}
-
-fn parse_program(words: &[OsString]) -> Result<Program, String> {
-    let (name, arguments) = words.split_first().ok_or("a command is missing")?;
-    let is_castopt = name.eq_ignore_ascii_case("castopt");
-    if is_castopt && arguments.first().is_some_and(|first| first == "filecheck") {
-        parse_program(arguments)
-    } else if is_castopt {
-        Ok(Program::Castopt(arguments.to_vec()))
-    } else if name.eq_ignore_ascii_case("FileCheck") {
-        let invocation =
-            Invocation::from_arguments(arguments.iter().cloned()).map_err(|error| {
-                let message = error.to_string();
-                let cause = message.split("\n\nUsage:").next().unwrap_or_default();
-                format!("FileCheck: {}", cause.trim_start_matches("error: ").trim_end())
-            })?;
-        Ok(Program::FileCheck(Box::new(invocation)))
-    } else {
-        let name = name.display();
-        Err(format!("unknown command `{name}`: a RUN line may call castopt, FileCheck and not"))
+    match statements.iter().find(|last| last.keyword != "END." && last.text.ends_with('\\')) {
+        Some(Statement { keyword, place, .. }) => {
+            let keyword = keyword.trim_end_matches(':');
+            malformed(place, format!("this ends with `\\`, but no {keyword} line follows"))
+        }
+        None => Ok(statements),
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use glob::{MatchOptions, Pattern};
 use tempfile::TempDir;
 
 use crate::diagnostic::Diagnostic;
@@ -29,7 +30,7 @@ impl Places {
         self.test.parent().unwrap_or(&self.test)
     }
 
-    pub fn scratch(&self) -> &Path {
+    fn scratch(&self) -> &Path {
         self.scratch.path()
     }
 
@@ -38,27 +39,70 @@ impl Places {
         [self.scratch(), self.folder()]
     }
 
-    /// What `%` and `letter` stand for.
-    fn substitution(&self, letter: char) -> Option<PathBuf> {
-        Some(match letter {
-            's' => self.test.clone(),
-            'S' | 'p' => self.folder().to_owned(),
-            't' => self.scratch().join("tmp"),
-            'T' => self.scratch().to_owned(),
-            '%' => "%".into(),
+    /// Takes a substitution from the start of `rest`, which follows a `%`, and gives its text.
+    fn substitution(&self, rest: &mut &str) -> Option<PathBuf> {
+        let length = match rest.as_bytes() {
+            [b'{', ..] => rest.find('}')? + 1,
+            [b'b', ..] => "basename_t".len(),
+            [b'/', ..] => 2,
+            _ => 1,
+        };
+        let (name, after) = rest.split_at_checked(length)?;
+        let file_name = self.test.file_name()?;
+        let text = match name.trim_matches(['{', '}']).trim_start_matches('/') {
+            "s" => self.test.clone(),
+            "S" | "p" => self.folder().to_owned(),
+            "t" | "t:real" => self.scratch().join(file_name).with_added_extension("tmp"),
+            "T" => self.scratch().to_owned(),
+            "s:real" => self.test.canonicalize().ok()?,
+            "S:real" | "p:real" => self.folder().canonicalize().ok()?,
+            "basename_t" | "s:basename" | "t:stem" => file_name.into(),
+            "s:stem" => self.test.file_stem()?.into(),
+            "fs-sep" => std::path::MAIN_SEPARATOR_STR.into(),
+            "pathsep" => if cfg!(windows) { ";" } else { ":" }.into(),
+            "%" => "%".into(),
             _ => return None,
-        })
+        };
+        *rest = after;
+        Some(text)
     }
 }
 
 /// Operators, each before those that it starts with.
-const OPERATORS: [&str; 14] =
-    ["2>&1", "1>&2", ">&2", "2>>", "2>", "1>", "&>", ">>", ">", "<", "&&", "||", "|", ";"];
+const OPERATORS: [&str; 16] = [
+    "2>&1", "1>&2", ">&2", "2>>", "2>", "1>>", "1>", "&>", ">&", ">>", ">", "<", "&&", "||", "|",
+    ";",
+];
 
 #[derive(Debug, PartialEq)]
 pub enum Token {
-    Word(OsString),
+    Word(Word),
     Operator(&'static str),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Word {
+    pub text: OsString,
+    /// The same as a glob, in which only a `*` or `?` outside quotes is special.
+    pattern: String,
+    is_glob: bool,
+}
+
+impl Word {
+    fn push(&mut self, text: impl AsRef<OsStr>) {
+        self.pattern += &Pattern::escape(&text.as_ref().to_string_lossy());
+        self.text.push(text);
+    }
+
+    /// The files that the word matches, from `folder`; or else the word itself.
+    pub fn expand(&self, folder: &Path) -> Vec<OsString> {
+        let pattern = || Path::new(&Pattern::escape(&folder.to_string_lossy())).join(&self.pattern);
+        let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+        let found = self.is_glob.then(|| glob::glob_with(&pattern().to_string_lossy(), options));
+        let found = found.into_iter().flatten().flatten().flatten();
+        let found: Vec<_> = found.map(PathBuf::into_os_string).collect();
+        if found.is_empty() { vec![self.text.clone()] } else { found }
+    }
 }
 
 /// Splits `line` as a shell would. A substitution never splits a word, whatever its path holds.
@@ -79,33 +123,27 @@ pub fn tokenize(line: &str, places: &Places) -> Result<Vec<Token>, String> {
     Ok(tokens)
 }
 
-fn word(rest: &mut &str, places: &Places) -> Result<OsString, String> {
-    let mut word = OsString::new();
-    let mut quote = None;
-    loop {
-        let mut chars = rest.chars();
-        let (this, next) = (chars.next(), chars.clone().next());
-        match (this, quote) {
-            (None, None) => return Ok(word),
-            (None, Some(quote)) => return Err(format!("a {quote} is never closed")),
-            (Some(c), None) if c.is_whitespace() || "<>|&;".contains(c) => return Ok(word),
+fn word(rest: &mut &str, places: &Places) -> Result<Word, String> {
+    let (mut word, mut quote) = (Word::default(), None);
+    let take = |rest: &mut &str| rest.chars().next().inspect(|c| *rest = &rest[c.len_utf8()..]);
+    while quote.is_some() || rest.starts_with(|c: char| !c.is_whitespace() && !"<>|&;".contains(c))
+    {
+        let is_escape = rest.get(1..).is_some_and(|after| after.starts_with(['"', '\\', '$', '`']));
+        match (take(rest), quote) {
+            (None, _) => return Err(format!("a {} is never closed", quote.unwrap_or('"'))),
             (Some(c @ ('\'' | '"')), None) => quote = Some(c),
             (Some(c), Some(open)) if c == open => quote = None,
-            (Some('\\'), None) => push(&mut word, chars.next().unwrap_or('\\')),
-            (Some('\\'), Some('"')) if let Some(c @ ('"' | '\\' | '$' | '`')) = next => {
-                chars.next();
-                push(&mut word, c);
+            (Some('\\'), _) if quote.is_none() || quote == Some('"') && is_escape => {
+                word.push(take(rest).unwrap_or('\\').to_string());
             }
-            (Some('%'), _) if let Some(path) = next.and_then(|c| places.substitution(c)) => {
-                chars.next();
-                word.push(path);
+            (Some('%'), _) if let Some(path) = places.substitution(rest) => word.push(path),
+            (Some(c @ ('*' | '?')), None) => {
+                word.text.push(c.to_string());
+                word.pattern.push(c);
+                word.is_glob = true;
             }
-            (Some(c), _) => push(&mut word, c),
+            (Some(c), _) => word.push(c.to_string()),
         }
-        *rest = chars.as_str();
     }
-}
-
-fn push(word: &mut OsString, c: char) {
-    word.push(OsStr::new(c.encode_utf8(&mut [0; 4])));
+    Ok(word)
 }
