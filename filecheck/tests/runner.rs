@@ -129,6 +129,10 @@ fn prose_and_other_prefixes_are_not_misspellings() {
 ; Check: that this is prose.
 code";
     assert_eq!(run(test), Outcome::Passed);
+    let unread = "; RUN: echo code | FileCheck %s\n; CHECK: code\n; CHECK-BE: absent\n";
+    assert_eq!(run(unread), Outcome::Passed);
+    assert_fails(&unread.replace("-BE", "-NXET"), &["did you mean"]);
+    assert_fails(&unread.replace("echo", "castopt"), &["no RUN line reads"]);
 }
 
 #[test]

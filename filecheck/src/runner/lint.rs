@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::command::Program;
 use super::script::Script;
 use crate::bytes::{Cursor, is_blank, split_comment};
 use crate::diagnostic::{Parsed, malformed};
@@ -9,7 +10,15 @@ use crate::directive::{self, SUFFIXES, is_prefix_byte};
 
 /// Fails at the first comment that starts like a directive of `script`, but is none.
 pub fn find_misspelling<'a>(text: &'a [u8], script: &Script) -> Parsed<'a, ()> {
-    let options: Vec<_> = script.invocations().map(|call| &call.options).collect();
+    let options: Vec<_> = script
+        .programs()
+        .filter_map(|program| match program {
+            Program::FileCheck(call) => Some(&call.options),
+            _ => None,
+        })
+        .collect();
+    // Tests written for lit often keep the checks of a RUN line that has gone.
+    let is_strict = script.programs().any(|program| matches!(program, Program::Castopt(_)));
     let prefixes: Vec<_> = options.iter().flat_map(|options| options.prefixes()).collect();
     let comments: Vec<_> = options.iter().flat_map(|options| options.comments()).collect();
     for line in text.lines() {
@@ -25,7 +34,7 @@ pub fn find_misspelling<'a>(text: &'a [u8], script: &Script) -> Parsed<'a, ()> {
         {
             continue;
         }
-        if let Some(meant) = intended(&word.to_str_lossy(), after, &prefixes) {
+        if let Some(meant) = intended(&word.to_str_lossy(), after, &prefixes, is_strict) {
             let written = &start[..word.len() + usize::from(after.starts_with(b":"))];
             let shown = written.as_bstr();
             let message =
@@ -36,8 +45,9 @@ pub fn find_misspelling<'a>(text: &'a [u8], script: &Script) -> Parsed<'a, ()> {
     Ok(())
 }
 
-/// The directive that `word`, followed by `after`, was probably meant to be.
-fn intended(word: &str, after: &[u8], prefixes: &[&str]) -> Option<String> {
+/// The directive that `word`, followed by `after`, was probably meant to be. If `is_strict`,
+/// that takes in any word that starts with a prefix and a hyphen.
+fn intended(word: &str, after: &[u8], prefixes: &[&str], is_strict: bool) -> Option<String> {
     if !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return None;
     }
@@ -53,7 +63,9 @@ fn intended(word: &str, after: &[u8], prefixes: &[&str]) -> Option<String> {
             let is_suspect = if has_colon {
                 // A slip in the suffix, or one in a prefix too long to be like another by chance.
                 let is_slip = distance <= 1 && prefix.len() > 3 && !is_sibling(word, prefix);
-                word == name || capitals.starts_with(&format!("{stem}-")) || is_slip && !is_prose
+                let is_unread =
+                    capitals.starts_with(&format!("{stem}-")) && (is_strict || distance <= 1);
+                word == name || is_unread || is_slip && !is_prose
             } else {
                 word == name && name.len() > 4
             };

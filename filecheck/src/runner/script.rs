@@ -8,7 +8,6 @@ use super::shell::{self, Places};
 use super::{Runner, features};
 use crate::diagnostic::{Diagnostic, Malformed, Parsed, malformed};
 use crate::directive::is_prefix_byte;
-use crate::invocation::Invocation;
 use crate::source::Source;
 
 /// The words that the runner acts on.
@@ -100,15 +99,10 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    /// Every call of FileCheck.
-    pub fn invocations(&self) -> impl Iterator<Item = &Invocation> {
+    /// The program of every command.
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
         let pipelines = self.lines.iter().flat_map(|line| &line.pipelines);
-        pipelines.flat_map(|pipeline| &pipeline.commands).filter_map(|command| {
-            match &command.program {
-                Program::FileCheck(invocation) => Some(&**invocation),
-                _ => None,
-            }
-        })
+        pipelines.flat_map(|pipeline| &pipeline.commands).map(|command| &command.program)
     }
 }
 
