@@ -46,7 +46,7 @@ pub use layout::{DataLayout, LayoutError, PointerSpec};
 pub use opcode::*;
 pub use predicate::Predicate;
 pub use target::Target;
-pub use text::{Module, ParseError};
+pub use text::{Address, Contents, Data, DataError, Global, Module, ParseError};
 pub use types::{CompoundId, Kind, Type};
 pub use typing::{Expected, TypeError};
 pub use verifier::{Fault, Verifier, VerifyError};

@@ -23,6 +23,7 @@
 //! ```
 
 mod clock;
+mod data;
 mod error;
 mod float_literal;
 mod intrinsics;
@@ -43,6 +44,7 @@ mod symbols;
 mod typo;
 mod version;
 
+pub use data::{Address, Contents, Data, DataError, Global};
 pub use error::{ParseError, Problem};
 pub use module::Module;
 pub use outline::Outline;

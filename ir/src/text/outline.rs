@@ -9,7 +9,7 @@ use super::intrinsics::{self, OddIntrinsics};
 use super::items::{Item, ItemKind, Stretch};
 use super::keyword::Facts;
 use super::lexer::Lexer;
-use super::name::unescape;
+use super::name::{Name, unescape};
 use super::name_table::NameTable;
 use super::parse::{Locals, NamedType, Parser};
 use super::symbols::Symbols;
@@ -27,7 +27,7 @@ pub struct Outline<'a> {
     pub(crate) parts: Vec<u32>,
     pub(crate) symbols: Symbols,
     pub(crate) odd_intrinsics: Arc<OddIntrinsics>,
-    pub(crate) named_types: NameTable<NamedType>,
+    pub(crate) named_types: Arc<NameTable<NamedType>>,
     pub(crate) attribute_groups: FxHashMap<u64, Facts>,
     /// Where each metadata node that could be a `!range` starts.
     pub(crate) range_nodes: FxHashMap<u64, u32>,
@@ -66,7 +66,7 @@ impl<'a> Outline<'a> {
             parts: Vec::new(),
             symbols: Symbols::default(),
             odd_intrinsics: Arc::default(),
-            named_types: NameTable::default(),
+            named_types: Arc::default(),
             attribute_groups: FxHashMap::default(),
             range_nodes: FxHashMap::default(),
             layout: Arc::default(),
@@ -126,6 +126,13 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
+    /// Says whether the name was free.
+    fn name_type(&mut self, name: Name, ty: NamedType) -> bool {
+        Arc::get_mut(&mut self.named_types)
+            .expect("it is not shared yet")
+            .insert(self.text, name, ty)
+    }
+
     fn items_of(&self, kind: ItemKind) -> Vec<Item> {
         self.items.iter().copied().filter(|item| item.kind == kind).collect()
     }
@@ -170,7 +177,7 @@ impl<'a> Outline<'a> {
                 let spelling = self.text[item.span.start as usize..name.span.end as usize].into();
                 scratch.types.push(Compound::Named { spelling, body: None })
             });
-            if named.is_some_and(|named| !self.named_types.insert(self.text, name, named.into())) {
+            if named.is_some_and(|named| !self.name_type(name, named.into())) {
                 return Err(redefined(self.text, name));
             }
             definitions.push((item, name, lexer.pos, named));
@@ -180,7 +187,7 @@ impl<'a> Outline<'a> {
             let spelling = &self.text[name.with_sigil().range()];
             let alias = parser.type_definition(named, spelling)?;
             item.check_end(&parser.lex)?;
-            if alias.is_some_and(|alias| !self.named_types.insert(self.text, name, alias)) {
+            if alias.is_some_and(|alias| !self.name_type(name, alias)) {
                 return Err(redefined(self.text, name));
             }
         }

@@ -4,6 +4,8 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
+use super::data::Tables;
+
 /// The bytes from `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
@@ -50,6 +52,7 @@ struct Shared {
     line_starts: OnceLock<Vec<u32>>,
     newline: OnceLock<&'static [u8]>,
     has_new_floats: OnceLock<bool>,
+    tables: OnceLock<Tables>,
 }
 
 impl Source {
@@ -58,8 +61,14 @@ impl Source {
 
     /// Takes over a text, which need not be UTF-8.
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + RefUnwindSafe + 'static) -> Self {
-        let (line_starts, newline, has_new_floats) = Default::default();
-        Self(Arc::new(Shared { bytes: Box::new(bytes), line_starts, newline, has_new_floats }))
+        let (line_starts, newline, has_new_floats, tables) = Default::default();
+        Self(Arc::new(Shared {
+            bytes: Box::new(bytes),
+            line_starts,
+            newline,
+            has_new_floats,
+            tables,
+        }))
     }
 
     /// The text.
@@ -95,6 +104,11 @@ impl Source {
     /// Whether the text spells any float as only LLVM 23 does. Only the first call reads it.
     pub(crate) fn has_new_floats(&self) -> bool {
         *self.0.has_new_floats.get_or_init(|| super::float_literal::occurs_in(self.bytes()))
+    }
+
+    /// Where [`Data`](super::Data) keeps what it has read.
+    pub(crate) fn tables(&self) -> &OnceLock<Tables> {
+        &self.0.tables
     }
 
     /// Whether the two are one text, and not just equal ones.

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod attributes;
+mod data;
 mod debug;
 mod errors;
 mod facts;

@@ -5,6 +5,7 @@ mod block;
 mod call;
 mod carried;
 mod constant;
+mod data;
 mod instruction;
 mod item;
 mod locals;
@@ -14,6 +15,7 @@ mod names;
 mod types;
 
 pub(crate) use call::Callee;
+pub(crate) use data::Defined;
 pub(crate) use locals::Locals;
 pub(crate) use types::NamedType;
 
