@@ -139,16 +139,17 @@ opcodes! {
         MemSet        { "memset",         Intrinsic, (Pointer, Byte, Int, Flag => Void),    NONE,    [UNKNOWN],       Call,   [BULK] }
     }
 
-    /// What decides which code runs next.
+    /// What decides which code runs next, or says which will.
     Control(ControlOp) [] {
-        Call        { "call",        Call,      _,              FAST, [UNKNOWN],       Call, [] }
-        Invoke      { "invoke",      Call,      _,              NONE, [UNKNOWN, ENDS], Call, [] }
-        CallBr      { "callbr",      Call,      _,              NONE, [UNKNOWN, ENDS], Call, [] }
-        Br          { "br",          Branch,    _,              NONE, [ENDS],          Call, [] }
-        Switch      { "switch",      Switch,    _,              NONE, [ENDS],          Call, [] }
-        Ret         { "ret",         Return,    _,              NONE, [ENDS],          Call, [] }
-        Unreachable { "unreachable", Operands,  _,              NONE, [ENDS],          Free, [] }
-        Assume      { "assume",      Intrinsic, (Bool => Void), NONE, [OTHER, TRAPS],  Free, [] }
+        Call        { "call",        Call,      _,                   FAST, [UNKNOWN],       Call, [] }
+        Invoke      { "invoke",      Call,      _,                   NONE, [UNKNOWN, ENDS], Call, [] }
+        CallBr      { "callbr",      Call,      _,                   NONE, [UNKNOWN, ENDS], Call, [] }
+        Br          { "br",          Branch,    _,                   NONE, [ENDS],          Call, [] }
+        Switch      { "switch",      Switch,    _,                   NONE, [ENDS],          Call, [] }
+        Ret         { "ret",         Return,    _,                   NONE, [ENDS],          Call, [] }
+        Unreachable { "unreachable", Operands,  _,                   NONE, [ENDS],          Free, [] }
+        Assume      { "assume",      Intrinsic, (Bool => Void),      NONE, [OTHER, TRAPS],  Free, [] }
+        Expect      { "expect",      Intrinsic, (Int, Same => Same), NONE, [],              Free, [] }
     }
 
     /// What is known only by its operands, its effects and its text.

@@ -53,7 +53,7 @@ impl Typing<'_> {
                 ControlOp::Switch => self.switch().and(Ok(Type::VOID)),
                 ControlOp::Ret => self.ret().and(Ok(Type::VOID)),
                 ControlOp::Unreachable => self.count(0).and(Ok(Type::VOID)),
-                ControlOp::Assume => self.by_signature(),
+                ControlOp::Assume | ControlOp::Expect => self.by_signature(),
             },
             Family::Carried(_) | Family::Leaf(_) => Ok(ty),
         }

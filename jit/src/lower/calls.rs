@@ -88,7 +88,6 @@ impl Lowering<'_, '_> {
                 let product = self.ins().fmul(a, b);
                 Some(Some(self.ins().fadd(product, c)))
             }
-            (b"expect", &[x, _]) if takes(0) == signature.result => Some(Some(x)),
             _ => None,
         }
     }

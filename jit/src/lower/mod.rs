@@ -142,7 +142,7 @@ impl<'a> Lowering<'a, '_> {
             Op::Alloca => self.alloca(value, block)?,
             Op::Load => self.load(inst, operands[0])?,
             Op::GetElementPtr => self.address(value)?,
-            Op::Freeze => self.value(operands[0])?,
+            Op::Freeze | Op::Expect => self.value(operands[0])?,
             Op::Select => {
                 let [condition, a, b] = self.values(operands)?;
                 self.ins().select(condition, a, b)

@@ -237,6 +237,7 @@ impl<'a> Code<'a> {
             Op::Unreachable => Some(Action::Unreachable),
             Op::Call => Some(Action::Call),
             Op::Assume => Some(Action::Assume),
+            Op::Expect => Some(Action::ExtractValue(0..1)),
             Op::LifetimeStart | Op::LifetimeEnd => {
                 Some(Action::Lifetime { starts: inst.op == Op::LifetimeStart })
             }

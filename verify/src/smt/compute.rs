@@ -1,6 +1,8 @@
 //! Instructions whose lanes follow from those of their operands, as terms.
 
-use castopt_ir::{CastOp, Class, Family, Flags, Inst, MemoryOp, MoveOp, Op, Scalar, Type, Value};
+use castopt_ir::{
+    CastOp, Class, ControlOp, Family, Flags, Inst, MemoryOp, MoveOp, Op, Scalar, Type, Value,
+};
 
 use super::encode::{Encoded, Encoder, Lanes};
 use super::term::Sort;
@@ -48,6 +50,7 @@ impl<'t> Encoder<'_, 't> {
                 };
                 Vec::from_iter(lanes[0].iter().copied().reduce(combine))
             }
+            Family::Control(ControlOp::Expect) => lanes.swap_remove(0),
             Family::Memory(MemoryOp::GetElementPtr) => {
                 let strides = self.strides(value)?;
                 self.each(&lanes, |this, x| Ok(this.offset_lane(inst, &strides, x)))?

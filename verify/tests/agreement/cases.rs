@@ -50,8 +50,8 @@ pub fn is_single(op: Op) -> bool {
             !op.is(Class::ADDRESS) && !matches!(op, Op::IntToPtr | Op::AddrSpaceCast)
         }
         Family::Int(_) | Family::Float(_) | Family::Overflow(_) | Family::Reduce(_) => true,
-        Family::Move(_) => op == Op::Freeze,
-        Family::Memory(_) | Family::Control(_) | Family::Carried(_) | Family::Leaf(_) => false,
+        Family::Move(_) | Family::Control(_) => matches!(op, Op::Freeze | Op::Expect),
+        Family::Memory(_) | Family::Carried(_) | Family::Leaf(_) => false,
     }
 }
 

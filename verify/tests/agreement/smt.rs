@@ -36,8 +36,8 @@ fn every_instruction_is_encoded_as_it_is_interpreted() {
             let (results, inputs): (Vec<_>, Vec<_>) =
                 inputs.iter().map(Vec::as_slice).filter_map(run).unzip();
             assert!(!inputs.is_empty(), "{single:?} has no result");
-            // Each input is a lane of one query, unless it has lanes itself.
-            let batch = if single.operand.is_vector() { 1 } else { inputs.len() };
+            // Each input is a lane of one query, where the instruction allows.
+            let batch = if single.function(2).is_none() { 1 } else { inputs.len() };
             for (inputs, results) in inputs.chunks(batch).zip(results.chunks(batch)).take(6) {
                 let vector = single.function(if batch == 1 { 0 } else { batch as u32 }).unwrap();
                 let column = |index: usize| inputs.iter().map(move |lanes| lanes[index].clone());
