@@ -18,7 +18,12 @@ fn files(folders: &[&str]) -> Vec<PathBuf> {
 }
 
 const HARD: [&str; 2] = ["hard-inputs/valid", "hard-inputs/valid14"];
-const VALID: [&str; 4] = [HARD[0], HARD[1], "numba", "llvm-tests"];
+const VALID: [&str; 5] = [HARD[0], HARD[1], "numba", "llvm-tests", "front-ends"];
+
+/// The valid files, with those that no LLVM which the tests may count on can read.
+fn all_valid_files() -> Vec<PathBuf> {
+    [files(&VALID), files(&["llvm-23"])].concat()
+}
 
 /// Applies a check to each file, and lists all that fail.
 fn check_all(files: &[PathBuf], check: impl Fn(&Path, &[u8]) -> Result<(), String> + Sync) {
@@ -57,14 +62,26 @@ fn require(condition: bool, otherwise: impl ToString) -> Result<(), String> {
 
 /// An LLVM tool of the version that a file is written for.
 fn tool(name: &str, file: &Path) -> String {
-    format!("{name}-{}", if file.parent().unwrap().ends_with("valid14") { 14 } else { 22 })
+    let has_typed_pointers = file.parent().unwrap().ends_with("valid14")
+        || ["ghc.ll", "ispc-O0.ll"].iter().any(|name| file.ends_with(name));
+    format!("{name}-{}", if has_typed_pointers { 14 } else { 22 })
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn valid_files_come_back_byte_for_byte() {
-    check_all(&files(&VALID), |_, text| {
+    check_all(&all_valid_files(), |_, text| {
         require(output(CASTOPT, &["--passes=none"], text)?.stdout == text, "the text has changed")
+    });
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_keyword_of_a_valid_file_is_known() {
+    check_all(&all_valid_files(), |_, text| {
+        let module = Module::parse(text).map_err(|error| error.to_string())?;
+        let unknown = module.functions().iter().find(|f| f.attributes.has_unknown_keyword);
+        unknown.map_or(Ok(()), |f| Err(f.name().escape_ascii().to_string()))
     });
 }
 
@@ -143,7 +160,7 @@ fn invalid_files_fail_at_the_marked_line() {
 #[test]
 #[ignore = "needs ../shared"]
 fn no_prefix_of_a_valid_file_causes_a_panic() {
-    check_all(&files(&VALID), |_, text| {
+    check_all(&all_valid_files(), |_, text| {
         // Every prefix of a short file, and fewer the longer it is.
         for len in (0..text.len()).step_by((text.len().pow(2) >> 20).max(1)) {
             match Module::parse(&text[..len]) {

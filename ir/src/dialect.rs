@@ -25,9 +25,11 @@ impl Dialect {
     pub fn needed_with(op: Op, flags: Flags) -> Self {
         let flagged = !flags.is_empty();
         Self(match op {
-            Op::SIToFP | Op::UIToFP if flags.intersects(Flags::FAST) => 23,
+            _ if !op.allowed_flags().contains(flags) => 23,
+            Op::ByteCast => 23,
             Op::PtrToAddr => 22,
             Op::UCmp | Op::SCmp => 19,
+            Op::IsFPClass => 15,
             Op::ZExt | Op::Or if flagged => 18,
             Op::Trunc | Op::UIToFP if flagged => 19,
             Op::ICmp | Op::FPTrunc | Op::FPExt if flagged => 20,
@@ -35,10 +37,9 @@ impl Dialect {
         })
     }
 
-    /// The oldest LLVM that has `op`, with its first flags unless `flagged` is false.
+    /// The oldest LLVM that has `op`, with any of its allowed flags unless `flagged` is false.
     pub fn needed_for(op: Op, flagged: bool) -> Self {
-        let flags = op.allowed_flags() - if op == Op::UIToFP { Flags::FAST } else { Flags::NONE };
-        Self::needed_with(op, if flagged { flags } else { Flags::NONE })
+        Self::needed_with(op, if flagged { op.allowed_flags() } else { Flags::NONE })
     }
 
     /// The flags that this dialect can write on `op`.
@@ -46,7 +47,6 @@ impl Dialect {
         match op {
             Op::GetElementPtr if self < Self(19) => Flags::INBOUNDS,
             _ if self < Self::needed_for(op, true) => Flags::NONE,
-            Op::UIToFP if self < Self(23) => Flags::NNEG,
             _ => op.allowed_flags(),
         }
     }

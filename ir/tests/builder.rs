@@ -73,8 +73,9 @@ fn everything() -> Built<Function> {
 #[test]
 fn builds_every_modelled_instruction() {
     let function = everything().unwrap();
-    let is_carried =
-        |op: Op| op.format() == Format::Carried || matches!(op, Op::Invoke | Op::CallBr);
+    let is_carried = |op: Op| {
+        op.format() == Format::Carried || matches!(op, Op::Invoke | Op::CallBr | Op::ByteCast)
+    };
     for &op in Op::ALL.iter().filter(|op| op.is_inst() && !is_carried(**op)) {
         assert!(function.all_insts().any(|inst| function.op(inst) == op), "{op:?}");
     }

@@ -52,7 +52,7 @@ pub(crate) fn leaves(function: &Function, ty: Type) -> Option<Vec<Leaf>> {
         let ty = fixed(ty);
         match ty.kind() {
             Kind::Void | Kind::Label | Kind::Metadata => {}
-            Kind::Token => return None,
+            Kind::Token | Kind::Byte(_) => return None,
             Kind::Compound(_) => {
                 let count = member_count(function, ty)?;
                 room = room.checked_sub(usize::try_from(count).ok()?)?;

@@ -163,6 +163,12 @@ impl Op {
         self.row().flags
     }
 
+    /// Those and the flags that LLVM 23 added. Folds drop these, and never write them.
+    #[inline]
+    pub const fn readable_flags(self) -> Flags {
+        self.row().flags.union(if self.is(Class::FROM_INT) { Flags::FAST } else { Flags::NONE })
+    }
+
     /// Whether the first two operands can be swapped. A compare also swaps its predicate.
     #[inline]
     pub const fn is_commutative(self) -> bool {

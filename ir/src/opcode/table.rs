@@ -154,6 +154,8 @@ opcodes! {
 
     /// What is known only by its operands, its effects and its text.
     Carried(CarriedOp) [] {
+        // A `bitcast` from or to bytes. It is no `BitCast`, whose rules would lose provenance.
+        ByteCast    { "bitcast",     Cast,    _, NONE, [],                   Cast,   [] }
         IndirectBr  { "indirectbr",  Carried, _, NONE, [ENDS],               Call,   [] }
         Resume      { "resume",      Carried, _, NONE, [UNKNOWN, ENDS],      Call,   [] }
         CatchSwitch { "catchswitch", Carried, _, NONE, [UNKNOWN, ENDS, PAD], Call,   [] }

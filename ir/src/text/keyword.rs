@@ -253,7 +253,7 @@ static TABLE: Table = Table::new();
 
 /// Whether an opcode's mnemonic is a word of the grammar.
 pub(crate) const fn is_written(op: Op) -> bool {
-    !matches!(op.format(), Format::Leaf | Format::Intrinsic)
+    !matches!(op.format(), Format::Leaf | Format::Intrinsic) && !matches!(op, Op::ByteCast)
 }
 
 /// Some words, each with its meaning.

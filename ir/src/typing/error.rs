@@ -68,6 +68,7 @@ impl fmt::Display for CastAdvice {
         let Self(op, from, to) = *self;
         let keeps_lanes = op != Op::BitCast || from.is_ptr() && to.is_ptr();
         f.write_str(match op {
+            Op::ByteCast => "it must keep the size",
             _ if !op.is_cast() => return f.write_str("it is not a cast"),
             _ if keeps_lanes && !from.same_shape(to) => "it must keep the number of lanes",
             Op::Trunc => "it takes an integer to a narrower one",

@@ -46,8 +46,8 @@ impl Typing<'_> {
         let result = self.result_from_operands()?;
         if flags.is_empty() {
             Ok(result)
-        } else if !op.allowed_flags().contains(flags) {
-            Err(TypeError::Flags { op, flags: flags - op.allowed_flags() })
+        } else if !op.readable_flags().contains(flags) {
+            Err(TypeError::Flags { op, flags: flags - op.readable_flags() })
         } else if flags.intersects(Flags::FAST)
             && op != Op::FCmp
             && !self.function.types.holds_floats(result)

@@ -20,6 +20,9 @@ impl Op {
         if self == Op::BitCast {
             return can_bitcast(from, to);
         }
+        if self == Op::ByteCast {
+            return can_cast_bytes(from, to);
+        }
         from.same_shape(to)
             && match self {
                 Op::Trunc => from.is_int() && to.is_int() && from.width() > to.width(),
@@ -47,6 +50,16 @@ fn can_bitcast(from: Type, to: Type) -> bool {
         } else {
             from.total_bits() == to.total_bits() && from.width() != 0
         }
+}
+
+/// LLVM lets any pointers become any bytes, as it checks casts without the layout.
+fn can_cast_bytes(from: Type, to: Type) -> bool {
+    let bits =
+        |ty: Type| u64::from(ty.width() + ty.byte_width()) * u64::from(ty.lanes().unwrap_or(1));
+    (from.is_byte() || to.is_byte())
+        && (from.is_ptr()
+            || to.is_ptr()
+            || from.is_scalable() == to.is_scalable() && bits(from) == bits(to))
 }
 
 impl TypePool {

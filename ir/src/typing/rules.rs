@@ -2,7 +2,9 @@
 
 use super::signatures::{INT, INTS, POINTER};
 use super::{Class, Typed, Typing};
-use crate::{Compound, ControlOp, Expected, Family, Function, Inst, MemoryOp, MoveOp, Op, Scalar};
+use crate::{
+    CarriedOp, Compound, ControlOp, Expected, Family, Function, Inst, MemoryOp, MoveOp, Op, Scalar,
+};
 use crate::{Type, TypeError};
 
 const POINTERS: Class = Class(Type::is_ptr, "a pointer or a vector of them");
@@ -15,7 +17,9 @@ impl Typing<'_> {
     pub(super) fn result_from_operands(&self) -> Typed {
         let Inst { op, ty, .. } = *self.inst;
         match op.family() {
-            Family::Cast(_) => self.count(1).and_then(|()| cast(self.function, op, self.ty(0), ty)),
+            Family::Cast(_) | Family::Carried(CarriedOp::ByteCast) => {
+                self.count(1).and_then(|()| cast(self.function, op, self.ty(0), ty))
+            }
             Family::Int(_) | Family::Float(_) | Family::Overflow(_) | Family::Reduce(_) => {
                 self.by_signature()
             }

@@ -1,6 +1,7 @@
 //! What LLVM 23 added to the text, and what is said of anything newer.
 
-use castopt_ir::{Constant, DataLayout, Dialect, Float, Function, Module, Scalar, Type, TypePool};
+use castopt_ir::{Constant, DataLayout, Dialect, Flags, Float, Function, Module, Op, Scalar};
+use castopt_ir::{Type, TypePool};
 use pretty_assertions::assert_eq;
 
 use super::errors::assert_fails;
@@ -155,4 +156,45 @@ fn what_cannot_be_read_may_be_newer() {
         ["add i8 1 1", "zxet i8 1 to i16", "add i8 %y, 1", "zext i8 1, i16"].map(is_hinted),
         [false; 4]
     );
+}
+
+#[test]
+fn a_bitcast_of_bytes_is_an_opcode_of_its_own() {
+    let cases = [
+        ("b64 0 to double", true),
+        ("<2 x i32> undef to b64", true),
+        ("b64 0 to <8 x b8>", true),
+        ("ptr null to <2 x b32>", true),
+        ("b128 0 to <2 x ptr>", true),
+        ("b64 0 to i32", false),
+        ("b64 0 to <vscale x 8 x b8>", false),
+        ("b64 0 to [8 x b8]", false),
+    ];
+    for (cast, is_valid) in cases {
+        let module = Module::parse(format!("define void @f() {{ %x = bitcast {cast} ret void }}"));
+        let op =
+            module.ok().map(|module| module.functions()[0].op(named(&module.functions()[0], "%x")));
+        assert_eq!(op, is_valid.then_some(Op::ByteCast), "{cast}");
+    }
+    for inst in ["trunc b64 0 to b8", "zext b8 0 to i64", "and b8 0, 0", "icmp eq b8 0, 0"] {
+        assert!(
+            Module::parse(format!("define void @f() {{ {inst} ret void }}")).is_err(),
+            "{inst}"
+        );
+    }
+}
+
+#[test]
+fn conversions_and_atomic_updates_have_new_keywords() {
+    let text = "define void @f(ptr %p) {
+      %x = uitofp nsz nneg i8 1 to float
+      %y = sitofp fast i8 1 to float
+      %z = atomicrmw volatile elementwise fmaximumnum ptr %p, <2 x float> undef monotonic
+      ret void
+    }";
+    let mut module = parse(text);
+    module.forget_spelling();
+    let f = &module.functions()[0];
+    assert_eq!((f.flags(named(f, "%x")), f.dialect), (Flags::NSZ | Flags::NNEG, Dialect(23)));
+    assert_eq!(module.to_string(), text);
 }

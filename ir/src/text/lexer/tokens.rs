@@ -34,8 +34,11 @@ impl<'a> Lexer<'a> {
     /// As `keyword`, where one of a few words is likely. A processor can guess which and run on,
     /// while it has to wait for a look-up in the table.
     #[inline(always)]
-    pub fn keyword_likely<const N: usize>(&self, likely: [(&str, Keyword); N]) -> (Keyword, usize) {
-        for (word, keyword) in likely {
+    pub fn keyword_likely<const N: usize>(
+        &self,
+        likely: &[(&str, Keyword); N],
+    ) -> (Keyword, usize) {
+        for &(word, keyword) in likely {
             if self.at(word) {
                 return (keyword, word.len());
             }

@@ -91,7 +91,7 @@ impl Parser<'_, '_> {
     #[inline(always)]
     fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
         let (keyword, len) =
-            self.lex.keyword_likely(const { meanings(["noundef", "align", "ptr", "void"]) });
+            self.lex.keyword_likely(&const { meanings(["noundef", "align", "ptr", "void"]) });
         match keyword {
             Keyword::None => return self.group_or_string(said),
             Keyword::AddrSpace => {

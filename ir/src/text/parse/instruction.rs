@@ -74,7 +74,7 @@ impl Parser<'_, '_> {
         let likely = const {
             meanings(["load", "store", "getelementptr", "br", "call", "icmp", "phi", "alloca"])
         };
-        let (keyword, len) = self.lex.keyword_likely(likely);
+        let (keyword, len) = self.lex.keyword_likely(&likely);
         let mut inst = Inst::new(Op::Call, Type::VOID);
         match keyword {
             Keyword::Op(op) => inst.op = op,
@@ -87,10 +87,10 @@ impl Parser<'_, '_> {
             self.lex.expect_word("call")?;
         }
 
-        while !inst.op.allowed_flags().is_empty() && self.may_be_flag() {
+        while !inst.op.readable_flags().is_empty() && self.may_be_flag() {
             let likely = const { meanings(["inbounds", "nuw", "nsw"]) };
-            let (Keyword::Flag(flag), len) = self.lex.keyword_likely(likely) else { break };
-            if !inst.op.allowed_flags().contains(flag) {
+            let (Keyword::Flag(flag), len) = self.lex.keyword_likely(&likely) else { break };
+            if !inst.op.readable_flags().contains(flag) {
                 break;
             }
             inst.flags |= flag;
@@ -114,7 +114,7 @@ impl Parser<'_, '_> {
     #[cold]
     fn blame_flag(&self, op: Op, error: Box<Mistake>) -> Box<Mistake> {
         match Lexer::new(self.lex.text, error.span.start as usize).keyword().0 {
-            Keyword::Flag(flag) if !op.allowed_flags().contains(flag) => {
+            Keyword::Flag(flag) if !op.readable_flags().contains(flag) => {
                 mistake(error.span, Problem::WrongFlag { op, flag: self.lex.excerpt(error.span) })
             }
             _ => error,
@@ -206,9 +206,14 @@ impl Parser<'_, '_> {
         draft.inst.ty = match op.format() {
             Format::Cast => {
                 self.function.may_hold_casts = true;
-                self.typed_operand()?;
+                let from = self.typed_operand()?;
                 self.lex.expect_word("to")?;
-                self.ty()?
+                let to = self.ty()?;
+                if op == Op::BitCast && (from.is_byte() || to.is_byte()) {
+                    draft.inst.op = Op::ByteCast;
+                    self.note_dialect(Dialect::needed_for(Op::ByteCast, false));
+                }
+                to
             }
             Format::Unary => self.typed_operand()?,
             Format::Binary => self.pair()?,
