@@ -42,6 +42,8 @@ pub struct Attributes {
     pub null_is_valid: bool,
     /// A keyword is unknown to us, and may change what floats or memory mean.
     pub has_unknown_keyword: bool,
+    /// The function calls something like `setjmp`, so it has edges that its graph does not show.
+    pub calls_returns_twice: bool,
     /// The machine that the function is for.
     pub target: Target,
     /// The denormal modes.

@@ -31,6 +31,7 @@ bitflags::bitflags! {
         const LACKS_SSE = 1 << 17;
         const STRICT_ALIGN = 1 << 18;
         const FAST_UNALIGNED = 1 << 19;
+        const RETURNS_TWICE = 1 << 20;
     }
 }
 
@@ -109,6 +110,7 @@ const WORDS: &[(&str, Keyword)] = {
         ("swifterror", States(Facts::PINNED)),
         ("inalloca", States(Facts::PINNED)),
         ("preallocated", States(Facts::PINNED)),
+        ("returns_twice", States(Facts::RETURNS_TWICE)),
         ("optnone", States(Facts::OPTNONE)),
         ("strictfp", States(Facts::STRICTFP)),
         ("null_pointer_is_valid", States(Facts::NULL_IS_VALID)),
@@ -172,7 +174,7 @@ const PLAIN: &str = "\
     noalias nobuiltin nocallback nocapture nocf_check nocreateundeforpoison nodivergencesource \
     noduplicate noext nofree noimplicitfloat noinline noipa nomerge nonlazybind nooutline \
     noprofile norecurse noredzone noreturn nosanitize_bounds nosanitize_coverage nosync optdebug \
-    optforfuzzing optsize presplitcoroutine returned returns_twice safestack shadowcallstack \
+    optforfuzzing optsize presplitcoroutine returned safestack shadowcallstack \
     signext skipprofile speculatable speculative_load_hardening sret ssp sspreq sspstrong \
     swiftasync swiftself uwtable vscale_range writable zeroext \
     appending available_externally comdat common default dllexport dllimport dso_local \

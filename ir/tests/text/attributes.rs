@@ -115,3 +115,21 @@ fn some_address_spaces_are_not_plain_memory() {
     assert_eq!(plain("spirv-unknown-vulkan"), [false; 5]);
     assert_eq!(plain("abacus"), [true, false, false, false, false]);
 }
+
+#[test]
+fn a_call_that_returns_twice_is_noticed() {
+    let cases = [
+        ("@setjmp()", true),
+        ("@plain() returns_twice", true),
+        ("@llvm.eh.sjlj.setjmp(ptr null)", true),
+        ("@plain()", false),
+    ];
+    for (call, expected) in cases {
+        let module = parse(&format!(
+            "define cc42 void @f() returns_twice {{ call i32 {call} ret void }}
+             declare i32 @setjmp() #0 declare i32 @plain() attributes #0 = {{ returns_twice }}"
+        ));
+        let expected = Attributes { calls_returns_twice: expected, ..Attributes::default() };
+        assert_eq!(module.functions()[0].attributes, expected, "{call}");
+    }
+}

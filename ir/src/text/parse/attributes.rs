@@ -103,6 +103,7 @@ impl Parser<'_, '_> {
                 said.facts |= match self.lex.word() {
                     word if word.starts_with(b"sanitize_") => Facts::SANITIZED,
                     word if word.ends_with(b"cc") => Facts::empty(),
+                    [b'c', b'c', b'0'..=b'9', ..] => Facts::empty(),
                     _ => Facts::UNKNOWN,
                 }
             }

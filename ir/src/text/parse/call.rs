@@ -20,7 +20,10 @@ pub(crate) struct Callee {
 }
 
 impl Callee {
-    fn new(name: &[u8], facts: Facts) -> Self {
+    fn new(name: &[u8], mut facts: Facts) -> Self {
+        if name == b"llvm.eh.sjlj.setjmp" {
+            facts |= Facts::RETURNS_TWICE;
+        }
         let is_debug = matches!(
             name.strip_prefix(b"llvm.dbg."),
             Some(b"value" | b"declare" | b"assign" | b"label" | b"addr")
@@ -47,6 +50,7 @@ impl Parser<'_, '_> {
         let own = self.attributes()?.facts;
         let facts = own | callee.facts | arguments & Facts::OBSERVES;
         draft.said.facts |= arguments & Facts::PINNED | (own | arguments) & Facts::UNKNOWN;
+        self.function.attributes.calls_returns_twice |= facts.contains(Facts::RETURNS_TWICE);
         let has_bundles = self.lex.eat(b'[');
         if has_bundles {
             self.list(b']', |parser| parser.bundle(&mut draft.inst))?;

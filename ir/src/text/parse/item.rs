@@ -111,6 +111,7 @@ impl Parser<'_, '_> {
             sanitized: facts.contains(Facts::SANITIZED),
             null_is_valid: facts.contains(Facts::NULL_IS_VALID),
             has_unknown_keyword: facts.contains(Facts::UNKNOWN),
+            calls_returns_twice: false,
             target: Target::new(&self.outline.triple, facts.features()),
             denormals: facts.denormals(),
             variadic,
