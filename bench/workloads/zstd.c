@@ -18,7 +18,7 @@ static size_t must(size_t result) {
 
 // Text, then a table of small numbers, noise, and a run of zeros.
 static size_t make_input(void) {
-  size_t size = fread(plain, 1, ROOM / 4, stdin);
+  size_t size = fread(plain, 1, 50000, stdin);
   uint32_t noise = 1;
   for (int i = 0; i < 80000; i++) {
     noise = noise * 1664525 + 1013904223;
@@ -73,7 +73,7 @@ int main(void) {
   for (int level = -2; level <= 19; level++) {
     there_and_back(size, level, 0, level % 2 ? ROOM : CHUNK);
     there_and_back(6000, level, DICTIONARY, ROOM);
-    there_and_back(60000, level, DICTIONARY, CHUNK);
+    there_and_back(20000, level, DICTIONARY, CHUNK);
     there_and_back(300, level, 0, 7);
   }
   return 0;
