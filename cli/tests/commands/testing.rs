@@ -117,3 +117,49 @@ fn a_test_has_a_time_limit_and_leaves_no_process() {
     assert_eq!(folder.shell("castopt test killed.ll; echo $?").out, "137\n");
     ["slow", "quick", "daemon", "killed"].iter().for_each(|name| assert_ends(&folder, name));
 }
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs opt-22 and z3"]
+fn the_listed_faults_of_opt_repeat() {
+    let faults = crate::workspace("fuzz/opt-faults");
+    let run = Run::of(Folder::with(&[]).command("test").arg(&faults));
+    let count = std::fs::read_dir(faults).unwrap().count();
+    assert_eq!(run.output(), format!("{count} passed, 0 failed\n"));
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs ../shared and LLVM 22 with its lit"]
+fn llvms_tests_get_lits_verdicts_and_can_be_blessed() {
+    const TOOLS: &str = "/usr/lib/llvm-22/bin";
+    let config = format!(
+        "import lit.formats\nconfig.name = 'tests'\nconfig.suffixes = ['.ll']\n\
+         config.test_format = lit.formats.ShTest()\nconfig.environment['PATH'] = '{TOOLS}:/usr/bin'"
+    );
+    // lit cannot have a space in a path.
+    let folder = Folder(tempfile::tempdir().unwrap());
+    std::fs::write(folder.path("lit.cfg"), config).unwrap();
+    let tests = crate::workspace("../shared/llvm-tests/InstCombine");
+    for entry in std::fs::read_dir(tests).unwrap().map(Result::unwrap) {
+        std::fs::write(
+            folder.0.path().join(entry.file_name()),
+            std::fs::read(entry.path()).unwrap(),
+        )
+        .unwrap();
+    }
+    let failures = |command: &str| {
+        let out = folder.shell(command).out;
+        let lines = out.lines().filter(|line| line.starts_with("FAIL: "));
+        let names = lines.flat_map(|line| line.split([' ', '/'])).filter(|it| it.ends_with(".ll"));
+        names.map(String::from).collect::<std::collections::BTreeSet<_>>()
+    };
+    let theirs = failures(&format!("{TOOLS}/lit ."));
+    // The checks are those of LLVM 21.
+    assert!((1..40).contains(&theirs.len()), "{theirs:?}");
+    assert_eq!(failures(&format!("castopt test --path {TOOLS} .")), theirs);
+    let stale = Vec::from_iter(theirs).join(" ");
+    folder
+        .shell(&format!("castopt test --bless --path {TOOLS} {stale} && {TOOLS}/lit {stale}"))
+        .output();
+}
