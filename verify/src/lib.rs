@@ -6,6 +6,7 @@
 mod argument;
 mod interpret;
 mod lane;
+pub mod reduce;
 mod refine;
 mod sample;
 mod shape;

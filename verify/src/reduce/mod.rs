@@ -1,5 +1,6 @@
-//! Shrinks functions, and bytes, for as long as they still show what was found.
+//! Shrinks functions for as long as they still show what was found.
 
+pub mod copy;
 mod edit;
 
 use castopt_ir::{Dialect, Function, Marks, Type};
@@ -42,30 +43,6 @@ pub fn reduce_together<E>(
     }
 }
 
-/// `bytes` without the lines, and then the words, that they can lose and stay `interesting`.
-pub fn reduce_bytes(bytes: &[u8], mut interesting: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
-    let mut best = bytes.to_vec();
-    for separator in [b'\n', b' '] {
-        let mut parts: Vec<_> = best.split_inclusive(|&byte| byte == separator).collect();
-        let mut run = parts.len();
-        while run > 0 {
-            for start in (0..parts.len()).rev().step_by((run / 4).max(1)) {
-                let (Some(head), Some(tail)) = (parts.get(..start), parts.get(start + run..))
-                else {
-                    continue;
-                };
-                let rest = [head, tail].concat();
-                if interesting(&rest.concat()) {
-                    parts = rest;
-                }
-            }
-            run = if run > 8 { run / 2 } else { run - 1 };
-        }
-        best = parts.concat();
-    }
-    best
-}
-
 /// The valid functions that are one edit away from `best`, and smaller.
 struct Search {
     best: Function,
@@ -90,7 +67,7 @@ impl Iterator for Search {
 
 /// How much there is to read in a function. Every step lowers it, so reduction ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Size {
+pub struct Size {
     insts: usize,
     /// Flags, attributes, a layout, and operands that are more than a parameter used once.
     details: usize,
@@ -98,6 +75,7 @@ pub(crate) struct Size {
 }
 
 impl Size {
+    /// The size of `function`.
     pub fn of(function: &Function) -> Self {
         let values = || function.all_insts().chain(function.params().iter().copied());
         let details = values().map(|value| {

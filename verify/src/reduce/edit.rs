@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use castopt_ir::{Block, Constant, Dialect, Flags, Function, Inst, Op, Scalar, Type, Value};
 
-use crate::copy::{Changes, copy};
+use super::copy::{Changes, copy};
 
 /// The types that others are changed to.
 pub(super) const USUAL_TYPES: [Type; 7] =
