@@ -73,7 +73,6 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    castopt_filecheck::process::guard_if_asked();
     run().unwrap_or_else(|error| failure::report(&error))
 }
 

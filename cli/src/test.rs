@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Context;
-use castopt_filecheck::process::without_orphans;
 use castopt_filecheck::{Diagnostic, Outcome, Runner, find_tests};
+use castopt_process::without_orphans;
 use clap::builder::styling::AnsiColor;
 
 use crate::terminal::shown;

@@ -25,7 +25,6 @@ mod matcher;
 mod numeric;
 mod options;
 mod pattern;
-pub mod process;
 mod regex;
 mod runner;
 mod source;

@@ -5,6 +5,8 @@ mod files;
 mod in_place;
 #[cfg(unix)]
 mod manual;
+#[cfg(target_os = "linux")]
+mod processes;
 mod reports;
 mod rules;
 mod run;

@@ -92,32 +92,6 @@ fn features_folders_and_substitutions_come_from_the_call() {
     assert_eq!(run.output(), "1 passed, 0 failed\n");
 }
 
-/// Waits until the process whose number is in the file `name` has ended.
-#[cfg(target_os = "linux")]
-fn assert_ends(folder: &Folder, name: &str) {
-    let stat = format!("/proc/{}/stat", folder.read(name).trim().parse::<u32>().unwrap());
-    let has_ended = |_| {
-        std::thread::sleep(std::time::Duration::from_millis(10));
-        std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z"))
-    };
-    assert!((0..1000).any(has_ended), "{name}");
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_test_has_a_time_limit_and_leaves_no_process() {
-    let folder = Folder::with(&[
-        ("slow.ll", "; XFAIL: *\n; RUN: not sh -c 'sleep 99 & echo $! > slow; wait' | cat"),
-        ("quick.ll", "; RUN: sh -c 'sleep 99 & echo $! > quick' | count 0"),
-        ("daemon.ll", "; RUN: setsid -w sh -c 'sleep 99 & echo $! > daemon'"),
-        ("killed.ll", "; RUN: sh -c 'sleep 99 & echo $! > killed; kill -KILL $PPID; wait'"),
-    ]);
-    folder.shell("castopt test quick.ll daemon.ll").output();
-    folder.shell("castopt test slow.ll --timeout 1.5").assert_fails(1, "time limit of 1.5s");
-    assert_eq!(folder.shell("castopt test killed.ll; echo $?").out, "137\n");
-    ["slow", "quick", "daemon", "killed"].iter().for_each(|name| assert_ends(&folder, name));
-}
-
 #[test]
 #[cfg(unix)]
 #[ignore = "needs opt-22 and z3"]

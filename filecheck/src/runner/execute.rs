@@ -11,6 +11,7 @@ use std::process::{self, Stdio};
 use std::time::Instant;
 
 use bstr::ByteSlice;
+use castopt_process::{Group, pipe};
 use tempfile::tempfile;
 
 use super::command::{Command, Expected, Pipeline, Program, Redirection, Variable};
@@ -20,7 +21,6 @@ use crate::bytes::printable_lines;
 use crate::diagnostic::Diagnostic;
 use crate::invocation::Invocation;
 use crate::options::Options;
-use crate::process::{Group, pipe};
 use crate::source::Source;
 
 /// The status with which a Rust program ends when it panics.
@@ -59,7 +59,7 @@ impl<'a> Execution<'a> {
             castopt_has_run: false,
             folder: test.places.folder().to_owned(),
             variables: search.into_iter().collect(),
-            processes: Group::new(&test.runner.castopt),
+            processes: Group::default(),
             start: Instant::now(),
             complaints: Vec::new(),
         }
@@ -135,7 +135,7 @@ impl<'a> Execution<'a> {
     /// The exit status of each program that has been started, unless a signal ended it.
     fn wait(&mut self, outputs: &[&File]) -> io::Result<Vec<Option<i32>>> {
         let (start, limit) = (self.start, self.test.runner.time_limit);
-        self.processes.wait(|| {
+        let statuses = self.processes.wait(|| {
             if start.elapsed() > limit {
                 let message = format!("the time limit of {limit:?} is up; --timeout sets it");
                 return Err(io::Error::other(message));
@@ -144,7 +144,8 @@ impl<'a> Execution<'a> {
                 ..MAX_OUTPUT => Ok(()),
                 _ => Err(io::Error::other("it has printed 1 GiB")),
             })
-        })
+        })?;
+        Ok(statuses.iter().map(process::ExitStatus::code).collect())
     }
 
     fn redirect(&self, streams: &mut [File; 3], redirection: &Redirection) -> io::Result<()> {
@@ -216,15 +217,17 @@ impl<'a> Execution<'a> {
             };
         }
         let [stdin, stdout, stderr] = streams.map(Stdio::from);
-        self.processes.start(call.stdin(stdin).stdout(stdout).stderr(stderr)).map_err(|error| {
-            let name = command.name.display();
-            io::Error::other(match error.kind() {
-                io::ErrorKind::NotFound if self.folder.is_dir() => {
-                    format!("unknown command `{name}`: it is not on PATH; --path adds a folder")
-                }
-                _ => format!("cannot run `{name}`: {error}"),
-            })
-        })
+        self.processes.start(call.stdin(stdin).stdout(stdout).stderr(stderr)).map(drop).map_err(
+            |error| {
+                let name = command.name.display();
+                io::Error::other(match error.kind() {
+                    io::ErrorKind::NotFound if self.folder.is_dir() => {
+                        format!("unknown command `{name}`: it is not on PATH; --path adds a folder")
+                    }
+                    _ => format!("cannot run `{name}`: {error}"),
+                })
+            },
+        )
     }
 
     fn filecheck(&mut self, call: &Invocation, command: &Command, streams: [File; 3]) -> u8 {

@@ -1,8 +1,8 @@
 //! SMT solvers as child processes, under a time limit.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -10,10 +10,16 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use castopt_ir::Int;
+use castopt_process::Group;
 use num_bigint::BigInt;
 
 /// The line by which z3 shows that it has answered all that it was sent.
 const END: &str = "castopt-end";
+
+/// How many bytes of a solver's standard error are shown.
+const MAX_MESSAGE: u64 = 1000;
+/// How long a solver that has closed its output may take to end.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// A solver's answer to whether a formula can hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,13 +110,15 @@ impl Solver {
         let Some((lines, is_alive)) = process.receive(deadline) else {
             return Answer::Unknown(format!("the solver ran out of time ({:?})", self.time_limit));
         };
+        let answer = read_answer(&lines, names.len()).unwrap_or_else(|| {
+            let first = lines.first().map_or("nothing", |line| line.trim()).escape_debug();
+            let end = if is_alive { String::new() } else { process.last_words() };
+            Answer::Unknown(format!("the solver `{program}` answered {first}{end}"))
+        });
         if is_alive && self.is_z3 {
             self.idle.lock().expect("no thread panics with the lock").push(process);
         }
-        read_answer(&lines, names.len()).unwrap_or_else(|| {
-            let first = lines.first().map_or("nothing", |line| line.trim());
-            Answer::Unknown(format!("the solver `{program}` answered {}", first.escape_debug()))
-        })
+        answer
     }
 }
 
@@ -149,35 +157,55 @@ fn read_bits(words: &[&str]) -> Option<Int> {
 /// A running solver. Threads do its reading and writing, so that neither can outlast the deadline.
 #[derive(Debug)]
 struct Process {
-    child: Child,
+    group: Group,
     /// `None` once its input is closed.
     input: Option<Sender<String>>,
     output: Receiver<String>,
+    /// The start of its standard error.
+    errors: Receiver<String>,
 }
 
 impl Process {
     fn start(solver: &Solver) -> io::Result<Self> {
         let mut command = Command::new(&solver.program);
-        command
-            .args(&solver.arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut child = command.spawn()?;
-        let (mut stdin, stdout) =
-            child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        let ((input, scripts), (lines, output)) =
-            (mpsc::channel::<String>(), mpsc::sync_channel(64));
-        thread::spawn(move || {
-            scripts.iter().try_for_each(|script| stdin.write_all(script.as_bytes()))
-        });
-        thread::spawn(move || {
-            BufReader::new(stdout)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| lines.send(line))
-        });
-        Ok(Self { child, input: Some(input), output })
+        command.args(&solver.arguments);
+        let mut group = Group::default();
+        let child = group
+            .start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            unreachable!("all are piped")
+        };
+        let ((input, scripts), (lines, output), (message, errors)) =
+            (mpsc::channel::<String>(), mpsc::sync_channel(64), mpsc::channel());
+        let thread = || thread::Builder::new().stack_size(128 << 10);
+        thread().spawn(move || scripts.iter().try_for_each(|it| stdin.write_all(it.as_bytes())))?;
+        thread().spawn(move || {
+            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|it| lines.send(it))
+        })?;
+        thread().spawn(move || {
+            let mut start = Vec::new();
+            _ = stderr.by_ref().take(MAX_MESSAGE).read_to_end(&mut start);
+            _ = message.send(String::from_utf8_lossy(&start).into_owned());
+            io::copy(&mut stderr, &mut io::sink())
+        })?;
+        Ok(Self { group, input: Some(input), output, errors })
+    }
+
+    /// How it has ended, if badly, and what it has said on standard error; as part of a sentence.
+    fn last_words(&mut self) -> String {
+        let start = Instant::now();
+        let is_early = || start.elapsed() < LAST_WORDS;
+        let ended =
+            self.group.wait(|| is_early().then_some(()).ok_or(io::ErrorKind::TimedOut.into()));
+        let status = ended.into_iter().flatten().find(|status| !status.success());
+        // Its children may still hold the pipe open.
+        self.group = Group::default();
+        let said = self.errors.recv_timeout(LAST_WORDS).unwrap_or_default();
+        let said = Some(said.trim()).filter(|said| !said.is_empty());
+        let status = status.map(|status| format!(", and ended with {status}"));
+        status.into_iter().chain(said.map(|said| format!(": {}", said.escape_debug()))).collect()
     }
 
     fn send(&self, script: String) {
@@ -196,14 +224,6 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) => return None,
             }
         }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // It may have ended by itself.
-        drop(self.child.kill());
-        drop(self.child.wait());
     }
 }
 

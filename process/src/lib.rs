@@ -1,70 +1,61 @@
 //! Runs programs so that neither they nor their children outlive their use.
 //!
 //! On Unix they join a process group, which is killed as a whole. The group is led by a *guard*,
-//! another castopt that waits for a pipe to close. So the group ends however castopt does, also by
-//! `SIGKILL`, and no signal needs a handler.
+//! which kills it when a pipe from this process closes. So the group ends however this process
+//! does, also by `SIGKILL`, and no signal needs a handler.
 
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-/// The variable that makes castopt a guard.
-const GUARD: &str = "CASTOPT_GUARDS_PROCESS_GROUP";
+/// The shortest and the longest pause between two looks at a program.
+const PAUSES: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(10)];
 
 /// Programs that end, with all that they have started, when this is dropped.
+#[derive(Debug, Default)]
 pub struct Group {
-    castopt: PathBuf,
     guard: Option<Child>,
     running: Vec<Child>,
 }
 
 impl Group {
-    /// A group whose guard is the program `castopt`, which calls [`guard_if_asked`].
-    pub fn new(castopt: &Path) -> Self {
-        Self { castopt: castopt.to_owned(), guard: None, running: Vec::new() }
-    }
-
     /// Starts a program.
-    pub fn start(&mut self, command: &mut Command) -> io::Result<()> {
+    pub fn start(&mut self, command: &mut Command) -> io::Result<&mut Child> {
         #[cfg(unix)]
         {
             use std::os::unix::process::CommandExt;
             use std::process::Stdio;
-            let guard = match &mut self.guard {
-                Some(guard) => guard,
-                none => {
-                    let mut guard = Command::new(&self.castopt);
-                    guard.env(GUARD, "1").process_group(0).stdin(Stdio::piped());
-                    none.insert(guard.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?)
-                }
-            };
-            command.process_group(guard.id() as i32);
+            // On a system with no shell, only the programs themselves are ended.
+            self.guard = self.guard.take().or_else(|| {
+                let mut guard = Command::new("/bin/sh");
+                guard.args(["-c", "read line; kill -s KILL 0"]).env_clear().process_group(0);
+                guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+            });
+            if let Some(guard) = &self.guard {
+                command.process_group(guard.id() as i32);
+            }
         }
-        self.running.push(command.spawn()?);
-        Ok(())
+        Ok(self.running.push_mut(command.spawn()?))
     }
 
-    /// Waits for the programs that have been started, for as long as `goes_on` allows. Gives the
-    /// exit status of each, unless a signal ended it.
-    pub fn wait(&mut self, goes_on: impl Fn() -> io::Result<()>) -> io::Result<Vec<Option<i32>>> {
+    /// Waits for the programs that have been started, for as long as `goes_on` allows.
+    pub fn wait(&mut self, goes_on: impl Fn() -> io::Result<()>) -> io::Result<Vec<ExitStatus>> {
         let (start, mut statuses) = (Instant::now(), Vec::new());
         while let Some(child) = self.running.get_mut(statuses.len()) {
-            goes_on()?;
             match child.try_wait()? {
-                Some(status) => statuses.push(status.code()),
-                // A pause that is short beside the time that the program has taken.
-                None => std::thread::sleep((start.elapsed() / 32).clamp(SHORTEST, LONGEST)),
+                Some(status) => statuses.push(status),
+                None => {
+                    goes_on()?;
+                    // A pause that is short beside the time that the program has taken.
+                    std::thread::sleep((start.elapsed() / 32).clamp(PAUSES[0], PAUSES[1]));
+                }
             }
         }
         self.running.clear();
         Ok(statuses)
     }
 }
-
-const SHORTEST: Duration = Duration::from_micros(200);
-const LONGEST: Duration = Duration::from_millis(10);
 
 impl Drop for Group {
     fn drop(&mut self) {
@@ -77,17 +68,6 @@ impl Drop for Group {
             _ = child.kill();
             _ = child.wait();
         }
-    }
-}
-
-/// If this process has been started as a guard, does that and never returns.
-pub fn guard_if_asked() {
-    #[cfg(unix)]
-    if std::env::var_os(GUARD).is_some() {
-        use rustix::process::{Signal, getpid, kill_process_group};
-        _ = io::copy(&mut io::stdin(), &mut io::sink());
-        _ = kill_process_group(getpid(), Signal::KILL);
-        std::process::exit(1);
     }
 }
 
@@ -130,7 +110,7 @@ pub fn without_orphans<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// The reading end of a new pipe, and its writing end.
-pub(crate) fn pipe() -> io::Result<[File; 2]> {
+pub fn pipe() -> io::Result<[File; 2]> {
     #[cfg(unix)]
     use std::os::fd::OwnedFd as Handle;
     #[cfg(windows)]
