@@ -44,10 +44,23 @@ pub struct Args {
     /// List each fold, and each cast pair that stays and why, on standard error
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "text", help_heading = "What to tell")]
+    #[arg(default_value_if("why", clap::builder::ArgPredicate::IsPresent, "text"))]
     remarks: Option<remarks::Format>,
+    /// Add remarks on what stopped these rules, or the rules on these lines
+    #[arg(
+        long,
+        value_name = "RULE|LINE,...",
+        value_delimiter = ',',
+        help_heading = "What to tell"
+    )]
+    #[arg(value_parser = remarks::Question::parse)]
+    why: Vec<remarks::Question>,
     /// Count casts, rules and time, on standard error
-    #[arg(long, help_heading = "What to tell")]
+    #[arg(long, default_value_if("rule_stats", "true", "true"), help_heading = "What to tell")]
     stats: bool,
+    /// As --stats, with the attempts and the time of each rule
+    #[arg(long, help_heading = "What to tell")]
+    rule_stats: bool,
     /// Print a unified diff in place of the folded text
     #[arg(long, help_heading = "What to tell")]
     diff: bool,
@@ -97,7 +110,6 @@ impl Choice {
             ignore_optnone: self.ignore_optnone,
             max_rewrites: self.max_rewrites,
             remarks,
-            ..Options::default()
         }
     }
 }
@@ -197,7 +209,7 @@ impl<'a> Job<'a> {
         let is_json = self.args.remarks == Some(remarks::Format::Json);
         let name =
             if is_json { files::name_of(path).to_string_lossy() } else { (&input.name).into() };
-        let remarks = self.args.remarks.map(|format| Remarks::new(&name, format, &self.options));
+        let remarks = self.args.remarks.map(|format| Remarks::new(&name, format, &self.args.why));
         let mut destination = self.destination(path);
         let needs_whole_text = self.args.verify || self.args.diff;
         let (output, notes) = driver::rewrite(
@@ -236,15 +248,19 @@ impl<'a> Job<'a> {
     ) -> Option<Note> {
         let before = self.args.stats.then(|| Counts::of(function));
         let old_values = function.value_count();
-        let report = optimizer.run_with_cfg(function, cfg);
+        if self.args.rule_stats {
+            optimizer.measure_efforts();
+        }
+        optimizer.run_with_cfg(function, cfg);
         if let Some(before) = before {
             let after = Counts::of(function);
-            self.update_stats(|stats| stats.add(before, after, report));
+            self.update_stats(|stats| stats.add(before, after, optimizer));
         }
-        if report.skipped_optnone {
+        if optimizer.report().skipped_optnone {
             return Some(Note::Skipped);
         }
-        remarks?.on(function, old_values, report).map(Note::Remarks)
+        let misses = remarks?.misses(optimizer, function);
+        remarks?.on(function, old_values, optimizer.report(), &misses).map(Note::Remarks)
     }
 
     /// Where the text that is made from a file goes, if anywhere.

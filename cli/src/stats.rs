@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use castopt_ir::text::{Clock, Phase};
 use castopt_ir::{Function, Op};
-use castopt_passes::Report;
+use castopt_passes::{Effort, Optimizer};
 
 const PHASES: [(&str, Phase); 7] = [
     ("read", Phase::Read),
@@ -50,16 +50,21 @@ pub struct Stats {
     before: Counts,
     after: Counts,
     fired: HashMap<&'static str, u64>,
+    efforts: HashMap<&'static str, Effort>,
     pub clock: Clock,
 }
 
 impl Stats {
     /// Adds a function that has been folded.
-    pub fn add(&mut self, before: Counts, after: Counts, report: &Report) {
+    pub fn add(&mut self, before: Counts, after: Counts, optimizer: &mut Optimizer) {
         self.before.add(before);
         self.after.add(after);
-        for (rule, count) in report.fired() {
+        for (rule, count) in optimizer.report().fired() {
             *self.fired.entry(rule.name).or_default() += u64::from(count);
+        }
+        for (rule, effort) in optimizer.take_efforts() {
+            let sum = self.efforts.entry(rule.name).or_default();
+            (sum.attempts, sum.time) = (sum.attempts + effort.attempts, sum.time + effort.time);
         }
     }
 }
@@ -83,6 +88,20 @@ impl fmt::Display for Stats {
         fired.sort_unstable_by_key(|&(name, count)| (Reverse(count), name));
         fired.push(("all rules", self.fired.values().sum()));
         fired.into_iter().try_for_each(|(name, count)| writeln!(f, "  {name:30}{count:10}"))?;
+
+        if !self.efforts.is_empty() {
+            writeln!(
+                f,
+                "\n{:32}{:>10}{:>10}{:>10}",
+                "rules, dearest first", "tried", "fired", "ms"
+            )?;
+        }
+        let mut efforts: Vec<_> = self.efforts.iter().collect();
+        efforts.sort_unstable_by_key(|&(name, effort)| (Reverse(effort.time), name));
+        for (name, Effort { attempts, time }) in efforts {
+            let (fired, ms) = (self.fired.get(name).unwrap_or(&0), time.as_secs_f64() * 1e3);
+            writeln!(f, "  {name:30}{attempts:10}{fired:10}{ms:10.2}")?;
+        }
 
         writeln!(f, "\n{:32}{:>10}", "time, summed over threads", "ms")?;
         let times = PHASES.map(|(name, phase)| (name, self.clock.spent(phase)));

@@ -3,8 +3,11 @@
 use castopt_ir::{Op, Value};
 
 use crate::RuleSet;
-use crate::engine::{Cx, Hint};
-use crate::rule::Action;
+use crate::analysis::Matcher;
+use crate::rules::rule::{Action, Hint};
+
+/// How many sets of hints there are.
+const HINT_SETS: usize = 32;
 
 /// The rules of a set, indexed by each of their keys.
 pub struct Dispatch {
@@ -13,7 +16,7 @@ pub struct Dispatch {
     /// The rules that ask nothing of the operands' opcodes.
     any_operand: RuleSet,
     /// For each set of hints, the rules that ask for no other.
-    by_hints: [RuleSet; Hint::SETS],
+    by_hints: [RuleSet; HINT_SETS],
 }
 
 impl Dispatch {
@@ -33,25 +36,38 @@ impl Dispatch {
             if operands.is_empty() {
                 dispatch.any_operand.insert(rule);
             }
-            for hints in (0..Hint::SETS).filter(|hints| hints & hint as usize == hint as usize) {
+            for hints in (0..HINT_SETS).filter(|hints| hints & hint as usize == hint as usize) {
                 dispatch.by_hints[hints].insert(rule);
             }
         }
         dispatch
     }
 
-    /// The rules whose keys `inst` has, if there are any.
+    /// The rules that replace this opcode.
     #[inline]
-    pub fn rules_for(&self, cx: &Cx, inst: Value) -> Option<RuleSet> {
-        let some = |rules| Some(rules).filter(|&rules| rules != RuleSet::NONE);
-        let rules = some(self.by_root[cx.op(inst) as usize])?;
-        let (mut by_operands, mut hints) = (self.any_operand, cx.info(inst).near.hints());
-        let mut are_constants = true;
-        for &operand in cx.operands(inst).iter().take(3) {
+    pub fn by_root(&self, op: Op) -> RuleSet {
+        self.by_root[op as usize]
+    }
+
+    /// The rules that the operands of `inst` allow, and those that its hints allow.
+    #[inline]
+    pub fn by_other_keys(&self, cx: &Matcher, inst: Value) -> [RuleSet; 2] {
+        let (operands, sources) = (cx.operands(inst), cx.sources(inst));
+        let (mut by_operands, mut are_constants) = (self.any_operand, true);
+        for &operand in operands.iter().take(3) {
             by_operands = by_operands | self.by_operand[cx.op(operand) as usize];
             are_constants &= cx.is_constant(operand);
         }
-        hints |= if are_constants { Hint::OnConstants as usize } else { 0 };
-        some(rules & by_operands & self.by_hints[hints])
+        let has_lanes = |&x: &Value| cx.ty(x).is_vector() || cx.op(x) == Op::ExtractElement;
+        let hint = |holds, hint: Hint| if holds { hint as usize } else { 0 };
+        let hints = hint(sources.follows_a_cast(), Hint::AfterCast)
+            | hint(sources.casts > 1, Hint::AfterCasts)
+            | hint(sources.follows_a_boolean(), Hint::AfterBoolean)
+            | hint(are_constants, Hint::OnConstants)
+            | hint(
+                cx.ty(inst).is_vector() || operands.first().is_some_and(has_lanes),
+                Hint::OnLanes,
+            );
+        [by_operands, self.by_hints[hints]]
     }
 }

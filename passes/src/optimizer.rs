@@ -1,13 +1,14 @@
-//! The driver: sweeps over a function until no rule fires.
+//! The driver: offers each instruction that is due to its rules, until none is.
 
 use std::mem::swap;
+use std::time::Instant;
 
 use castopt_ir::{Cfg, Function, Value};
 
 use crate::dispatch::Dispatch;
-use crate::engine::Cx;
-use crate::rule::Action;
-use crate::{Report, RuleSet};
+use crate::engine::{Editor, Engine};
+use crate::rules::rule::Action;
+use crate::{Effort, Fold, RULES, Report, Rule, RuleSet};
 
 /// How an [`Optimizer`] works.
 #[derive(Clone, Debug, Default)]
@@ -20,9 +21,6 @@ pub struct Options {
     pub max_rewrites: Option<u64>,
     /// List each fold and each declined pair in the [`Report`].
     pub remarks: bool,
-    /// Stop after one sweep, as instcombine does. That is quicker, but may leave a little for a
-    /// second run.
-    pub one_sweep: bool,
 }
 
 /// Removes casts from functions. It keeps its buffers, so reuse one for many functions.
@@ -46,16 +44,17 @@ pub struct Options {
 /// assert_eq!(function.operands(ret), [x]);
 /// ```
 pub struct Optimizer {
-    dispatch: Dispatch,
-    /// The rules that run before each census, and those that run after it.
-    steps: [RuleSet; 2],
-    cx: Cx,
+    pub(crate) options: Options,
+    pub(crate) dispatch: Dispatch,
+    pub(crate) engine: Engine,
+    /// The rules that work on the whole function: before the census, and on what it finds dead.
+    preparing: RuleSet,
+    clearing: RuleSet,
+    report: Report,
+    edits: Vec<(Value, Option<Value>)>,
+    /// For each rule, if they are being measured.
+    efforts: Option<Box<[Effort; RULES.len()]>>,
 }
-
-/// Any function may have this many sweeps; two or three are usual.
-const SWEEPS: usize = 16;
-/// A small function may have more, until it has taken this many visits.
-const VISITS: usize = 1 << 20;
 
 impl Default for Optimizer {
     fn default() -> Self {
@@ -67,84 +66,157 @@ impl Optimizer {
     /// An optimizer with these options.
     pub fn new(options: Options) -> Self {
         let rules = || options.rules.iter();
-        let steps = [
-            rules().filter(|rule| matches!(rule.action, Action::Prepare(_))).collect(),
-            rules().filter(|rule| matches!(rule.action, Action::Clear(_))).collect(),
-        ];
-        let dispatch = Dispatch::new(options.rules);
-        Self { dispatch, steps, cx: Cx::new(options) }
+        let simplifiers = rules().filter_map(|rule| match rule.action {
+            Action::Rewrite { simplify: Some(it), .. } => {
+                Some(rule.roots().map(move |op| (op, it)))
+            }
+            _ => None,
+        });
+        Self {
+            dispatch: Dispatch::new(options.rules),
+            engine: Engine::new(simplifiers.flatten()),
+            preparing: rules().filter(|rule| matches!(rule.action, Action::Prepare(_))).collect(),
+            clearing: rules().filter(|rule| matches!(rule.action, Action::Clear(_))).collect(),
+            report: Report::default(),
+            edits: Vec::new(),
+            efforts: None,
+            options,
+        }
     }
 
     /// Folds a function, which must be valid, and says what was done.
     pub fn run(&mut self, function: &mut Function) -> &Report {
-        self.fold(function, |cx| cx.cfg.compute(&cx.function));
-        &self.cx.report
+        self.fold(function, Cfg::compute);
+        &self.report
     }
 
     /// As [`Optimizer::run`], given the function's graph, such as the one that the verifier made.
     pub fn run_with_cfg(&mut self, function: &mut Function, cfg: &mut Cfg) -> &Report {
-        swap(cfg, &mut self.cx.cfg);
-        self.fold(function, |_| ());
-        swap(cfg, &mut self.cx.cfg);
-        &self.cx.report
+        swap(cfg, self.engine.matcher().graph_mut().unlock().1);
+        self.fold(function, |_, _| ());
+        swap(cfg, self.engine.matcher().graph_mut().unlock().1);
+        &self.report
     }
 
-    fn fold(&mut self, function: &mut Function, prepare: fn(&mut Cx)) {
-        let Self { dispatch, steps: [preparing, clearing], cx } = self;
-        cx.report.clear();
-        if cx.options.rules == RuleSet::NONE {
+    /// What the last run did.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Has later runs count and time each attempt of a rule, which slows them.
+    pub fn measure_efforts(&mut self) {
+        self.efforts.get_or_insert_with(|| Box::new([Effort::default(); _]));
+    }
+
+    /// What each rule that was tried has cost since the last call.
+    pub fn take_efforts(&mut self) -> impl Iterator<Item = (&'static Rule, Effort)> {
+        let efforts = self.efforts.iter_mut().flat_map(|all| all.iter_mut().map(std::mem::take));
+        RULES.iter().zip(efforts).filter(|(_, effort)| effort.attempts > 0)
+    }
+
+    /// Lends a function to the engine, with a control-flow graph that `find_cfg` brings up to date.
+    pub(crate) fn with_function<T>(
+        &mut self,
+        function: &mut Function,
+        find_cfg: fn(&mut Cfg, &Function),
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let graph = self.engine.matcher().graph_mut();
+        find_cfg(graph.unlock().1, function);
+        graph.swap_function(function);
+        let result = work(self);
+        self.engine.matcher().graph_mut().swap_function(function);
+        result
+    }
+
+    fn fold(&mut self, function: &mut Function, find_cfg: fn(&mut Cfg, &Function)) {
+        self.report.clear();
+        if self.options.rules == RuleSet::NONE {
             return;
         }
-        if function.attributes.optnone && !cx.options.ignore_optnone {
-            cx.report.skipped_optnone = true;
-            return;
+        if function.attributes.optnone && !self.options.ignore_optnone {
+            return self.report.skipped_optnone = true;
         }
-        cx.has_had_casts = function.all_insts().any(|inst| function.op(inst).is_cast());
-        swap(function, &mut cx.function);
-        prepare(cx);
-        for _ in 0..SWEEPS.max(VISITS / cx.value_count().max(1)) {
-            cx.run_steps(*preparing);
-            cx.take_census(*clearing == RuleSet::NONE);
-            cx.run_steps(*clearing);
-            if !cx.has_had_casts || !sweep(cx, dispatch) || cx.options.one_sweep {
+        let is_cast = |inst| function.op(inst).is_cast();
+        let has_casts = function.may_hold_casts() && function.all_insts().any(is_cast);
+        self.with_function(function, find_cfg, |this| {
+            this.run_steps(this.preparing, has_casts);
+            // A step that changes the control flow outdates every analysis.
+            while this.fold_all(has_casts) && this.run_steps(this.preparing, has_casts) {}
+            if this.options.remarks && has_casts {
+                this.report.declined = this.declined_pairs();
+            }
+        });
+    }
+
+    /// Takes a census and visits all that is due. Says whether that rewrote anything.
+    fn fold_all(&mut self, has_casts: bool) -> bool {
+        let clears = self.clearing != RuleSet::NONE;
+        self.engine.start(!clears);
+        self.run_steps(self.clearing, has_casts);
+        let before = self.report.rewrites();
+        while has_casts && self.options.max_rewrites != Some(0) {
+            let graph = self.engine.matcher().graph_mut();
+            if let Some(inst) = graph.next_due() {
+                self.visit(inst);
+            } else if clears && graph.find_dead_cycles() {
+                self.run_steps(self.clearing, has_casts);
+            } else if !graph.resume_deferred() {
                 break;
             }
         }
-        swap(function, &mut cx.function);
+        self.report.rewrites() > before
     }
-}
 
-/// Visits the instructions near casts in reverse postorder, so operands are folded before users.
-/// Says whether anything was rewritten.
-fn sweep(cx: &mut Cx, dispatch: &Dispatch) -> bool {
-    let before = cx.report.rewrites();
-    cx.report.declined.clear();
-
-    for index in 0..cx.cfg.reverse_postorder().len() {
-        let mut next = cx.first_inst(cx.cfg.reverse_postorder()[index]);
-        while let Some(inst) = next {
-            // A removed instruction keeps its link to the next, so the walk survives any rewrite.
-            next = cx.next_inst(inst);
-            if !cx.info(inst).is_due() {
-                continue;
-            }
-            visit(cx, dispatch, inst);
+    /// Offers `root` to each of its rules in turn, until one rewrites it.
+    #[inline]
+    fn visit(&mut self, root: Value) {
+        let cx = self.engine.matcher();
+        cx.refresh(root);
+        let by_root = self.dispatch.by_root(cx.op(root));
+        if by_root == RuleSet::NONE {
+            return;
         }
-    }
-    cx.resume_deferred(|cx, first| visit(cx, dispatch, first));
-    cx.report.rewrites() > before
-}
-
-/// Offers an instruction to its rules, and then all that those queue for a visit.
-fn visit(cx: &mut Cx, dispatch: &Dispatch, first: Value) {
-    let mut next = Some(first);
-    while let Some(inst) = next {
-        if cx.block_of(inst).is_some() {
-            cx.update_nearness(inst);
-            if let Some(rules) = dispatch.rules_for(cx, inst) {
-                cx.try_rules(rules, inst);
+        let [by_operands, by_hints] = self.dispatch.by_other_keys(cx, root);
+        for rule in (by_root & by_operands & by_hints).iter() {
+            let Action::Rewrite { rewrite, .. } = rule.action else { continue };
+            let start = self.efforts.is_some().then(Instant::now);
+            let after = self.engine.apply(rewrite, root);
+            if let Some((efforts, start)) = self.efforts.as_mut().zip(start) {
+                efforts[rule.index()].attempts += 1;
+                efforts[rule.index()].time += start.elapsed();
+            }
+            if after.is_some() {
+                return self.record(Fold { rule, before: root, after });
             }
         }
-        next = cx.unvisited.pop();
+    }
+
+    /// Runs rules that work on the whole function, and says whether any fired.
+    fn run_steps(&mut self, rules: RuleSet, has_casts: bool) -> bool {
+        let rewrites = self.report.rewrites();
+        for rule in rules.iter() {
+            let (Action::Prepare(step) | Action::Clear(step)) = rule.action else { continue };
+            let (function, cfg, dead) = self.engine.matcher().graph_mut().unlock();
+            let (rewrites_left, edits) = (self.options.max_rewrites, &mut self.edits);
+            if rewrites_left != Some(0) {
+                step(&mut Editor { function, cfg, dead, has_casts, rewrites_left, edits });
+            }
+            for index in 0..self.edits.len() {
+                let (before, after) = self.edits[index];
+                self.record(Fold { rule, before, after });
+            }
+            self.edits.clear();
+        }
+        self.report.rewrites() > rewrites
+    }
+
+    fn record(&mut self, fold: Fold) {
+        let Self { options, report, .. } = self;
+        options.max_rewrites = options.max_rewrites.map(|left| left.saturating_sub(1));
+        report.count(fold.rule);
+        if options.remarks {
+            report.folds.push(fold);
+        }
     }
 }

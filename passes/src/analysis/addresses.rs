@@ -2,13 +2,14 @@
 
 use castopt_ir::{Op, Stride, Value};
 
+use super::Matcher;
 use super::sign_extend;
-use crate::engine::{Cx, require};
+use crate::guard::{require, worth};
 
 /// How many `getelementptr`s and casts a pointer is followed through.
 pub(super) const POINTER_DEPTH: usize = 6;
 
-impl Cx {
+impl Matcher {
     #[inline(always)]
     pub(super) fn is_derived_pointer(&self, value: Value) -> bool {
         matches!(self.op(value), Op::GetElementPtr | Op::BitCast)
@@ -31,24 +32,24 @@ impl Cx {
     /// Whether a store and a load in one object touch a byte in common; `None` if that is unknown.
     pub(super) fn may_overlap(&self, store: Value, load: Value) -> Option<bool> {
         let ([stored, to], from) = (self.args(store), self.arg(load, 0));
-        require(to != from)?;
+        worth(to != from)?;
         let (to, from) = (self.offset(to)?, self.offset(from)?);
         let size = |value| {
             self.data_layout()?
-                .size(self.ty(value), &self.types)
+                .size(self.ty(value), self.types())
                 .and_then(|size| u8::try_from(size).ok())
         };
         Some(to < from + i128::from(size(load)?) && from < to + i128::from(size(stored)?))
     }
 
     /// Whether two pointers are sure to be equal, provenance and all.
-    pub fn is_same_address(&mut self, a: Value, b: Value) -> bool {
+    pub fn is_same_address(&self, a: Value, b: Value) -> bool {
         self.are_equal(a, b)
             || self.same(self.object(a), self.object(b))
                 && self.offset(a).is_some_and(|offset| Some(offset) == self.offset(b))
     }
 
-    /// The bytes from its [`Cx::object`] to a pointer, if they are constant and too few to wrap.
+    /// The bytes from its [`Matcher::object`] to a pointer, if they are constant and too few to wrap.
     fn offset(&self, mut pointer: Value) -> Option<i128> {
         let (object, mut total) = (self.object(pointer), 0i128);
         while pointer != object {
@@ -79,14 +80,14 @@ impl Cx {
         for step in self.strides(gep) {
             let bytes = match step? {
                 (_, Stride::Field(of, field)) => {
-                    layout.field_offset(of, field, &self.types)?.into()
+                    layout.field_offset(of, field, self.types())?.into()
                 }
                 (_, Stride::Lanes(_)) => return None,
                 (index, Stride::Elements(ty)) => match self.as_int(index) {
                     Some(0) => 0,
                     Some(bits) => sign_extend(bits, self.width(index))
-                        .checked_mul(layout.size(ty, &self.types)?.into())?,
-                    None => variable(index, layout.size(ty, &self.types)?).map(|()| 0)?,
+                        .checked_mul(layout.size(ty, self.types())?.into())?,
+                    None => variable(index, layout.size(ty, self.types())?).map(|()| 0)?,
                 },
             };
             total = total.checked_add(bytes)?;

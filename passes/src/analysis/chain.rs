@@ -3,11 +3,12 @@
 //! An integer in the chain is described by any number with the same low bits, so a plain `trunc`
 //! changes nothing. The number wraps only when a later cast reads it and it does not fit.
 
-use castopt_ir::{Flags, FloatFormat, Inst, Op, Type, Value};
+use castopt_ir::{Class, Flags, FloatFormat, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Numbers, converts_signed};
-use crate::engine::{Cx, require};
+use super::Matcher;
+use super::Numbers;
+use crate::guard::require;
 
 /// The most casts that are studied at once. A longer chain is shortened from its start.
 pub const WINDOW: usize = 6;
@@ -32,7 +33,7 @@ pub struct Chain {
 }
 
 impl Link {
-    fn new(cx: &Cx, cast: Value) -> Self {
+    fn new(cx: &Matcher, cast: Value) -> Self {
         let (inst, from) = (cx.inst(cast), cx.ty(cx.arg(cast, 0)));
         let [given, operand, result] = [Numbers::ANY; 3];
         let mut link = Self { cast, inst, from, operand, result, wraps: false, given };
@@ -49,7 +50,7 @@ impl Link {
             link.operand = link.operand.and(Numbers::of_width(width, signed));
         }
         if link.chops() {
-            link.result = Numbers::of_width(inst.ty.width(), converts_signed(inst.op));
+            link.result = Numbers::of_width(inst.ty.width(), inst.op.is(Class::SIGNED));
         }
         link
     }
@@ -65,7 +66,7 @@ impl Link {
     }
 
     fn chops(&self) -> bool {
-        matches!(self.inst.op, Op::FPToUI | Op::FPToSI)
+        self.inst.op.is(Class::TO_INT)
     }
 
     /// The format that the cast rounds to.
@@ -141,7 +142,7 @@ impl Link {
 
 impl Chain {
     /// Studies `casts`, each of which is the operand of the next.
-    pub fn study(cx: &mut Cx, casts: &[Value]) -> Self {
+    pub fn study(cx: &Matcher, casts: &[Value]) -> Self {
         let mut links: SmallVec<[Link; WINDOW]> =
             casts.iter().map(|&cast| Link::new(cx, cast)).collect();
         let x = cx.arg(casts[0], 0);

@@ -1,62 +1,166 @@
 //! Which values are sure to be equal, wherever both have been computed.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::num::NonZeroU32;
 
-use castopt_ir::{Effects, Marks, Op, Value};
+use castopt_ir::{Effects, Op, Value};
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
-use crate::engine::Cx;
+use super::Matcher;
+use crate::graph::Graph;
 
 /// How many pairs of instructions one comparison may look at.
 const STEPS: u32 = 12;
 /// How many first operands a cast's signature follows.
 const SIGNATURE_DEPTH: usize = 4;
-/// How many earlier casts with the same signature are looked at, latest first.
+/// How many casts with the same signature are looked at, nearest first.
 const LOOKS: usize = 8;
 
-/// The casts that the sweep has passed, chained by a signature that equal casts share.
+/// The casts that have been visited, in buckets by a signature that equal casts share. Each bucket
+/// is a list in the order in which they run.
 #[derive(Default)]
-pub struct SeenCasts {
-    /// For each bucket, one more than the index of its latest entry.
-    latest: Vec<u32>,
-    /// Each cast, with its signature and the link to the entry before it.
-    entries: Vec<(Value, u32, u32)>,
+pub struct Casts {
+    /// For each bucket, the entry that was filed last, from which the next is seldom far.
+    fingers: Vec<Option<EntryId>>,
+    entries: Vec<Entry>,
+    /// The entry of each cast, by its index. Its other entries are stale.
+    of_value: Vec<Option<EntryId>>,
 }
 
-impl SeenCasts {
+/// One more than the index of an entry.
+type EntryId = NonZeroU32;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    cast: Value,
+    signature: u32,
+    /// The neighbours on the [`EARLIER`] and the [`LATER`] side.
+    beside: [Option<EntryId>; 2],
+}
+
+const EARLIER: usize = 0;
+const LATER: usize = 1;
+
+impl Casts {
     pub fn reset(&mut self, value_count: usize) {
-        self.latest.clear();
-        self.latest.resize((value_count / 8).next_power_of_two(), 0);
+        self.fingers.clear();
+        self.fingers.resize((value_count / 8).next_power_of_two(), None);
         self.entries.clear();
+        self.of_value.clear();
+    }
+
+    fn entry(&mut self, id: EntryId) -> &mut Entry {
+        &mut self.entries[id.get() as usize - 1]
+    }
+
+    fn id(&self, cast: Value) -> Option<EntryId> {
+        *self.of_value.get(cast.as_u32() as usize)?
+    }
+
+    fn finger(&mut self, signature: u32) -> &mut Option<EntryId> {
+        let bucket = signature as usize & (self.fingers.len() - 1);
+        &mut self.fingers[bucket]
+    }
+
+    /// The first entry from `next` on that is not stale. Those before it leave their list.
+    fn skip_stale(
+        &mut self,
+        graph: &Graph,
+        mut next: Option<EntryId>,
+        side: usize,
+    ) -> Option<EntryId> {
+        loop {
+            let Entry { cast, signature, beside } = *self.entry(next?);
+            if self.id(cast) == next && graph.block_of(cast).is_some() {
+                return next;
+            }
+            self.join(beside);
+            if *self.finger(signature) == next {
+                *self.finger(signature) = beside[EARLIER].or(beside[LATER]);
+            }
+            next = beside[side];
+        }
+    }
+
+    fn join(&mut self, pair: [Option<EntryId>; 2]) {
+        for side in [EARLIER, LATER] {
+            pair[side].inspect(|&id| self.entry(id).beside[1 - side] = pair[1 - side]);
+        }
+    }
+
+    fn step(&mut self, graph: &Graph, from: EntryId, side: usize) -> Option<EntryId> {
+        let next = self.entry(from).beside[side];
+        self.skip_stale(graph, next, side)
+    }
+
+    fn file(&mut self, graph: &Graph, cast: Value, signature: u32) {
+        let index = cast.as_u32() as usize;
+        if index >= self.of_value.len() {
+            self.of_value.resize(index + 64, None);
+        }
+        self.of_value[index] = None;
+        let near = [LATER, EARLIER].into_iter().find_map(|side| {
+            let finger = *self.finger(signature);
+            self.skip_stale(graph, finger, side)
+        });
+        let mut beside = [None; 2];
+        if let Some(mut near) = near {
+            let side_of = |casts: &mut Self, id| {
+                usize::from(graph.position(casts.entry(id).cast) < graph.position(cast))
+            };
+            let side = side_of(self, near);
+            while let Some(next) =
+                self.step(graph, near, side).filter(|&id| side_of(self, id) == side)
+            {
+                near = next;
+            }
+            (beside[1 - side], beside[side]) = (Some(near), self.entry(near).beside[side]);
+        }
+        self.entries.push(Entry { cast, signature, beside });
+        let id = EntryId::new(self.entries.len() as u32);
+        self.join([beside[EARLIER], id]);
+        self.join([id, beside[LATER]]);
+        (self.of_value[index], *self.finger(signature)) = (id, id);
+    }
+
+    /// The nearest casts on one side of `cast` that have its signature.
+    fn nearest(&mut self, graph: &Graph, cast: Value, side: usize) -> SmallVec<[Value; LOOKS]> {
+        let (mut at, mut found) = (self.id(cast), SmallVec::new());
+        let own = at.map(|id| self.entry(id).signature);
+        while let Some(next) =
+            at.filter(|_| found.len() < LOOKS).and_then(|at| self.step(graph, at, side))
+        {
+            let Entry { cast, signature, .. } = *self.entry(next);
+            found.extend((Some(signature) == own).then_some(cast));
+            at = Some(next);
+        }
+        found
     }
 }
 
-impl Cx {
-    /// A cast that precedes `cast` and computes the same, flags aside. If none, `cast` is remembered.
-    pub fn earlier_twin(&mut self, cast: Value) -> Option<Value> {
+impl Matcher {
+    /// Files a cast under its signature, and wakes the later casts that it may be the twin of.
+    pub(super) fn file_cast(&mut self, cast: Value) {
         let signature = self.signature(cast);
-        let bucket = signature as usize & (self.analyses.casts.latest.len() - 1);
-        let latest = self.analyses.casts.latest[bucket];
-        let mut link = latest;
-        for _ in 0..LOOKS {
-            let Some(&(other, theirs, earlier)) =
-                self.analyses.casts.entries.get((link as usize).wrapping_sub(1))
-            else {
-                break;
-            };
-            if theirs == signature
-                && (self.op(other), self.ty(other)) == (self.op(cast), self.ty(cast))
-                && self.precedes(other, cast)
-                && self.are_equal(self.arg(other, 0), self.arg(cast, 0))
-            {
-                return Some(other);
-            }
-            link = earlier;
+        let casts = self.casts.get_mut();
+        if casts.id(cast).is_none_or(|id| casts.entry(id).signature != signature) {
+            casts.file(&self.graph, cast, signature);
+            casts.nearest(&self.graph, cast, LATER).into_iter().for_each(|it| self.graph.wake(it));
         }
-        let seen = &mut self.analyses.casts;
-        seen.entries.push((cast, signature, latest));
-        seen.latest[bucket] = seen.entries.len() as u32;
-        None
+    }
+
+    /// A cast that precedes `cast` and computes the same, flags aside.
+    pub fn earlier_twin(&self, cast: Value) -> Option<Value> {
+        let nearest = self.casts.borrow_mut().nearest(self, cast, EARLIER);
+        nearest.into_iter().find(|&other| {
+            // Read first: when `other` goes, one more cast comes within reach.
+            let x = self.arg(other, 0);
+            (self.op(other), self.ty(other)) == (self.op(cast), self.ty(cast))
+                && self.precedes(other, cast)
+                && self.function().may_stand_in(other)
+                && self.are_equal(x, self.arg(cast, 0))
+        })
     }
 
     fn signature(&self, mut value: Value) -> u32 {
@@ -75,22 +179,22 @@ impl Cx {
     }
 
     /// Whether two values that are both in scope at some point hold the same there.
-    pub fn are_equal(&mut self, a: Value, b: Value) -> bool {
+    pub fn are_equal(&self, a: Value, b: Value) -> bool {
         self.are_equal_within(a, b, &mut { STEPS })
     }
 
-    fn are_equal_within(&mut self, a: Value, b: Value, steps: &mut u32) -> bool {
+    fn are_equal_within(&self, a: Value, b: Value, steps: &mut u32) -> bool {
         if self.same(a, b) {
             return true;
         }
         let (x, y, count) = (self.inst(a), self.inst(b), self.operands(a).len());
-        // An annotation makes poison, unless `noundef` makes that undefined behaviour instead.
-        let is_plain = |marks| marks & (Marks::ANNOTATED | Marks::NOUNDEF) != Marks::ANNOTATED;
-        let alike = (x.op, x.ty, x.flags, x.predicate()) == (y.op, y.ty, y.flags, y.predicate())
+        let alike = count == self.operands(b).len()
+            && (x.op, x.ty, x.flags, x.predicate()) == (y.op, y.ty, y.flags, y.predicate())
             && is_repeatable(x.op)
-            && [a, b].iter().all(|&inst| is_plain(self.marks(inst)) && self.is_plain_access(inst))
-            && self.element_type(a) == self.element_type(b)
-            && count == self.operands(b).len();
+            && [a, b]
+                .iter()
+                .all(|&inst| self.function().may_stand_in(inst) && self.is_plain_access(inst))
+            && self.element_type(a) == self.element_type(b);
         *steps = steps.saturating_sub(1);
         alike
             && *steps > 0

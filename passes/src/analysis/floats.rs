@@ -1,32 +1,22 @@
 //! The [`Numbers`] that a value of a function may be.
 
-use castopt_ir::{Constant, Flags, Float, FloatFormat, Op, Scalar, Type, Value};
+use castopt_ir::{Class, Constant, Flags, Float, FloatFormat, Op, Scalar, Type, Value};
 
-use super::{Facts, Numbers};
-use crate::engine::{Cx, require};
+use super::Matcher;
+use super::{KnownBits, Numbers};
+use crate::guard::{require, worth};
 
 /// How many instructions deep to look. Nothing is cached, so flags may be trusted.
 const DEPTH: u32 = 4;
 
-/// The intrinsics that round to a whole number.
-pub const ROUNDINGS: &[Op] =
-    &[Op::Floor, Op::Ceil, Op::FTrunc, Op::Round, Op::RoundEven, Op::Rint, Op::NearbyInt];
-/// The intrinsics that choose one of two floats.
-pub const EXTREMES: &[Op] = &[Op::MinNum, Op::MaxNum, Op::Minimum, Op::Maximum];
-
-/// Whether a conversion to or from an integer reads or writes it as signed.
-pub fn converts_signed(op: Op) -> bool {
-    matches!(op, Op::SIToFP | Op::FPToSI | Op::FPToSISat)
-}
-
-impl Cx {
+impl Matcher {
     /// The format of a float type that behaves just as IEEE 754 says here.
     #[inline]
     pub fn ieee_format(&self, ty: Type) -> Option<FloatFormat> {
         ty.float_format().filter(|format| format.is_ieee() && self.is_plain_float(ty))
     }
 
-    /// The float in every lane of a constant, as [`Cx::as_scalar`].
+    /// The float in every lane of a constant, as [`Matcher::as_scalar`].
     pub fn as_float(&self, value: Value) -> Option<Float> {
         self.as_scalar(value)?.float().filter(|x| x.is_ordinary())
     }
@@ -35,28 +25,28 @@ impl Cx {
     #[inline]
     pub fn converted_integer(&self, value: Value) -> Option<(Value, bool)> {
         let op = self.op(value);
-        matches!(op, Op::UIToFP | Op::SIToFP).then(|| (self.arg(value, 0), op == Op::SIToFP))
+        op.is(Class::FROM_INT).then(|| (self.arg(value, 0), op == Op::SIToFP))
     }
 
     /// What an integer may be at the anchor, read as signed or not.
-    pub fn integers(&mut self, value: Value, signed: bool) -> Numbers {
+    pub fn integers(&self, value: Value, signed: bool) -> Numbers {
         let all = Numbers::of_width(self.width(value), signed);
-        let Some(facts) = self.facts(value) else { return all };
+        let Some(facts) = self.known_bits(value) else { return all };
         let (min, max) = facts.bounds(signed).unwrap_or((all.min, all.max));
         let quantum = facts.trailing_zeros() as i32;
         all.and(Numbers { min, max, quantum, zero: facts.allows(0), ..all })
     }
 
     /// What a float may be at the anchor.
-    pub fn numbers(&mut self, value: Value) -> Numbers {
+    pub fn numbers(&self, value: Value) -> Numbers {
         self.numbers_within(value, DEPTH)
     }
 
     /// The sign bit of a float, if it is always the same.
-    pub fn sign_bit(&mut self, value: Value) -> Option<bool> {
+    pub fn sign_bit(&self, value: Value) -> Option<bool> {
         let bits =
             self.matches(value, Op::BitCast).filter(|&[x]| self.width(x) == self.width(value));
-        if let Some(facts) = bits.and_then(|[x]| self.facts(x)) {
+        if let Some(facts) = bits.and_then(|[x]| self.known_bits(x)) {
             return (facts.min >= 0 || facts.max < 0).then_some(facts.max < 0);
         }
         require(!self.has(value, Flags::NSZ))?;
@@ -65,26 +55,26 @@ impl Cx {
     }
 
     /// What a conversion, `fadd`, `fsub` or `fmul` may give before it rounds.
-    pub fn unrounded(&mut self, value: Value) -> Numbers {
+    pub fn unrounded(&self, value: Value) -> Numbers {
         self.derive_numbers(value, DEPTH).unwrap_or(Numbers::ANY)
     }
 
     /// Whether a conversion, `fadd`, `fsub` or `fmul` never has to round.
-    pub fn is_exact(&mut self, value: Value) -> bool {
+    pub fn is_exact(&self, value: Value) -> bool {
         let format = self.ieee_format(self.ty(value));
         format.is_some_and(|format| self.unrounded(value).is_exact_in(format))
     }
 
     /// The bounds that the format of its operand puts on an `fptoui` or `fptosi`.
-    pub(super) fn converted_facts(&self, conversion: Value) -> Option<Facts> {
-        let (width, signed) = (self.width(conversion), converts_signed(self.op(conversion)));
+    pub(super) fn converted_bits(&self, conversion: Value) -> Option<KnownBits> {
+        let (width, signed) = (self.width(conversion), self.op(conversion).is(Class::SIGNED));
         let format = self.ieee_format(self.ty(self.arg(conversion, 0)))?;
         let Numbers { min, max, .. } = Numbers::of_format(format).chopped();
-        require(format.max_exponent() < width.min(64))?;
-        Some(Facts::unknown(width).within(min, max, signed))
+        worth(format.max_exponent() < width.min(64))?;
+        Some(KnownBits::unknown(width).within(min, max, signed))
     }
 
-    fn numbers_within(&mut self, value: Value, depth: u32) -> Numbers {
+    fn numbers_within(&self, value: Value, depth: u32) -> Numbers {
         let Some(format) = self.ieee_format(self.ty(value)) else { return Numbers::ANY };
         let derived = self.derive_numbers(value, depth);
         let mut numbers = derived.map_or(Numbers::of_format(format), |exact| exact.rounded(format));
@@ -96,7 +86,7 @@ impl Cx {
         numbers
     }
 
-    fn derive_numbers(&mut self, value: Value, depth: u32) -> Option<Numbers> {
+    fn derive_numbers(&self, value: Value, depth: u32) -> Option<Numbers> {
         if let Some(constant) = self.constant(value) {
             return constant_numbers(constant);
         }
@@ -104,7 +94,7 @@ impl Cx {
             return Some(self.integers(x, signed));
         }
         let (op, depth) = (self.op(value), depth.checked_sub(1)?);
-        let mut operand = |index| self.numbers_within(self.arg(value, index), depth);
+        let operand = |index| self.numbers_within(self.arg(value, index), depth);
         Some(match op {
             Op::FPExt | Op::FPTrunc => operand(0),
             Op::FNeg => -operand(0),
@@ -114,7 +104,9 @@ impl Cx {
             Op::FMul => operand(0) * operand(1),
             Op::FDiv => {
                 let (a, b) = (operand(0), operand(1));
-                require(a.min >= 0 && b.min >= 0 && !b.negative_zero)?;
+                require(a.min >= 0)?;
+                require(b.min >= 0)?;
+                require(!b.negative_zero)?;
                 Numbers { min: 0, negative_zero: a.negative_zero, ..Numbers::ANY }
             }
             Op::Select => operand(1).or(operand(2)),
@@ -125,17 +117,18 @@ impl Cx {
                 Numbers { min: 0, max, nan, negative_zero: x.negative_zero, ..Numbers::ANY }
             }
             Op::BitCast => self.reinterpreted(value)?,
-            _ if ROUNDINGS.contains(&op) => operand(0).made_whole(),
-            _ if EXTREMES.contains(&op) => extreme(op, operand(0), operand(1)),
+            _ if op.is(Class::ROUNDING) => operand(0).made_whole(),
+            _ if op.is(Class::FLOAT_MIN_MAX) => extreme(op, operand(0), operand(1)),
             _ => return None,
         })
     }
 
     /// The floats with the bits of a non-negative integer, which are in the same order.
-    fn reinterpreted(&mut self, bitcast: Value) -> Option<Numbers> {
+    fn reinterpreted(&self, bitcast: Value) -> Option<Numbers> {
         let (x, format) = (self.arg(bitcast, 0), self.ty(bitcast).float_format()?);
-        require(self.width(x) == format.bits() && format != FloatFormat::X86Fp80)?;
-        let greatest = self.facts(x).filter(|facts| facts.is_non_negative())?.unsigned_max();
+        require(self.width(x) == format.bits())?;
+        require(format != FloatFormat::X86Fp80)?;
+        let greatest = self.known_bits(x).filter(|facts| facts.is_non_negative())?.unsigned_max();
         let top = Some(Float::from_bits(format, greatest)).filter(|top| top.is_finite())?;
         let Numbers { max, magnitude, .. } = Numbers::of_float(top);
         let sizes = Numbers { min: 0, max, magnitude, ..Numbers::FINITE.abs() };

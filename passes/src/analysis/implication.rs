@@ -2,22 +2,23 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use castopt_ir::{Flags, Op, Predicate, Value};
+use castopt_ir::{Class, Flags, Op, Predicate, Value};
 
-use super::{Bounds, mask};
-use crate::engine::{Cx, require};
+use super::Matcher;
+use super::{ConstantRange, mask};
+use crate::guard::require;
 
 /// How many levels of logic are looked through.
 const DEPTH: u32 = 2;
 
 /// What `asked` is, unless it is poison, in each lane where `known` is `truth`.
-pub fn implied(cx: &mut Cx, known: Value, truth: bool, asked: Value) -> Option<bool> {
+pub fn implied(cx: &Matcher, known: Value, truth: bool, asked: Value) -> Option<bool> {
     require(cx.ty(known) == cx.ty(asked))?;
     implied_within(cx, known, truth, asked, DEPTH)
 }
 
 fn implied_within(
-    cx: &mut Cx,
+    cx: &Matcher,
     known: Value,
     truth: bool,
     asked: Value,
@@ -26,7 +27,7 @@ fn implied_within(
     if known == asked {
         return Some(truth);
     }
-    let deeper = |cx: &mut Cx, known, truth, asked| {
+    let deeper = |cx: &Matcher, known, truth, asked| {
         implied_within(cx, known, truth, asked, depth.checked_sub(1)?)
     };
     if let Some(inner) = negated(cx, asked) {
@@ -54,7 +55,7 @@ fn implied_within(
 }
 
 /// For two compares of the same operands.
-fn implied_by_order(cx: &Cx, known: Value, truth: bool, asked: Value) -> Option<bool> {
+fn implied_by_order(cx: &Matcher, known: Value, truth: bool, asked: Value) -> Option<bool> {
     let (holds, a, b) = cx.comparison(known)?;
     decides(if truth { holds } else { holds.inverse() }, predicate_on(cx, asked, a, b)?)
 }
@@ -70,7 +71,7 @@ pub fn decides(holds: Predicate, asks: Predicate) -> Option<bool> {
 }
 
 /// What `value` tests of `a` and `b`, if it compares them.
-pub fn predicate_on(cx: &Cx, value: Value, a: Value, b: Value) -> Option<Predicate> {
+pub fn predicate_on(cx: &Matcher, value: Value, a: Value, b: Value) -> Option<Predicate> {
     let (predicate, x, y) = cx.comparison(value)?;
     if cx.same(x, a) && cx.same(y, b) {
         Some(predicate)
@@ -80,7 +81,11 @@ pub fn predicate_on(cx: &Cx, value: Value, a: Value, b: Value) -> Option<Predica
 }
 
 /// A value, and the bounds that it is within just when `condition` is `truth`, poison aside.
-pub fn tested_bounds(cx: &mut Cx, condition: Value, truth: bool) -> Option<(Value, Bounds)> {
+pub fn tested_bounds(
+    cx: &Matcher,
+    condition: Value,
+    truth: bool,
+) -> Option<(Value, ConstantRange)> {
     let (predicate, mut x, constant) = match cx.matches(condition, Op::Trunc) {
         Some([x]) => {
             cx.flags(condition).intersects(Flags::NO_WRAP).then_some((Predicate::NE, x, 0))?
@@ -89,8 +94,11 @@ pub fn tested_bounds(cx: &mut Cx, condition: Value, truth: bool) -> Option<(Valu
             cx.comparison(condition).and_then(|(p, x, bound)| Some((p, x, cx.as_int(bound)?)))?
         }
     };
-    let mut bounds =
-        Bounds::of(if truth { predicate } else { predicate.inverse() }, constant, cx.width(x))?;
+    let mut bounds = ConstantRange::of(
+        if truth { predicate } else { predicate.inverse() },
+        constant,
+        cx.width(x),
+    )?;
     for _ in 0..=DEPTH {
         let Some(earlier) = bounds_of_source(cx, x, bounds) else { break };
         (x, bounds) = earlier;
@@ -99,9 +107,10 @@ pub fn tested_bounds(cx: &mut Cx, condition: Value, truth: bool) -> Option<(Valu
 }
 
 /// A value that can be only one constant when `condition` is `truth`, and that constant.
-pub fn pinned(cx: &Cx, condition: Value, truth: bool) -> Option<(Value, u128)> {
+pub fn forced_value(cx: &Matcher, condition: Value, truth: bool) -> Option<(Value, u128)> {
     if let Some([x]) = cx.matches(condition, Op::Trunc) {
-        require(cx.flags(condition).intersects(Flags::NO_WRAP) && cx.width(x) <= 128)?;
+        require(cx.flags(condition).intersects(Flags::NO_WRAP))?;
+        require(cx.width(x) <= 128)?;
         let when_true = if cx.has(condition, Flags::NUW) { 1 } else { u128::MAX };
         return Some((x, if truth { when_true } else { 0 }));
     }
@@ -111,16 +120,16 @@ pub fn pinned(cx: &Cx, condition: Value, truth: bool) -> Option<(Value, u128)> {
 }
 
 /// The `b` of `xor b, true`.
-pub fn negated(cx: &Cx, condition: Value) -> Option<Value> {
+pub fn negated(cx: &Matcher, condition: Value) -> Option<Value> {
     cx.with_constant(condition, Op::Xor)
         .filter(|&(b, bits)| bits == 1 && cx.ty(b).is_bool())
         .map(|(b, _)| b)
 }
 
 /// Whether a condition is an `and` or else an `or`, perhaps written as a `select`, and of what.
-pub fn junction(cx: &Cx, condition: Value) -> Option<(bool, [Value; 2])> {
-    require(cx.ty(condition).is_bool())?;
+pub fn junction(cx: &Matcher, condition: Value) -> Option<(bool, [Value; 2])> {
     match cx.op(condition) {
+        _ if !cx.ty(condition).is_bool() => None,
         op @ (Op::And | Op::Or) => Some((op == Op::And, cx.args(condition))),
         _ => {
             let [first, if_true, if_false] = cx.matches(condition, Op::Select)?;
@@ -132,7 +141,11 @@ pub fn junction(cx: &Cx, condition: Value) -> Option<(bool, [Value; 2])> {
 }
 
 /// The operand of `value`, and the bounds on it that put `value` within `bounds`.
-pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Value, Bounds)> {
+pub fn bounds_of_source(
+    cx: &Matcher,
+    value: Value,
+    bounds: ConstantRange,
+) -> Option<(Value, ConstantRange)> {
     let op = cx.op(value);
     if let Some((x, signed)) = cx.extension(value) {
         return Some((x, bounds.before_extension(cx.width(x), signed)));
@@ -145,10 +158,11 @@ pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Va
     if let Some([from, x]) = cx.matches(value, Op::Sub).filter(|&[from, _]| cx.is_constant(from)) {
         return Some((x, bounds.before_adding(cx.as_int(from)?).before_negating()));
     }
-    require((Op::Add..=Op::Xor).contains(&op))?;
-    let ((x, constant), width) = (cx.with_constant(value, op)?, cx.width(value));
+    let is_binary = op.is(Class::ARITHMETIC | Class::SHIFT | Class::LOGIC);
+    let ((x, constant), width) =
+        (is_binary.then(|| cx.with_constant(value, op))??, cx.width(value));
     let factor = match op {
-        Op::Shl | Op::LShr | Op::AShr => 1 << Some(constant).filter(|&by| by < width.into())?,
+        _ if op.is(Class::SHIFT) => 1 << Some(constant).filter(|&by| by < width.into())?,
         _ => constant,
     };
     let bounds = match op {
@@ -176,11 +190,10 @@ pub fn bounds_of_source(cx: &mut Cx, value: Value, bounds: Bounds) -> Option<(Va
 }
 
 /// Whether an instruction gives zero just when its first operand is zero.
-fn keeps_zero(cx: &Cx, value: Value) -> bool {
+fn keeps_zero(cx: &Matcher, value: Value) -> bool {
     match cx.op(value) {
         Op::Abs | Op::Ctpop | Op::BSwap | Op::BitReverse => true,
         Op::FShl | Op::FShr => cx.arg(value, 0) == cx.arg(value, 1),
-        Op::Shl | Op::LShr | Op::AShr | Op::UDiv | Op::SDiv => !cx.flags(value).is_empty(),
-        _ => false,
+        op => op.is(Class::SHIFT | Class::DIVISION) && !cx.flags(value).is_empty(),
     }
 }

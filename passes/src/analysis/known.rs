@@ -1,58 +1,77 @@
 //! Known bits and bounds of the values of a function, from its instructions and assumptions.
 //!
-//! Cached facts never rest on a cast's flags, since reusing a cast may drop them.
+//! What is cached never rests on a cast's flags, since reusing a cast may drop them.
 
-use castopt_ir::{Constant, Flags, Format, Int, Kind, Op, Predicate, Range, Scalar, Value};
+use castopt_ir::{Class, Constant, Flags, Format, Int, Kind, Op, Predicate, Range, Scalar, Value};
 use rustc_hash::FxHashMap;
 
-use super::facts::{Facts, mask, sign_extend};
-use crate::engine::{Cx, require};
+use super::Matcher;
+use super::known_bits::{KnownBits, mask, sign_extend};
 
 #[derive(Default)]
-pub struct Known {
-    cache: Vec<Facts>,
-    /// By a hash, the latest entries of the cache, plus one. Most values share their facts with many.
+pub struct Cache {
+    /// For each value, one more than the index of its entry; zero or absent if it has none.
+    of_value: Vec<u32>,
+    entries: Vec<KnownBits>,
+    /// By a hash, the latest entries, plus one. Most values share theirs with many.
     recent: [u32; 32],
     pending: Vec<Value>,
     /// For each value, the first `llvm.assume` calls that speak of it.
     assumptions: FxHashMap<Value, [Option<Value>; 4]>,
 }
 
-impl Known {
+impl Cache {
     pub fn reset(&mut self) {
-        self.cache.clear();
+        self.of_value.clear();
+        self.entries.clear();
         self.assumptions.clear();
     }
 
-    /// One more than the index of `facts` in the cache.
     #[inline]
-    fn intern(&mut self, facts: Facts) -> u32 {
-        let hash = (facts.max as u64 ^ u64::from(facts.width)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    pub fn forget_from(&mut self, first: usize) {
+        self.of_value.truncate(first);
+    }
+
+    #[inline]
+    fn get(&self, value: Value) -> Option<&KnownBits> {
+        let entry = *self.of_value.get(value.as_u32() as usize)? as usize;
+        self.entries.get(entry.wrapping_sub(1))
+    }
+
+    #[inline]
+    fn set(&mut self, value: Value, known: KnownBits) {
+        let hash = (known.max as u64 ^ u64::from(known.width)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let recent = &mut self.recent[(hash >> 59) as usize];
-        if self.cache.get((*recent as usize).wrapping_sub(1)) != Some(&facts) {
-            self.cache.push(facts);
-            *recent = self.cache.len() as u32;
+        if self.entries.get((*recent as usize).wrapping_sub(1)) != Some(&known) {
+            self.entries.push(known);
+            *recent = self.entries.len() as u32;
         }
-        *recent
+        let index = value.as_u32() as usize;
+        if index >= self.of_value.len() {
+            self.of_value.resize(index + 64, 0);
+        }
+        self.of_value[index] = *recent;
     }
 }
 
 /// How deep to look at a value that comes round a loop, and so cannot be waited for.
 const LOOP_DEPTH: u32 = 2;
 
-impl Cx {
+impl Matcher {
     /// What holds for an integer at the anchor; `None` for other types and over 128 bits.
     #[inline]
-    pub fn facts(&mut self, value: Value) -> Option<Facts> {
-        require(self.has_facts(value))?;
+    pub fn known_bits(&self, value: Value) -> Option<KnownBits> {
+        if !self.has_known_bits(value) {
+            return None;
+        }
         if self.needs_analysis(value) {
             self.analyse(value);
         }
-        Some(self.facts_at(value, self.anchor, None))
+        Some(self.known_at(value, self.anchor(), None))
     }
 
     /// Whether truncating `value` to `width` bits and extending it again gives it back.
-    pub fn fits(&mut self, value: Value, width: u32, signed: bool) -> bool {
+    pub fn fits(&self, value: Value, width: u32, signed: bool) -> bool {
         let source = self.extension(value).map(|(x, extends_sign)| (self.width(x), extends_sign));
         let by_cast = source.is_some_and(|(from, extends_sign)| match (extends_sign, signed) {
             (false, true) if !self.has(value, Flags::NNEG) => from < width,
@@ -61,152 +80,165 @@ impl Cx {
         });
         by_cast
             || width >= self.width(value)
-            || self.facts(value).is_some_and(|facts| facts.fits(width, signed))
+            || self.known_bits(value).is_some_and(|known| known.fits(width, signed))
     }
 
-    pub fn is_non_negative(&mut self, value: Value) -> bool {
+    pub fn is_non_negative(&self, value: Value) -> bool {
         self.op(value) == Op::ZExt
             || self.op(value) == Op::Trunc && self.has(value, Flags::NO_WRAP)
-            || self.facts(value).is_some_and(Facts::is_non_negative)
+            || self.known_bits(value).is_some_and(KnownBits::is_non_negative)
     }
 
     /// Whether a `trunc` drops only zeros, or only copies of the sign.
-    pub fn is_lossless_trunc(&mut self, trunc: Value, signed: bool) -> bool {
+    pub fn is_lossless_trunc(&self, trunc: Value, signed: bool) -> bool {
         self.has(trunc, no_wrap(signed)) || self.fits(self.arg(trunc, 0), self.width(trunc), signed)
     }
 
     /// Whether an `add`, `sub`, `mul` or `shl` cannot wrap, or is poison if it does.
-    pub fn never_wraps(&mut self, inst: Value, signed: bool) -> bool {
+    pub fn never_wraps(&self, inst: Value, signed: bool) -> bool {
         let [a, b] = self.args(inst);
         self.has(inst, no_wrap(signed))
             || self
-                .facts(a)
-                .zip(self.facts(b))
-                .is_some_and(|(a, b)| Facts::never_wraps(self.op(inst), a, b, signed))
+                .known_bits(a)
+                .zip(self.known_bits(b))
+                .is_some_and(|(a, b)| KnownBits::never_wraps(self.op(inst), a, b, signed))
     }
 
     #[inline]
-    fn has_facts(&self, value: Value) -> bool {
+    fn has_known_bits(&self, value: Value) -> bool {
         matches!(self.ty(value).kind(), Kind::Int(..=128))
     }
 
     #[inline]
     fn needs_analysis(&self, value: Value) -> bool {
-        self.info(value).facts == 0 && !self.is_constant(value)
+        !self.is_constant(value) && self.known.borrow().get(value).is_none()
     }
 
     fn comes_round_a_loop(&self, operand: Value, user: Value) -> bool {
-        self.op(user) == Op::Phi && self.info(operand).position >= self.info(user).position
+        self.op(user) == Op::Phi && self.position(operand) >= self.position(user)
+    }
+
+    /// Analyses `inst` again if it has been, since something that was read for it has changed.
+    #[inline]
+    pub(super) fn refresh_known_bits(&mut self, inst: Value) {
+        if let Some(&old) = self.known.get_mut().get(inst) {
+            self.known.get_mut().of_value[inst.as_u32() as usize] = 0;
+            self.analyse(inst);
+            if self.known.get_mut().get(inst) != Some(&old) {
+                self.graph.wake_readers(inst);
+            }
+        }
     }
 
     /// Fills the cache for `root` and all that it is computed from, operands first.
-    fn analyse(&mut self, root: Value) {
+    fn analyse(&self, root: Value) {
         let mut next = Some(root);
         while let Some(value) = next {
-            let waiting = self.analyses.known.pending.len();
-            self.queue_operands(value);
-            if self.analyses.known.pending.len() == waiting && self.needs_analysis(value) {
-                let facts = self.derive(value, None);
-                self.info_mut(value).facts = self.analyses.known.intern(facts);
+            if self.needs_analysis(value) && !self.queue_operands(value) {
+                let derive = || self.derive(value, None);
+                let known =
+                    if self.is_new(value) { derive() } else { self.reading_for(value, derive) };
+                self.known.borrow_mut().set(value, known);
             }
-            next = self.analyses.known.pending.pop();
+            next = self.known.borrow_mut().pending.pop();
         }
     }
 
-    /// Queues the operands that `value` must wait for, and then itself after them.
+    /// Queues the operands that `value` must wait for, if any, and then itself after them.
     #[inline]
-    fn queue_operands(&mut self, value: Value) {
-        let is_opaque = matches!(
-            self.op(value).format(),
-            Format::Call | Format::Compare | Format::Carried | Format::Load
-        );
-        if is_opaque || !self.needs_analysis(value) {
-            return;
+    fn queue_operands(&self, value: Value) -> bool {
+        let op = self.op(value);
+        if !op.is(Class::PURE) || op.format() == Format::Compare {
+            return false;
         }
         let mut own = Some(value);
-        for index in 0..self.operands(value).len() {
-            let operand = self.arg(value, index);
-            if self.needs_analysis(operand)
-                && self.has_facts(operand)
+        for &operand in self.function().operands(value) {
+            if self.has_known_bits(operand)
+                && self.needs_analysis(operand)
                 && !self.comes_round_a_loop(operand, value)
             {
-                let pending = &mut self.analyses.known.pending;
+                let pending = &mut self.known.borrow_mut().pending;
                 pending.extend(own.take());
                 pending.push(operand);
             }
         }
+        own.is_none()
     }
 
     /// What holds for `value` at `place`: from the cache, or else by looking `depth` steps deep.
     #[inline]
-    fn facts_at(&self, value: Value, place: Value, depth: Option<u32>) -> Facts {
-        let known = &self.analyses.known;
-        let facts = match (depth, self.info(value).facts) {
-            _ if self.is_constant(value) => return self.constant_facts(value),
-            (None, 0) | (Some(0), _) => Facts::unknown(self.width(value)),
-            (None, cached) => known.cache[cached as usize - 1],
+    fn known_at(&self, value: Value, place: Value, depth: Option<u32>) -> KnownBits {
+        if self.is_constant(value) {
+            return self.bits_of_constant(value);
+        }
+        self.watch(value);
+        let cache = self.known.borrow();
+        let known = match (depth, cache.get(value)) {
+            (None, None) | (Some(0), _) => KnownBits::unknown(self.width(value)),
+            (None, Some(&cached)) => cached,
             (Some(depth), _) => self.derive(value, Some(depth - 1)),
         };
-        if known.assumptions.is_empty() {
-            facts
-        } else {
-            self.apply_assumptions(facts, value, place)
+        match cache.assumptions.is_empty() {
+            true => known,
+            false => self.apply_assumptions(known, value, place),
         }
     }
 
     #[inline]
-    fn constant_facts(&self, constant: Value) -> Facts {
-        let known = |int: &Int| Some(Facts::constant(int.width(), int.to_u128()?));
-        self.int(constant).and_then(known).unwrap_or_else(|| self.facts_of_lanes(constant))
+    fn bits_of_constant(&self, constant: Value) -> KnownBits {
+        let known = |int: &Int| Some(KnownBits::constant(int.width(), int.to_u128()?));
+        self.int(constant).and_then(known).unwrap_or_else(|| self.bits_of_lanes(constant))
     }
 
     #[cold]
-    fn facts_of_lanes(&self, constant: Value) -> Facts {
+    fn bits_of_lanes(&self, constant: Value) -> KnownBits {
         let width = self.width(constant);
         let lanes = self.constant(constant).and_then(Constant::scalars).unwrap_or_default();
         let lanes = lanes.iter().filter(|lane| !matches!(lane, Scalar::Poison)).map(|lane| {
             lane.int()
                 .and_then(|int| int.to_u128())
-                .map_or(Facts::unknown(width), |bits| Facts::constant(width, bits))
+                .map_or(KnownBits::unknown(width), |bits| KnownBits::constant(width, bits))
         });
-        lanes.reduce(Facts::or).unwrap_or(Facts::unknown(width))
+        lanes.reduce(KnownBits::or).unwrap_or(KnownBits::unknown(width))
     }
 
     /// What holds for a value wherever it exists, given what holds for its operands where it runs.
-    fn derive(&self, value: Value, depth: Option<u32>) -> Facts {
+    fn derive(&self, value: Value, depth: Option<u32>) -> KnownBits {
         let (op, width) = (self.op(value), self.width(value));
         let operand = |index| {
             let operand = self.arg(value, index);
-            self.has_facts(operand).then(|| self.facts_at(operand, value, depth))
+            self.has_known_bits(operand).then(|| self.known_at(operand, value, depth))
         };
         let either = |a, b| operand(a).zip(operand(b)).map(|(a, b)| a.or(b));
-        let binary =
-            || operand(0).zip(operand(1)).map(|(a, b)| Facts::binary(op, self.flags(value), a, b));
+        let binary = || {
+            operand(0).zip(operand(1)).map(|(a, b)| KnownBits::binary(op, self.flags(value), a, b))
+        };
         let is_poison = |index| self.constant(self.arg(value, index)) == Some(&Constant::POISON);
-        let facts = match op {
-            Op::Trunc | Op::ZExt | Op::SExt => operand(0).map(|x| x.resize(width, op == Op::SExt)),
+        let known = match op {
+            _ if op.is(Class::RESIZE) => operand(0).map(|x| x.resize(width, op == Op::SExt)),
             Op::BitCast if self.is_bits_of_a_size(value) => {
-                Some(Facts::from_bits(width, 1 << (width - 1), 0))
+                Some(KnownBits::from_bits(width, 1 << (width - 1), 0))
             }
             Op::BitCast | Op::ExtractElement => operand(0).and_then(|x| x.regroup(width)),
-            Op::FPToUI | Op::FPToSI => self.converted_facts(value),
+            _ if op.is(Class::TO_INT) => self.converted_bits(value),
             Op::Select => either(1, 2),
             Op::InsertElement | Op::ShuffleVector if is_poison(0) => operand(1),
             Op::InsertElement | Op::ShuffleVector if is_poison(1) => operand(0),
             Op::InsertElement | Op::ShuffleVector => either(0, 1),
             Op::Phi if depth.is_none() => self.derive_phi(value),
-            Op::UCmp | Op::SCmp => Some(Facts::unknown(width).within(-1, 1, true)),
+            _ if op.is(Class::THREE_WAY) => Some(KnownBits::unknown(width).within(-1, 1, true)),
             Op::Abs | Op::Ctlz | Op::Cttz | Op::Ctpop | Op::BSwap | Op::BitReverse => {
                 let edge_is_poison =
                     self.operands(value).len() == 2 && self.as_int(self.arg(value, 1)) == Some(1);
-                operand(0).map(|x| Facts::unary(op, x, edge_is_poison))
+                operand(0).map(|x| KnownBits::unary(op, x, edge_is_poison))
             }
-            Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::USubSat => binary(),
-            _ if op.format() == Format::Binary => binary(),
+            _ if op.format() == Format::Binary || op.is(Class::MIN_MAX | Class::SATURATING) => {
+                binary()
+            }
             _ => None,
         };
-        let facts = facts.unwrap_or_else(|| Facts::unknown(width));
-        self.range(value).map_or(facts, |range| in_range(facts, range))
+        let known = known.unwrap_or_else(|| KnownBits::unknown(width));
+        self.function().range(value).map_or(known, |range| in_range(known, range))
     }
 
     /// Whether each lane of a `bitcast` is a float whose sign bit is clear.
@@ -219,7 +251,7 @@ impl Cx {
     }
 
     /// Any of the inputs; or anything above, if one counts up from the phi without wrapping.
-    fn derive_phi(&self, phi: Value) -> Option<Facts> {
+    fn derive_phi(&self, phi: Value) -> Option<KnownBits> {
         let width = self.width(phi);
         let counts_up = |input| {
             self.has(input, Flags::NSW)
@@ -231,12 +263,12 @@ impl Cx {
         let depth = |input| self.comes_round_a_loop(input, phi).then_some(LOOP_DEPTH);
         let starts = inputs()
             .filter(|&input| !counts_up(input))
-            .map(|input| self.facts_at(input, phi, depth(input)));
-        let facts = starts.reduce(Facts::or)?;
+            .map(|input| self.known_at(input, phi, depth(input)));
+        let known = starts.reduce(KnownBits::or)?;
         Some(if inputs().any(counts_up) {
-            Facts::unknown(width).within(facts.min, i128::MAX, true)
+            KnownBits::unknown(width).within(known.min, i128::MAX, true)
         } else {
-            facts
+            known
         })
     }
 
@@ -251,28 +283,33 @@ impl Cx {
         Some((x, bits, predicate, constant))
     }
 
-    /// Files an `llvm.assume` under the value that it speaks of. Later calls come first.
-    pub fn note_assumption(&mut self, assume: Value) {
-        if let Some((x, ..)) = self.assumption(assume) {
-            let calls = self.analyses.known.assumptions.entry(x).or_default();
-            calls.rotate_right(1);
-            calls[0] = Some(assume);
+    /// Files an `llvm.assume` under the value that it speaks of, if that has room.
+    pub(super) fn file_assumption(&mut self, assume: Value) {
+        let Some((x, ..)) = self.assumption(assume) else { return };
+        let mut calls = self.known.get_mut().assumptions.get(&x).copied().unwrap_or_default();
+        let is_stale = |call| self.assumption(call).is_none_or(|(of, ..)| of != x);
+        let room = calls.iter().position(|call| call.is_none_or(is_stale));
+        if let Some(index) = room.filter(|_| !calls.contains(&Some(assume))) {
+            calls[index] = Some(assume);
+            self.known.get_mut().assumptions.insert(x, calls);
+            self.graph.wake_readers(x);
         }
     }
 
     #[cold]
-    fn apply_assumptions(&self, facts: Facts, value: Value, place: Value) -> Facts {
-        let calls = self.analyses.known.assumptions.get(&value).into_iter().flatten().flatten();
+    fn apply_assumptions(&self, known: KnownBits, value: Value, place: Value) -> KnownBits {
+        let cache = self.known.borrow();
+        let calls = cache.assumptions.get(&value).into_iter().flatten().flatten();
         let assumed = calls
             .filter(|&&call| self.precedes(call, place))
             .filter_map(|&call| self.assumption(call));
         assumed.filter(|&(x, ..)| x == value).fold(
-            facts,
-            |facts, (_, bits, predicate, constant)| match predicate {
+            known,
+            |known, (_, bits, predicate, constant)| match predicate {
                 Predicate::EQ => {
-                    facts.and(Facts::from_bits(facts.width, !constant & bits, constant & bits))
+                    known.and(KnownBits::from_bits(known.width, !constant & bits, constant & bits))
                 }
-                _ => facts.implied(predicate, constant),
+                _ => known.implied(predicate, constant),
             },
         )
     }
@@ -283,9 +320,9 @@ pub fn no_wrap(signed: bool) -> Flags {
     if signed { Flags::NSW } else { Flags::NUW }
 }
 
-fn in_range(facts: Facts, range: &Range) -> Facts {
-    let Some((low, high)) = range.low.to_u128().zip(range.high.to_u128()) else { return facts };
+fn in_range(known: KnownBits, range: &Range) -> KnownBits {
+    let Some((low, high)) = range.low.to_u128().zip(range.high.to_u128()) else { return known };
     let (low, last) =
-        (sign_extend(low, facts.width), sign_extend(high.wrapping_sub(1), facts.width));
-    if low <= last { facts.within(low, last, true) } else { facts }
+        (sign_extend(low, known.width), sign_extend(high.wrapping_sub(1), known.width));
+    if low <= last { known.within(low, last, true) } else { known }
 }

@@ -1,9 +1,10 @@
 //! Conditions that test some bits of a value.
 
-use castopt_ir::{Op, Predicate, Value};
+use castopt_ir::Value;
 
-use super::{Bounds, Step, Wiring};
-use crate::engine::{Cx, require};
+use super::Matcher;
+use super::{ConstantRange, Step, Wiring};
+use crate::guard::require;
 
 /// A condition that says whether `x & mask` is `bits`, or whether it is not.
 #[derive(Clone, Copy)]
@@ -16,7 +17,7 @@ pub struct MaskTest {
 
 impl MaskTest {
     /// What a compare with a constant or a `trunc` to `i1` tests of its furthest source.
-    pub fn of(cx: &Cx, condition: Value) -> Option<Self> {
+    pub fn of(cx: &Matcher, condition: Value) -> Option<Self> {
         let own = Self { x: condition, mask: 1, bits: 1, equal: true };
         let steps = cx.rewiring_steps(condition);
         let test = own.before(cx, &steps)?;
@@ -28,16 +29,16 @@ impl MaskTest {
     }
 
     /// What a compare with a constant tests of its own operand.
-    pub fn of_compare(cx: &Cx, icmp: Value) -> Option<Self> {
+    pub fn of_compare(cx: &Matcher, icmp: Value) -> Option<Self> {
         let (predicate, x, constant) = cx.comparison(icmp)?;
-        let bounds = Bounds::of(predicate, cx.as_int(constant)?, cx.width(x))?;
+        let bounds = ConstantRange::of(predicate, cx.as_int(constant)?, cx.width(x))?;
         [(bounds, true), (bounds.complement(), false)].into_iter().find_map(|(bounds, equal)| {
             bounds.as_prefix().map(|(mask, bits)| Self { x, mask, bits, equal })
         })
     }
 
     /// The same test of the source of `steps`; `None` if no value of it gives those bits.
-    pub fn before(self, cx: &Cx, steps: &[Step]) -> Option<Self> {
+    pub fn before(self, cx: &Matcher, steps: &[Step]) -> Option<Self> {
         let Some(last) = steps.last() else { return Some(self) };
         let (wiring, mut wanted) = (Wiring::through(cx, self.x, steps), [0u128; 2]);
         for (bit, wire) in
@@ -66,15 +67,5 @@ impl MaskTest {
         } else {
             self.mask.is_power_of_two().then_some(flipped)
         }
-    }
-
-    pub fn build(self, cx: &mut Cx) -> Value {
-        let test = self.in_form(!self.equal).filter(|other| other.bits == 0).unwrap_or(self);
-        if test.mask == 1 << (cx.width(test.x) - 1) {
-            let predicate = if test.equal { Predicate::SGE } else { Predicate::SLT };
-            return cx.compare_int(predicate, test.x, 0);
-        }
-        let masked = cx.binary_int(Op::And, test.x, test.mask);
-        cx.compare_int(if test.equal { Predicate::EQ } else { Predicate::NE }, masked, test.bits)
     }
 }

@@ -1,13 +1,13 @@
 //! Which write a load sees.
 
-use castopt_ir::{Block, Effects, Function, Marks, Op, Value};
+use castopt_ir::{Block, Class, Cost, Effects, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Matcher;
 use super::addresses::POINTER_DEPTH;
-use crate::engine::{Cx, require};
 
 /// How many writes and edges the search passes for a load of a private stack slot.
 const STEPS: u32 = 32;
@@ -15,22 +15,18 @@ const STEPS: u32 = 32;
 const SHARED_STEPS: u32 = 12;
 
 #[derive(Default)]
-pub struct Memory {
-    /// Every instruction that may write, block by block, last first.
-    writers: Vec<Value>,
-    /// Where each block's run of `writers` starts and ends.
-    runs: Vec<(u32, u32)>,
-    slots: FxHashMap<Value, Slot>,
+pub struct Cache {
+    /// For an instruction, an earlier one of its block or else its label, with no write between.
+    shortcuts: Vec<PackedOption<Value>>,
+    slots: FxHashMap<Value, Option<Slot>>,
 }
 
-/// How an `alloca` is used.
-#[derive(Clone, Copy, Default)]
+/// How a private `alloca` is used: only by plain loads, stores and lifetime markers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Slot {
-    /// Whether anything but plain loads, stores and lifetime markers has its address.
-    pub escapes: bool,
     pub is_loaded: bool,
-    stores: u32,
-    last_store: PackedOption<Value>,
+    is_stored: bool,
+    only_store: Option<Value>,
 }
 
 /// The memory that a load reads.
@@ -41,72 +37,79 @@ struct Read {
     steps: u32,
 }
 
-impl Memory {
-    pub fn reset(&mut self, function: &Function) {
-        self.writers.clear();
-        self.runs.clear();
-        self.runs.resize(function.blocks().len(), (0, 0));
+impl Cache {
+    pub fn reset(&mut self) {
+        self.shortcuts.clear();
         self.slots.clear();
-    }
-
-    /// Has each slot surveyed again, since some of its loads may have gone.
-    pub fn forget_slots(&mut self) {
-        self.slots.clear();
-    }
-
-    /// Lists a write; the census calls this as it walks each block backwards.
-    #[inline]
-    pub fn note_writer(&mut self, block: Block, inst: Value) {
-        let (run, next) = (&mut self.runs[block.index()], self.writers.len() as u32);
-        *run = (if run.1 == 0 { next } else { run.0 }, next + 1);
-        self.writers.push(inst);
     }
 }
 
-impl Cx {
-    /// Whether a load or store is neither volatile nor atomic.
+impl Matcher {
+    /// Whether an instruction is no access that must stay just as it is: a volatile or atomic one,
+    /// or any in a function with an attribute that might mean the same.
     #[inline]
     pub fn is_plain_access(&self, inst: Value) -> bool {
         !self.marks(inst).intersects(Marks::VOLATILE | Marks::ATOMIC | Marks::PINNED)
+            && !(self.attributes().has_unknown_keyword && self.op(inst).cost() == Cost::Memory)
     }
 
-    /// How `object` is used, if it is an `alloca`.
-    pub fn slot(&mut self, object: Value) -> Option<Slot> {
-        require(self.op(object) == Op::Alloca)?;
-        if let Some(&slot) = self.analyses.memory.slots.get(&object) {
-            return Some(slot);
+    /// How `object` is used, if it is an `alloca` whose address nothing else has.
+    pub fn private_slot(&self, object: Value) -> Option<Slot> {
+        if self.op(object) != Op::Alloca {
+            return None;
         }
-        let mut slot =
-            Slot { escapes: self.marks(object).contains(Marks::PINNED), ..Slot::default() };
-        self.survey(object, POINTER_DEPTH, &mut slot);
-        self.analyses.memory.slots.insert(object, slot);
-        Some(slot)
+        self.watch(object);
+        let slots = &mut self.memory.borrow_mut().slots;
+        *slots.entry(object).or_insert_with(|| self.reading_for(object, || self.study_slot(object)))
     }
 
-    fn survey(&self, pointer: Value, depth: usize, slot: &mut Slot) {
-        for user in self.past_users(pointer).filter(|&user| self.block_of(user).is_some()) {
-            match self.op(user) {
-                _ if slot.escapes => break,
-                Op::Load if self.is_plain_access(user) => slot.is_loaded = true,
-                Op::Store if self.is_plain_access(user) && self.arg(user, 0) != pointer => {
-                    (slot.stores, slot.last_store) = (slot.stores + 1, user.into());
-                }
-                Op::LifetimeStart | Op::LifetimeEnd => {}
-                _ if depth > 0 && self.is_derived_pointer(user) => {
-                    self.survey(user, depth - 1, slot)
-                }
-                _ => slot.escapes = true,
+    pub(super) fn refresh_slot(&mut self, alloca: Value) {
+        if let Some(&old) = self.memory.get_mut().slots.get(&alloca) {
+            let new = self.study_slot(alloca);
+            self.memory.get_mut().slots.insert(alloca, new);
+            if new != old {
+                self.graph.wake_readers(alloca);
             }
         }
     }
 
+    fn study_slot(&self, alloca: Value) -> Option<Slot> {
+        let mut slot = Slot::default();
+        let is_private = !self.marks(alloca).contains(Marks::PINNED)
+            && self.note_accesses(alloca, POINTER_DEPTH, &mut slot);
+        is_private.then_some(slot)
+    }
+
+    /// Notes the accesses through `pointer`, and says whether those are all its uses.
+    fn note_accesses(&self, pointer: Value, depth: usize, slot: &mut Slot) -> bool {
+        self.users_up_to(pointer, usize::MAX).into_iter().flatten().all(|user| {
+            match self.op(user) {
+                Op::Load => {
+                    slot.is_loaded = true;
+                    self.is_plain_access(user)
+                }
+                Op::Store => {
+                    slot.only_store =
+                        (!std::mem::replace(&mut slot.is_stored, true)).then_some(user);
+                    self.is_plain_access(user) && self.function().operands(user)[0] != pointer
+                }
+                op if op.is(Class::LIFETIME) => true,
+                _ => {
+                    depth > 0
+                        && self.is_derived_pointer(user)
+                        && self.note_accesses(user, depth - 1, slot)
+                }
+            }
+        })
+    }
+
     /// Whether two plain loads of one address, one of which precedes the other, see one value.
-    pub fn read_the_same(&mut self, a: Value, b: Value) -> bool {
+    pub fn read_the_same(&self, a: Value, b: Value) -> bool {
         let (first, second) = if self.precedes(a, b) { (a, b) } else { (b, a) };
         self.precedes(first, second) && {
             let write = self.last_write(second);
             match self.labelled_block(write).zip(self.block_of(first)) {
-                Some((since, block)) => self.cfg.dominates(since, block),
+                Some((since, block)) => self.cfg().dominates(since, block),
                 None => self.precedes(write, first),
             }
         }
@@ -114,75 +117,91 @@ impl Cx {
 
     /// The point since which what a plain load reads is unchanged: a write that may be to it, or
     /// the label of a block. It dominates the load.
-    pub fn last_write(&mut self, load: Value) -> Value {
+    pub fn last_write(&self, load: Value) -> Value {
         let object = self.object(self.arg(load, 0));
-        let slot = self.slot(object).filter(|slot| !slot.escapes);
+        let slot = self.private_slot(object);
         // Between a slot's only store and a load, a lifetime marker can only leave it undefined.
-        let only_store =
-            slot.filter(|slot| slot.stores == 1).and_then(|slot| slot.last_store.expand());
+        let only_store = slot.and_then(|slot| slot.only_store);
         if let Some(store) = only_store.filter(|&store| self.precedes(store, load)) {
             return store;
         }
 
         let steps = if slot.is_some() { STEPS } else { SHARED_STEPS };
         let mut read = Read { load, object, is_private: slot.is_some(), steps };
-        let mut block = self.block_of(load).expect("the load is in a block");
-        let mut before = self.info(load).position;
+        let (mut block, mut from) = (self.block_of(load).expect("it is in a block"), Some(load));
         loop {
-            if let Some(write) = self.last_write_in(block, before, &mut read) {
+            if let Some(write) = self.last_write_in(block, from.take(), &mut read) {
                 return write;
             }
-            match self.cfg.immediate_dominator(block) {
+            match self.cfg().immediate_dominator(block) {
                 Some(dominator) if self.is_unchanged_between(dominator, block, &mut read) => {
                     block = dominator
                 }
                 _ => return self.label(block),
             }
-            before = u32::MAX;
         }
     }
 
-    /// The last write in `block` ahead of the position `before` that may change what is read.
-    fn last_write_in(&mut self, block: Block, before: u32, read: &mut Read) -> Option<Value> {
-        let memory = &self.analyses.memory;
-        let (start, end) = memory.runs[block.index()];
-        let run = &memory.writers[start as usize..end as usize];
-        let later = run.partition_point(|&writer| self.info(writer).position >= before);
-        for index in start as usize + later..end as usize {
-            let writer = self.analyses.memory.writers[index];
+    /// The last write in `block`, at or before `from`, that may change what is read.
+    fn last_write_in(&self, block: Block, from: Option<Value>, read: &mut Read) -> Option<Value> {
+        let last = from.or(self.last_inst(block))?;
+        let first = if self.is_write(last) { Some(last) } else { self.previous_write(block, last) };
+        std::iter::successors(first, |&write| self.previous_write(block, write)).find(|&write| {
+            self.watch(write);
             read.steps = read.steps.saturating_sub(1);
-            if read.steps == 0 || self.block_of(writer).is_some() && self.may_change(writer, read) {
-                return Some(writer);
-            }
+            read.steps == 0 || self.may_change(write, read)
+        })
+    }
+
+    #[inline]
+    fn is_write(&self, inst: Value) -> bool {
+        self.effects(inst).contains(Effects::WRITES) && self.block_of(inst).is_some()
+    }
+
+    /// The write before `inst`. Rules remove writes and edit them, but never add one.
+    fn previous_write(&self, block: Block, inst: Value) -> Option<Value> {
+        let (label, function) = (self.label(block), self.function());
+        let shortcuts = &mut self.memory.borrow_mut().shortcuts;
+        shortcuts.resize(shortcuts.len().max(self.first_new), None.into());
+        let step = |shortcut: PackedOption<Value>, at| {
+            shortcut.expand().or_else(|| function.prev_inst(at)).unwrap_or(label)
+        };
+        let mut write = step(shortcuts[inst.index()], inst);
+        while write != label && !self.is_write(write) {
+            write = step(shortcuts[write.index()], write);
         }
-        None
+        let mut at = inst;
+        while at != write {
+            at = step(std::mem::replace(&mut shortcuts[at.index()], write.into()), at);
+        }
+        (write != label).then_some(write)
     }
 
     /// Whether no path from the end of `dominator` to the start of `block` changes what is read.
-    fn is_unchanged_between(&mut self, dominator: Block, block: Block, read: &mut Read) -> bool {
+    fn is_unchanged_between(&self, dominator: Block, block: Block, read: &mut Read) -> bool {
         let mut between: SmallVec<[Block; STEPS as usize]> = SmallVec::new();
         let (mut current, mut done) = (block, 0);
         loop {
-            for &from in self.cfg.predecessors(current) {
+            for &from in self.cfg().predecessors(current) {
                 read.steps = read.steps.saturating_sub(1);
                 if read.steps == 0 {
                     return false;
                 }
-                if from != dominator && self.cfg.is_reachable(from) && !between.contains(&from) {
+                if from != dominator && self.cfg().is_reachable(from) && !between.contains(&from) {
                     between.push(from);
                 }
             }
             let Some(&next) = between.get(done) else { return true };
-            if self.last_write_in(next, u32::MAX, read).is_some() {
+            if self.last_write_in(next, None, read).is_some() {
                 return false;
             }
             (current, done) = (next, done + 1);
         }
     }
 
-    fn may_change(&mut self, writer: Value, read: &Read) -> bool {
+    fn may_change(&self, writer: Value, read: &Read) -> bool {
         let op = self.op(writer);
-        let has_target = matches!(op, Op::Store | Op::LifetimeStart | Op::LifetimeEnd);
+        let has_target = op == Op::Store || op.is(Class::LIFETIME);
         if !has_target || self.effects(writer).contains(Effects::OTHER) {
             return !read.is_private;
         }
@@ -196,6 +215,6 @@ impl Cx {
         };
         let apart =
             read.is_private || is_apart(object, read.object) || is_apart(read.object, object);
-        !apart && self.slot(object).is_none_or(|slot| slot.escapes)
+        !apart && self.private_slot(object).is_none()
     }
 }

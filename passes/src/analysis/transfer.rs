@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use castopt_ir::{Flags, Op, Predicate};
+use castopt_ir::{Class, Flags, Op, Predicate};
 
-use super::facts::{Facts, mask, sign_extend, smear};
+use super::known_bits::{KnownBits, mask, sign_extend, smear};
 
-impl Facts {
+impl KnownBits {
     /// The result of an operation on two integers of one width.
     pub fn binary(op: Op, flags: Flags, a: Self, b: Self) -> Self {
         let unknown = Self::unknown(a.width);
@@ -36,9 +36,9 @@ impl Facts {
                     b.min.saturating_add(1).saturating_neg().max(b.max.saturating_sub(1)).max(0);
                 unknown.within(a.min.clamp(-limit, 0), a.max.clamp(0, limit), true)
             }
-            Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
+            _ if op.is(Class::MIN_MAX) => {
                 let pick = if matches!(op, Op::UMin | Op::SMin) { i128::min } else { i128::max };
-                let signed = matches!(op, Op::SMin | Op::SMax);
+                let signed = op.is(Class::SIGNED);
                 let Some((x, y)) = a.bounds(signed).zip(b.bounds(signed)) else { return a.or(b) };
                 a.or(b).within(pick(x.0, y.0), pick(x.1, y.1), signed)
             }
@@ -168,7 +168,7 @@ fn sum_bits(a_most: u128, a_least: u128, b_most: u128, b_least: u128, carry: u12
 }
 
 /// The bounds of a result before it wraps.
-fn exact_bounds(op: Op, a: Facts, b: Facts, signed: bool) -> Option<(i128, i128)> {
+fn exact_bounds(op: Op, a: KnownBits, b: KnownBits, signed: bool) -> Option<(i128, i128)> {
     let (a_low, a_high) = a.bounds(signed)?;
     let (b_low, b_high) = match op {
         Op::Shl => Some(b.shift_amounts())
@@ -189,7 +189,7 @@ fn exact_bounds(op: Op, a: Facts, b: Facts, signed: bool) -> Option<(i128, i128)
 
 /// Whether `width` bits hold every value between the bounds.
 fn holds((low, high): (i128, i128), width: u32, signed: bool) -> bool {
-    let all = Facts::unknown(width);
+    let all = KnownBits::unknown(width);
     if signed { all.min <= low && high <= all.max } else { 0 <= low && high as u128 <= mask(width) }
 }
 
@@ -200,13 +200,13 @@ mod tests {
     use super::*;
 
     /// Sets of values of one width, each with the facts that cover it.
-    fn samples(width: u32) -> Vec<(Vec<u128>, Facts)> {
+    fn samples(width: u32) -> Vec<(Vec<u128>, KnownBits)> {
         let (all, half) = (mask(width), mask(width - 1));
         let points = [0, 1, 2, 3, 4, half - 2, half - 1, half, half + 1, half + 2, all - 2, all];
         let pairs =
             points.iter().enumerate().flat_map(|(i, &a)| points[i..].iter().map(move |&b| (a, b)));
         let sample = |(a, b): (u128, u128)| {
-            let facts = Facts::constant(width, a).or(Facts::constant(width, b));
+            let facts = KnownBits::constant(width, a).or(KnownBits::constant(width, b));
             let others = [a & b, a | b, a.midpoint(b), a.wrapping_add(1) & all];
             (
                 [a, b].into_iter().chain(others.into_iter().filter(|&x| facts.allows(x))).collect(),
@@ -233,7 +233,7 @@ mod tests {
             for ((xs, a), (ys, b)) in pairs.step_by(if width == 4 { 5 } else { 23 }) {
                 for &(op, flags) in &operations {
                     let (facts, inst) = (
-                        Facts::binary(op, flags, *a, *b),
+                        KnownBits::binary(op, flags, *a, *b),
                         Inst::new(op, Type::int(width)).with_flags(flags),
                     );
                     for (&x, &y) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
@@ -261,7 +261,7 @@ mod tests {
                         Int::new(4, x).compare(&Int::new(4, y), predicate.is_signed()),
                     ));
                     assert_ne!(
-                        Facts::compare(predicate, *a, *b),
+                        KnownBits::compare(predicate, *a, *b),
                         Some(!answer),
                         "{predicate:?} {x}, {y}"
                     );

@@ -1,10 +1,10 @@
 //! Where each bit of a value comes from, through casts, shifts and logic with constants.
 
-use castopt_ir::{Op, Value};
+use castopt_ir::{Class, Op, Value};
 use smallvec::SmallVec;
 
-use super::facts::mask;
-use crate::engine::{Cx, require};
+use super::Matcher;
+use super::known_bits::mask;
 
 /// How many instructions are looked through.
 const STEPS: usize = 6;
@@ -45,7 +45,7 @@ impl Wiring {
     }
 
     /// The wiring of `value` from the source of the last of `steps`.
-    pub fn through(cx: &Cx, value: Value, steps: &[Step]) -> Self {
+    pub fn through(cx: &Matcher, value: Value, steps: &[Step]) -> Self {
         let mut wiring = Self::straight(cx.width(value));
         steps.iter().for_each(|&step| wiring.extend(step, cx.width(step.source)));
         wiring
@@ -113,7 +113,7 @@ fn mirrored(op: Op, bit: u32, width: u32) -> u32 {
     if op == Op::BSwap { (width - 1 - bit) ^ 7 } else { width - 1 - bit }
 }
 
-impl Cx {
+impl Matcher {
     /// The instructions that only rewire bits, from `value` back.
     pub fn rewiring_steps(&self, value: Value) -> SmallVec<[Step; STEPS]> {
         let first = self.rewiring_step(value);
@@ -129,7 +129,7 @@ impl Cx {
     fn rewiring_step(&self, value: Value) -> Option<Step> {
         use Op::*;
         let (op, width) = (self.op(value), self.width(value));
-        if matches!(op, Trunc | ZExt | SExt | BSwap | BitReverse) {
+        if op.is(Class::RESIZE) || matches!(op, BSwap | BitReverse) {
             let source = self.arg(value, 0);
             return (width.max(self.width(source)) <= 128).then_some(Step {
                 source,
@@ -137,11 +137,11 @@ impl Cx {
                 constant: 0,
             });
         }
-        require(REWIRING.contains(&op))?;
-        let (source, constant) = self.with_constant(value, op)?;
+        let (source, constant) =
+            REWIRING.contains(&op).then(|| self.with_constant(value, op))??;
         let (op, constant) = match op {
-            Shl | LShr | AShr => (constant < width.into()).then_some((op, constant))?,
-            And | Or | Xor => (op, constant),
+            _ if op.is(Class::SHIFT) => (constant < width.into()).then_some((op, constant))?,
+            _ if op.is(Class::LOGIC) => (op, constant),
             _ if !constant.is_power_of_two() => return None,
             URem => (And, mask(constant.ilog2())),
             _ => (if op == Mul { Shl } else { LShr }, constant.ilog2().into()),

@@ -2,32 +2,28 @@
 
 use castopt_ir::{Constant, Flags, Inst, Int, Op, Predicate, Type, Value, eval};
 
-use super::Cx;
-use crate::rules::{identities, pairs};
+use super::Builder;
+use crate::analysis::{ConstantRange, MaskTest};
 
 /// How deep one simplification may lead to another, down a chain that may be of any length.
 const NESTING: u32 = 8;
 
-impl Cx {
-    /// Any instruction, or a constant or existing value that is sure to equal it.
+impl Builder {
+    /// Any instruction, or what the enabled rules make of it on the spot.
     pub fn build(&mut self, inst: Inst, operands: &[Value]) -> Value {
-        if let Some(constant) = self.evaluate(inst, operands) {
-            return constant;
+        match *operands {
+            [x] if inst.op == Op::BitCast && self.ty(x) == inst.ty => return x,
+            [a, b] if self.is_constant(a) && !self.is_constant(b) && inst.op.is_associative() => {
+                return self.build(inst, &[b, a]);
+            }
+            _ => {}
         }
-        if let &[a, b] = operands
-            && self.is_constant(a)
-            && !self.is_constant(b)
-            && inst.op.is_associative()
-        {
-            return self.build(inst, &[b, a]);
-        }
-        self.simplifications += 1;
-        let simpler = match *operands {
-            _ if self.simplifications > NESTING => None,
-            [x] if inst.op.is_cast() => self.simplify_cast(inst, x),
-            _ => identities::simplify(self, inst, operands),
-        };
-        self.simplifications -= 1;
+        let count =
+            if self.nesting < NESTING { self.simplifiers[inst.op as usize].len() } else { 0 };
+        self.nesting += 1;
+        let simpler =
+            (0..count).find_map(|it| self.simplifiers[inst.op as usize][it](self, inst, operands));
+        self.nesting -= 1;
         simpler.unwrap_or_else(|| self.build_exactly(inst, operands))
     }
 
@@ -37,43 +33,24 @@ impl Cx {
         if !operands.iter().all(|&operand| self.is_constant(operand)) {
             return None;
         }
-        let constant = eval::fold(&self.function, inst, operands)?;
+        let constant = eval::fold(self.function(), inst, operands)?;
         Some(self.new_constant(inst.ty, constant))
-    }
-
-    fn simplify_cast(&mut self, cast: Inst, x: Value) -> Option<Value> {
-        if cast.op == Op::BitCast && self.ty(x) == cast.ty {
-            return Some(x);
-        }
-        match pairs::merge(self, cast, x) {
-            Ok((merged, source)) => Some(self.build(merged, &[source])),
-            Err(_) => self.available_cast(cast, x),
-        }
-    }
-
-    /// A cast of `x` that has run by the anchor, and promises no more than `cast` does.
-    fn available_cast(&self, cast: Inst, x: Value) -> Option<Value> {
-        const LOOKS: usize = 12;
-        self.past_users(x).take(LOOKS).find(|&user| {
-            let same = self.op(user) == cast.op && self.ty(user) == cast.ty;
-            same && cast.flags.contains(self.flags(user)) && self.precedes(user, self.anchor)
-        })
     }
 
     /// An instruction just as it is given, but for flags that the dialect cannot write.
     pub fn build_exactly(&mut self, inst: Inst, operands: &[Value]) -> Value {
-        let value = self.function.add_inst(self.in_dialect(inst), operands);
-        self.propose(value)
+        let inst = self.in_dialect(inst);
+        self.propose(inst.op, |function| function.add_inst(inst, operands))
     }
 
-    /// A `getelementptr` over `element`.
+    /// An `alloca` of, or a `getelementptr` over, `element`.
     pub fn build_over(&mut self, element: Type, inst: Inst, operands: &[Value]) -> Value {
-        let value = self.function.add_inst_over(element, self.in_dialect(inst), operands);
-        self.propose(value)
+        let inst = self.in_dialect(inst);
+        self.propose(inst.op, |function| function.add_inst_over(element, inst, operands))
     }
 
     fn in_dialect(&self, inst: Inst) -> Inst {
-        inst.with_flags(inst.flags & self.dialect.flags(inst.op))
+        inst.with_flags(inst.flags & self.function().dialect.flags(inst.op))
     }
 
     pub fn cast(&mut self, op: Op, x: Value, ty: Type) -> Value {
@@ -122,13 +99,35 @@ impl Cx {
         self.compare(predicate, x, constant)
     }
 
+    /// The test of whether `x` is in `range`.
+    pub fn test_range(&mut self, x: Value, range: ConstantRange) -> Value {
+        if let Some(answer) = range.as_bool() {
+            return self.new_bool(self.ty(x), answer);
+        }
+        if let Some((predicate, constant)) = range.as_compare() {
+            return self.compare_int(predicate, x, constant as u128);
+        }
+        let (start, count) = range.run();
+        let offset = self.binary_int(Op::Add, x, start.wrapping_neg());
+        self.compare_int(Predicate::ULT, offset, count)
+    }
+
+    pub fn test_mask(&mut self, test: MaskTest) -> Value {
+        let test = test.in_form(!test.equal).filter(|other| other.bits == 0).unwrap_or(test);
+        if test.mask == 1 << (self.width(test.x) - 1) {
+            let predicate = if test.equal { Predicate::SGE } else { Predicate::SLT };
+            return self.compare_int(predicate, test.x, 0);
+        }
+        let masked = self.binary_int(Op::And, test.x, test.mask);
+        self.compare_int(if test.equal { Predicate::EQ } else { Predicate::NE }, masked, test.bits)
+    }
+
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.build(Inst::new(Op::Select, self.ty(if_true)), &[condition, if_true, if_false])
     }
 
     pub fn new_constant(&mut self, ty: Type, constant: impl Into<Constant>) -> Value {
-        let value = self.function.add_constant(ty, constant);
-        self.propose(value)
+        self.matcher.graph_mut().add_value(0, |function| function.add_constant(ty, constant))
     }
 
     /// `value`, wrapped to the width of `ty`, in every lane.

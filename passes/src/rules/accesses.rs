@@ -1,18 +1,19 @@
 //! Loads and stores that change type to absorb a cast.
 
-use castopt_ir::{Compound, Detail, Inst, Op, Type, Value};
+use castopt_ir::{Class, Compound, Detail, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::engine::{Cx, require};
-use crate::web;
+use crate::engine::Builder;
+use crate::guard::{require, worth};
+use crate::mechanisms::web;
 
 /// `bitcast(load p) -> load p` in the new type. Stores of the loaded value change type with it.
-pub fn bitcast_of_load(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_load(cx: &mut Builder, cast: Value) -> Option<Value> {
     web::push_cast(cx, cast)
 }
 
 /// `store (bitcast x), p -> store x, p`, along with the other stores of that cast.
-pub fn store_of_bitcast(cx: &mut Cx, store: Value) -> Option<Value> {
+pub fn store_of_bitcast(cx: &mut Builder, store: Value) -> Option<Value> {
     let bits = cx.arg(store, 0);
     let [x] = cx.matches(bits, Op::BitCast)?;
     cx.retype_stores(bits, x, store);
@@ -20,42 +21,43 @@ pub fn store_of_bitcast(cx: &mut Cx, store: Value) -> Option<Value> {
 }
 
 /// `trunc(lshr(load p), 8 * n) -> load (p + n)`, of a native width, if nothing else uses the load.
-pub fn trunc_of_load(cx: &mut Cx, trunc: Value) -> Option<Value> {
+pub fn trunc_of_load(cx: &mut Builder, trunc: Value) -> Option<Value> {
     let (x, width) = (cx.arg(trunc, 0), cx.width(trunc));
     let shifted = cx.with_constant(x, Op::LShr).or_else(|| cx.with_constant(x, Op::AShr));
     let (load, low) = shifted.unwrap_or((x, 0));
-    require(cx.op(load) == Op::Load && cx.uses(load) == 1 && cx.uses(x) == 1)?;
-    require(!cx.ty(trunc).is_vector() && cx.is_native(width) && low.is_multiple_of(8))?;
+    require(cx.op(load) == Op::Load)?;
+    worth(!cx.is_shared(load))?;
+    worth(!cx.is_shared(x))?;
+    require(!cx.ty(trunc).is_vector())?;
+    worth(cx.is_native(width))?;
+    require(low.is_multiple_of(8))?;
     require(cx.can_retype_access(load, cx.ty(trunc)))?;
     let high = u128::from(cx.width(load) - width).checked_sub(low)?;
     let skipped = if cx.data_layout()?.is_big_endian() { high } else { low };
-    if cx.info(trunc).near.feeds_a_cast() {
+    if cx.feeds_a_cast(trunc) {
         // The two casts may yet cancel.
-        cx.defer()?;
+        cx.defer(trunc)?;
     }
     cx.at(load, |cx| cx.retyped_load(load, cx.ty(trunc), skipped as u64 / 8))
 }
 
 /// A private byte that holds only extended booleans becomes an `alloca i1`, with its accesses.
-pub fn alloca_of_booleans(cx: &mut Cx, alloca: Value) -> Option<Value> {
+pub fn alloca_of_booleans(cx: &mut Builder, alloca: Value) -> Option<Value> {
     const ACCESSES: usize = 96;
     let is_byte = |ty| {
-        ty == Type::I8 || cx.types.get(ty) == Some(&Compound::Array { len: 1, element: Type::I8 })
+        ty == Type::I8 || cx.types().get(ty) == Some(&Compound::Array { len: 1, element: Type::I8 })
     };
-    require(is_byte(cx.element_type(alloca)?) && cx.operands(alloca).is_empty())?;
-    require(cx.past_users(alloca).nth(ACCESSES).is_none() && !cx.slot(alloca)?.escapes)?;
-    let mut users: SmallVec<[Value; ACCESSES]> =
-        cx.past_users(alloca).filter(|&user| cx.block_of(user).is_some()).collect();
-    users.retain(|user| !matches!(cx.op(*user), Op::LifetimeStart | Op::LifetimeEnd));
-    users.sort_unstable();
+    require(is_byte(cx.element_type(alloca)?))?;
+    require(cx.operands(alloca).is_empty())?;
+    cx.private_slot(alloca)?;
+    let mut users: SmallVec<[Value; ACCESSES]> = cx.users_up_to(alloca, ACCESSES)?.collect();
+    users.retain(|user| !cx.op(*user).is(Class::LIFETIME));
+    users.sort_unstable_by_key(|&user| (cx.position(user), user));
     users.dedup();
     for &user in &users {
-        let is_access = matches!(cx.op(user), Op::Load | Op::Store);
-        require(
-            is_access
-                && cx.access(user) == (alloca, Type::I8)
-                && cx.can_retype_access(user, Type::I8),
-        )?;
+        require(matches!(cx.op(user), Op::Load | Op::Store))?;
+        require(cx.access(user) == (alloca, Type::I8))?;
+        require(cx.can_retype_access(user, Type::I8))?;
         let stored = cx.matches(user, Op::Store);
         require(stored.is_none_or(|[byte]| cx.at(user, |cx| cx.fits(byte, 1, false))))?;
     }
@@ -65,6 +67,7 @@ pub fn alloca_of_booleans(cx: &mut Cx, alloca: Value) -> Option<Value> {
         Inst { detail: cx.inst(alloca).detail, ..Inst::new(Op::Alloca, ty) },
         &[],
     );
+    cx.carry_attachments(slot, &[alloca])?;
     for user in users {
         cx.at(user, |cx| access_boolean(cx, user, slot))?;
     }
@@ -72,19 +75,22 @@ pub fn alloca_of_booleans(cx: &mut Cx, alloca: Value) -> Option<Value> {
 }
 
 /// Replaces a load or store of a byte by one of the `i1` in `slot`.
-fn access_boolean(cx: &mut Cx, access: Value, slot: Value) -> Option<()> {
+fn access_boolean(cx: &mut Builder, access: Value, slot: Value) -> Option<()> {
     let detail = Detail::Align(cx.alignment(access)?);
     let new = match cx.matches(access, Op::Store) {
         Some([byte]) => {
             let bit = cx.resize(byte, 1, false);
-            cx.build_exactly(Inst { detail, ..Inst::new(Op::Store, Type::VOID) }, &[bit, slot])
+            let store = Inst { detail, ..Inst::new(Op::Store, Type::VOID) };
+            let store = cx.build_exactly(store, &[bit, slot]);
+            cx.carry_attachments(store, &[access])?
         }
         None => {
             let bit = cx.build_exactly(Inst { detail, ..Inst::new(Op::Load, Type::I1) }, &[slot]);
+            cx.carry_attachments(bit, &[access])?;
             let is_trunc = |&user: &Value| {
                 cx.matches(user, Op::Trunc) == Some([access]) && cx.ty(user) == Type::I1
             };
-            let trunc = cx.users(access)?.find(is_trunc);
+            let trunc = cx.distinct_users(access).into_iter().find(is_trunc);
             trunc.into_iter().for_each(|trunc| cx.also_replace(trunc, bit));
             cx.cast(Op::ZExt, bit, Type::I8)
         }

@@ -1,13 +1,15 @@
 //! Logic and tests on the bits of a value that has another type.
 
-use castopt_ir::{Float, FloatFormat, Inst, Op, Predicate, Type, Value};
+use castopt_ir::{Class, Float, FloatFormat, Inst, Op, Predicate, Type, Value};
 
-use crate::engine::{Cx, require};
-use crate::{pieces, web};
+use crate::analysis::Matcher;
+use crate::engine::Builder;
+use crate::guard::{require, worth};
+use crate::mechanisms::pieces;
 
 /// `bitcast(and (bitcast a), (bitcast b)) -> bitcast(and a, (bitcast b))`, in a's integer type.
-pub fn bitcast_of_mixed_logic(cx: &mut Cx, cast: Value) -> Option<Value> {
-    let logic = Some(cx.arg(cast, 0)).filter(|&logic| web::is_logic(cx.op(logic)))?;
+pub fn bitcast_of_mixed_logic(cx: &mut Builder, cast: Value) -> Option<Value> {
+    let logic = Some(cx.arg(cast, 0)).filter(|&logic| cx.op(logic).is(Class::LOGIC))?;
     let (a, b) = cx.orders(logic).find_map(|[a, b]| {
         let ([a], [source]) = (cx.matches(a, Op::BitCast)?, cx.matches(b, Op::BitCast)?);
         // Wider lanes would spread b's poison further.
@@ -20,26 +22,31 @@ pub fn bitcast_of_mixed_logic(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// The sign bit of the float type `ty`, if `int` has its lanes and the sign can be worked on.
-fn sign_bit(cx: &Cx, ty: Type, int: Type) -> Option<u128> {
+fn sign_bit(cx: &Matcher, ty: Type, int: Type) -> Option<u128> {
     let format = ty.float_format().filter(|format| format.is_ieee())?;
-    (int.is_int() && ty.same_shape(int) && !cx.attributes.strictfp)
-        .then(|| 1 << (format.bits() - 1))
+    (int.is_int() && ty.same_shape(int) && cx.may_fold_floats()).then(|| 1 << (format.bits() - 1))
 }
 
-fn unary(cx: &mut Cx, op: Op, x: Value) -> Value {
+fn unary(cx: &mut Builder, op: Op, x: Value) -> Value {
     cx.build(Inst::new(op, cx.ty(x)), &[x])
 }
 
 /// `bitcast(xor (bitcast x), sign) -> fneg x`; likewise `fabs` and `copysign`.
-pub fn bitcast_of_sign_logic(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_sign_logic(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (bits, ty) = (cx.arg(cast, 0), cx.ty(cast));
     let sign = sign_bit(cx, ty, cx.ty(bits))?;
     as_sign_operation(cx, bits, ty, sign, 3)
 }
 
-fn as_sign_operation(cx: &mut Cx, bits: Value, ty: Type, sign: u128, depth: u32) -> Option<Value> {
-    let (op, depth) = (Some(cx.op(bits)).filter(|&op| web::is_logic(op))?, depth.checked_sub(1)?);
-    let as_float = |cx: &mut Cx, x| {
+fn as_sign_operation(
+    cx: &mut Builder,
+    bits: Value,
+    ty: Type,
+    sign: u128,
+    depth: u32,
+) -> Option<Value> {
+    let (op, depth) = (Some(cx.op(bits)).filter(|&op| op.is(Class::LOGIC))?, depth.checked_sub(1)?);
+    let as_float = |cx: &mut Builder, x| {
         as_sign_operation(cx, x, ty, sign, depth).unwrap_or_else(|| cx.cast(Op::BitCast, x, ty))
     };
     let (x, steps): (_, &[Op]) = match (op, cx.with_constant(bits, op)) {
@@ -65,7 +72,7 @@ fn as_sign_operation(cx: &mut Cx, bits: Value, ty: Type, sign: u128, depth: u32)
 }
 
 /// `bitcast(fneg(bitcast x)) -> xor x, sign`; likewise `fabs`.
-pub fn bitcast_of_sign_operation(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_sign_operation(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (float, ty) = (cx.arg(cast, 0), cx.ty(cast));
     require(matches!(cx.op(float), Op::FNeg | Op::FAbs))?;
     let sign = sign_bit(cx, cx.ty(float), ty)?;
@@ -78,7 +85,7 @@ pub fn bitcast_of_sign_operation(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `select (icmp slt (bitcast x), 0), -C, C -> copysign C, x`; with `-x` and `x`, it is `fabs x`.
-pub fn select_of_sign_bit(cx: &mut Cx, select: Value) -> Option<Value> {
+pub fn select_of_sign_bit(cx: &mut Builder, select: Value) -> Option<Value> {
     let ([test, a, b], ty) = (cx.args(select), cx.ty(select));
     let (predicate, bits, constant) = cx.comparison(test).filter(|_| ty.is_float())?;
     let [x] = cx.matches(bits, Op::BitCast).filter(|&[x]| cx.ty(x) == ty)?;
@@ -97,14 +104,15 @@ pub fn select_of_sign_bit(cx: &mut Cx, select: Value) -> Option<Value> {
 }
 
 /// `icmp eq (and (bitcast x), exponent), exponent -> fcmp ueq (fabs x), inf`, and other class tests.
-pub fn icmp_of_float_class(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_float_class(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, left, right) = cx.comparison(icmp)?;
     let (bits, kept) =
         cx.with_constant(left, Op::And).map_or((left, None), |(x, kept)| (x, Some(kept)));
     let [x] = cx.matches(bits, Op::BitCast)?;
     let (ty, sign) = (cx.ty(x), sign_bit(cx, cx.ty(x), cx.ty(bits))?);
     let format = ty.float_format().filter(|&format| format != FloatFormat::X86Fp80)?;
-    require(cx.is_plain_float(ty) && cx.uses(bits) == 1)?;
+    require(cx.is_plain_float(ty))?;
+    worth(!cx.is_shared(bits))?;
     let (constant, infinity) = (cx.as_int(right)?, Float::infinity(format).bits());
     let is_equality = predicate.is_equality();
     // What the test answers for a NaN, and the bound that it sets.
@@ -131,15 +139,15 @@ pub fn icmp_of_float_class(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// `icmp eq (bitcast (zext v)), 0 -> icmp eq (bitcast v), 0`; also splats and lane-wise equality.
-pub fn icmp_of_packed_lanes(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_packed_lanes(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, bits, constant) = cx.comparison(icmp)?;
     let [vector] = cx.matches(bits, Op::BitCast).filter(|&[x]| cx.ty(x).is_vector())?;
-    require(!cx.ty(bits).is_vector() && cx.ty(vector).is_int())?;
+    require(!cx.ty(bits).is_vector())?;
+    require(cx.ty(vector).is_int())?;
     let (constant, width) = (cx.int(constant)?.clone(), cx.width(vector));
     if let Some((x, signed)) = cx.extension(vector) {
-        require(
-            predicate.is_equality() && (constant.is_zero() || signed && constant.is_all_ones()),
-        )?;
+        require(predicate.is_equality())?;
+        require(constant.is_zero() || signed && constant.is_all_ones())?;
         let bits = cx.cast(Op::BitCast, x, Type::int(cx.ty(x).total_bits() as u32));
         let constant = cx.new_constant(cx.ty(bits), constant.trunc(cx.width(bits)));
         return Some(cx.compare(predicate, bits, constant));
@@ -151,7 +159,8 @@ pub fn icmp_of_packed_lanes(cx: &mut Cx, icmp: Value) -> Option<Value> {
             test == Predicate::NE && constant.is_zero()
         };
         let width = pieces::size(cx.ty(a)).filter(|&width| cx.is_native(width))?;
-        require(predicate.is_equality() && all_equal)?;
+        require(predicate.is_equality())?;
+        require(all_equal)?;
         let [a, b] = [a, b].map(|lanes| cx.cast(Op::BitCast, lanes, Type::int(width)));
         return Some(cx.compare(predicate, a, b));
     }

@@ -2,18 +2,22 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Constant, Effects, Flags, Format, Inst, Op, Predicate, Value};
+use castopt_ir::{Class, Constant, Effects, Flags, Inst, Op, Predicate, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::implication::{bounds_of_source, implied, negated, pinned, predicate_on};
-use crate::analysis::{Bounds, mask};
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::analysis::implication::{
+    bounds_of_source, forced_value, implied, negated, predicate_on,
+};
+use crate::analysis::{ConstantRange, mask};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How deep below the root a boolean is looked for.
 const DEPTH: u32 = 4;
 
 /// `f(zext b) -> select b, f(1), f(0)`, when both fold. A boolean result may split again.
-pub fn cases_of_boolean(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn cases_of_boolean(cx: &mut Builder, inst: Value) -> Option<Value> {
     if cx.op(inst).is_cast() && cx.ty(cx.arg(inst, 0)).is_bool() {
         // True is negative, so only false is left.
         return (cx.op(inst) == Op::ZExt && cx.has(inst, Flags::NNEG))
@@ -23,26 +27,27 @@ pub fn cases_of_boolean(cx: &mut Cx, inst: Value) -> Option<Value> {
         return split_condition(cx, inst, 3);
     }
     let (condition, arms) = cases(cx, inst)?;
-    let choice = join(cx, condition, arms)?;
+    let choice = choose(cx, condition, arms[0], arms[1]);
     // `add x, (zext b)` is better than a choice between x and x + 1.
     let is_mask =
         matches!(cx.op(inst), Op::And | Op::Mul) && arms.iter().any(|&arm| cx.is_constant(arm));
     let folds = !arms.iter().any(|&arm| is_made(cx, arm));
-    (folds || is_mask || cx.would_shorten(inst, choice)).then_some(choice)
+    cx.if_gain(inst, |_| Some(choice))?;
+    worth(folds || is_mask || cx.sums().instructions() < 0).map(|()| choice)
 }
 
-fn is_made(cx: &Cx, value: Value) -> bool {
+fn is_made(cx: &Matcher, value: Value) -> bool {
     cx.is_new(value) && !cx.is_constant(value)
 }
 
 /// A boolean that `value` is computed from, and what `value` is when that is true and when false.
-fn cases(cx: &mut Cx, value: Value) -> Option<(Value, [Value; 2])> {
+fn cases(cx: &mut Builder, value: Value) -> Option<(Value, [Value; 2])> {
     let condition = strict_condition(cx, value, DEPTH)?;
     let condition = negated(cx, condition).unwrap_or(condition);
     Some((condition, [given(cx, value, condition, true)?, given(cx, value, condition, false)?]))
 }
 
-fn split_condition(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
+fn split_condition(cx: &mut Builder, value: Value, splits: u32) -> Option<Value> {
     let (condition, arms) = cases(cx, value)?;
     let arms = arms.map(|arm| {
         let splits_again = splits > 1 && is_made(cx, arm);
@@ -51,20 +56,11 @@ fn split_condition(cx: &mut Cx, value: Value, splits: u32) -> Option<Value> {
     if are_opposite(cx, arms[0], arms[1]) {
         return Some(cx.binary(Op::Xor, condition, arms[1]));
     }
-    join(cx, condition, arms)
-}
-
-/// The choice between the cases, unless lanes that came from one read of a value, which may be
-/// undef, would come from two.
-fn join(cx: &mut Cx, condition: Value, arms: [Value; 2]) -> Option<Value> {
-    let rereads =
-        arms.iter().all(|&arm| !cx.is_constant(arm)) && arms.iter().any(|&arm| cx.is_new(arm));
-    let choice = choose(cx, condition, arms[0], arms[1]);
-    (!(rereads && cx.ty(condition).is_vector() && cx.op(choice) == Op::Select)).then_some(choice)
+    Some(choose(cx, condition, arms[0], arms[1]))
 }
 
 /// Whether two compares of one value with constants never agree, and are poison only together.
-fn are_opposite(cx: &mut Cx, a: Value, b: Value) -> bool {
+fn are_opposite(cx: &Matcher, a: Value, b: Value) -> bool {
     let subject = |test| {
         cx.with_constant(test, Op::ICmp).filter(|_| cx.flags(test).is_empty()).map(|(x, _)| x)
     };
@@ -74,33 +70,33 @@ fn are_opposite(cx: &mut Cx, a: Value, b: Value) -> bool {
 }
 
 /// `and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0`: a cast of one of two values.
-pub fn cases_of_bit(cx: &mut Cx, inst: Value) -> Option<Value> {
-    require(cx.info(inst).near.casts > 0)?;
+pub fn cases_of_bit(cx: &mut Builder, inst: Value) -> Option<Value> {
+    worth(cx.sources(inst).casts > 0)?;
     cx.orders(inst).find_map(|[factor, other]| {
-        require(cx.is_constant(other) == (cx.op(inst) == Op::Xor))?;
+        worth(cx.is_constant(other) == (cx.op(inst) == Op::Xor))?;
         let cast = match cx.op(factor) {
             Op::Add | Op::Sub | Op::Xor => {
                 cx.args::<2>(factor).into_iter().find(|&x| !cx.is_constant(x))?
             }
             _ => factor,
         };
-        let x = matches!(cx.op(cast), Op::Trunc | Op::ZExt | Op::SExt).then(|| cx.arg(cast, 0))?;
-        let facts = cx.facts(x).filter(|facts| facts.min.checked_add(1) == Some(facts.max))?;
+        let x = cx.op(cast).is(Class::RESIZE).then(|| cx.arg(cast, 0))?;
+        let facts = cx.known_bits(x).filter(|facts| facts.min.checked_add(1) == Some(facts.max))?;
         let [low, high] = [facts.min, facts.max].map(|value| {
             let constant = cx.new_signed(cx.ty(x), value);
             substituted(cx, inst, DEPTH, x, constant).filter(|&arm| !is_made(cx, arm))
         });
         let (low, high) = low.zip(high)?;
         let is_high =
-            Bounds::of(Predicate::SGE, facts.max as u128 & mask(facts.width), facts.width)?;
+            ConstantRange::of(Predicate::SGE, facts.max as u128 & mask(facts.width), facts.width)?;
         let (x, is_high) = bounds_of_source(cx, x, is_high).unwrap_or((x, is_high));
-        let condition = cx.test_bounds(x, is_high);
+        let condition = cx.test_range(x, is_high);
         Some(choose(cx, condition, high, low))
     })
 }
 
 /// A `select`, or the extension that it would be hiding.
-fn choose(cx: &mut Cx, condition: Value, if_true: Value, if_false: Value) -> Value {
+fn choose(cx: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Value {
     let width = cx.width(if_true);
     let is_unit =
         |bits| cx.ty(if_true).same_shape(cx.ty(condition)) && (bits == 1 || bits == mask(width));
@@ -112,25 +108,9 @@ fn choose(cx: &mut Cx, condition: Value, if_true: Value, if_false: Value) -> Val
     cx.resize(condition, width, bits != 1)
 }
 
-/// Whether an instruction computes each lane from the same lanes of its operands.
-fn is_lanewise(cx: &Cx, value: Value) -> bool {
-    match cx.op(value) {
-        Op::BitCast | Op::Freeze => false,
-        Op::Select => true,
-        op => {
-            let computes = matches!(
-                op.format(),
-                Format::Cast | Format::Unary | Format::Binary | Format::Compare | Format::Intrinsic
-            );
-            computes && op.effects().is_removable()
-        }
-    }
-}
-
 /// A boolean that is cast, or selects between constants, and whose poison makes `value` poison.
-fn strict_condition(cx: &Cx, value: Value, depth: u32) -> Option<Value> {
-    require(depth > 0 && is_lanewise(cx, value))?;
-    let first = cx.arg(value, 0);
+fn strict_condition(cx: &Matcher, value: Value, depth: u32) -> Option<Value> {
+    let first = (depth > 0 && cx.op(value).is(Class::LANEWISE)).then(|| cx.arg(value, 0))?;
     if cx.op(value) == Op::Select {
         let of_constants = cx.args::<3>(value)[1..].iter().all(|&arm| cx.is_constant(arm));
         return if of_constants && depth < DEPTH {
@@ -147,30 +127,36 @@ fn strict_condition(cx: &Cx, value: Value, depth: u32) -> Option<Value> {
 }
 
 /// `value` in the lanes where `condition` is `truth`.
-fn given(cx: &mut Cx, value: Value, condition: Value, truth: bool) -> Option<Value> {
-    let pinned = pinned(cx, condition, truth);
-    assuming(cx, value, DEPTH, &|cx, found| match pinned {
+fn given(cx: &mut Builder, value: Value, condition: Value, truth: bool) -> Option<Value> {
+    let forced = forced_value(cx, condition, truth);
+    assuming(cx, value, DEPTH, &|cx, found| match forced {
         Some((x, bits)) if found == x => Some(cx.new_int(cx.ty(x), bits)),
         _ => implied(cx, condition, truth, found).map(|truth| cx.new_bool(cx.ty(found), truth)),
     })
 }
 
 /// `value` with `new` for `old`, down to `depth` instructions below it.
-pub fn substituted(cx: &mut Cx, value: Value, depth: u32, old: Value, new: Value) -> Option<Value> {
+pub fn substituted(
+    cx: &mut Builder,
+    value: Value,
+    depth: u32,
+    old: Value,
+    new: Value,
+) -> Option<Value> {
     assuming(cx, value, depth, &|_, found| (found == old).then_some(new))
 }
 
 /// `value` with what `known` gives for the values that it knows; `None` if that may trap.
 fn assuming(
-    cx: &mut Cx,
+    cx: &mut Builder,
     value: Value,
     depth: u32,
-    known: &impl Fn(&mut Cx, Value) -> Option<Value>,
+    known: &impl Fn(&mut Builder, Value) -> Option<Value>,
 ) -> Option<Value> {
     if let Some(constant) = known(cx, value) {
         return Some(constant);
     }
-    if depth == 0 || !is_lanewise(cx, value) {
+    if depth == 0 || !cx.op(value).is(Class::LANEWISE) {
         return Some(value);
     }
     let mut operands: SmallVec<[Value; 3]> =
@@ -194,7 +180,7 @@ fn assuming(
 }
 
 /// `sub(zext(a > b), zext(a < b)) -> scmp a, b`: whatever depends only on how a and b are ordered.
-pub fn cases_of_ordering(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn cases_of_ordering(cx: &mut Builder, inst: Value) -> Option<Value> {
     let first = if cx.op(inst) == Op::Select {
         cx.arg(inst, 0)
     } else {
@@ -205,7 +191,7 @@ pub fn cases_of_ordering(cx: &mut Cx, inst: Value) -> Option<Value> {
         .filter(|&(_, a, _)| cx.ty(a).is_int() && cx.ty(a).same_shape(cx.ty(inst)))?;
     [true, false].into_iter().find_map(|signed| {
         let results = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|ordering| {
-            let truth = |cx: &mut Cx, value| {
+            let truth = |cx: &mut Builder, value| {
                 let tests = predicate_on(cx, value, a, b)?;
                 require(tests.is_equality() || tests.is_signed() == signed)?;
                 Some(cx.new_bool(cx.ty(value), tests.holds(Some(ordering))))
@@ -218,7 +204,7 @@ pub fn cases_of_ordering(cx: &mut Cx, inst: Value) -> Option<Value> {
 
 /// Builds what gives `results` when `a` is less than, equal to and greater than `b`.
 fn of_ordering(
-    cx: &mut Cx,
+    cx: &mut Builder,
     inst: Value,
     results: [u128; 3],
     [a, b]: [Value; 2],
@@ -246,21 +232,22 @@ fn of_ordering(
 }
 
 /// `select b, f(b), g(b) -> select b, f(true), g(false)`; likewise what b implies, and `x == C`.
-pub fn select_of_its_condition(cx: &mut Cx, select: Value) -> Option<Value> {
+pub fn select_of_its_condition(cx: &mut Builder, select: Value) -> Option<Value> {
     let [condition, if_true, if_false] = cx.args(select);
-    require(cx.info(select).near.follows_a_cast() || cx.ty(select).is_bool())?;
+    worth(cx.sources(select).follows_a_cast() || cx.ty(select).is_bool())?;
     let arms = [given(cx, if_true, condition, true)?, given(cx, if_false, condition, false)?];
     (arms != [if_true, if_false]).then(|| cx.select(condition, arms[0], arms[1]))
 }
 
 /// `select (trunc x), (or y, 2), y -> or y, (and (shl x, 1), 2)`: the low bit is moved, not tested.
-pub fn select_of_low_bit(cx: &mut Cx, select: Value) -> Option<Value> {
+pub fn select_of_low_bit(cx: &mut Builder, select: Value) -> Option<Value> {
     let [condition, if_true, if_false] = cx.args(select);
     let [x] = cx.matches(condition, Op::Trunc).filter(|&[x]| cx.ty(x) == cx.ty(select))?;
     let all = mask(cx.width(x));
     let constant = |arm, truth| {
-        cx.as_int(arm)
-            .or_else(|| pinned(cx, condition, truth).filter(|_| arm == x).map(|(_, bits)| bits))
+        cx.as_int(arm).or_else(|| {
+            forced_value(cx, condition, truth).filter(|_| arm == x).map(|(_, bits)| bits)
+        })
     };
     let (op, base, change, when_set) = match constant(if_true, true).zip(constant(if_false, false))
     {

@@ -1,42 +1,40 @@
 //! Chains of casts, taken as a whole.
 
-use castopt_ir::{Inst, Op, Value};
+use castopt_ir::{Class, Inst, Op, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Matcher;
 use crate::analysis::{Chain, WINDOW};
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `cast(cast(... x)) -> fewer casts`, over the types of a chain that passes through a float.
-pub fn cast_chain(cx: &mut Cx, root: Value) -> Option<Value> {
+pub fn cast_chain(cx: &mut Builder, root: Value) -> Option<Value> {
     let casts = std::iter::successors(Some(root), |&cast| {
-        Some(cx.arg(cast, 0)).filter(|&x| cx.op(x).is_cast() && !cx.shares_a_sign(x))
+        Some(cx.arg(cast, 0)).filter(|&x| cx.op(x).is_cast())
     });
     let mut casts: SmallVec<[Value; WINDOW]> =
         casts.take_while(|&cast| is_numeric(cx, cast)).take(WINDOW).collect();
-    require(casts.len() > 1 && casts.iter().any(|&cast| !is_resize(cx.op(cast))))?;
+    worth(casts.len() > 1)?;
+    worth(casts.iter().any(|&cast| !cx.op(cast).is(Class::RESIZE)))?;
     // Shortening the start of a chain would forget where the rest of it is poison.
-    require(casts.len() == WINDOW || !goes_on(cx, root))?;
+    worth(casts.len() == WINDOW || !goes_on(cx, root))?;
     casts.reverse();
     let chain = Chain::study(cx, &casts);
     let routes = shortest_routes(cx, &chain);
     Some(follow(cx, &chain, &routes, casts.len()))
 }
 
-fn is_resize(op: Op) -> bool {
-    matches!(op, Op::Trunc | Op::ZExt | Op::SExt)
-}
-
 /// Whether `value` casts a number to a number, in formats that keep to IEEE 754.
-fn is_numeric(cx: &Cx, value: Value) -> bool {
+fn is_numeric(cx: &Matcher, value: Value) -> bool {
     let is_number = |value| cx.ty(value).is_int() || cx.ieee_format(cx.ty(value)).is_some();
     let op = cx.op(value);
     op.is_cast() && op != Op::BitCast && is_number(value) && is_number(cx.arg(value, 0))
 }
 
 /// Whether the only user of `cast` is a further link.
-fn goes_on(cx: &Cx, cast: Value) -> bool {
-    cx.uses(cast) == 1
-        && cx.users(cast).is_some_and(|mut users| users.any(|user| is_numeric(cx, user)))
+fn goes_on(cx: &Matcher, cast: Value) -> bool {
+    !cx.is_shared(cast) && cx.users(cast).any(|user| is_numeric(cx, user))
 }
 
 /// The best way to reach a stage of a chain. Stage 0 is the source; stage n follows n links.
@@ -47,14 +45,14 @@ struct Route {
     step: Option<(usize, Inst)>,
 }
 
-fn shortest_routes(cx: &Cx, chain: &Chain) -> [Route; WINDOW + 1] {
+fn shortest_routes(cx: &Matcher, chain: &Chain) -> [Route; WINDOW + 1] {
     let links = &chain.links;
     let price = |inst: Inst, first: usize| match inst.op {
-        Op::FPToUI | Op::FPToSI => cx.conversion_price(inst.op, inst.ty),
-        Op::UIToFP | Op::SIToFP => cx.conversion_price(inst.op, links[first].from),
+        op if op.is(Class::TO_INT) => cx.conversion_price(inst.op, inst.ty),
+        op if op.is(Class::FROM_INT) => cx.conversion_price(inst.op, links[first].from),
         _ => 0,
     };
-    let shared = links[..links.len() - 1].iter().rposition(|link| cx.uses(link.cast) > 1);
+    let shared = links[..links.len() - 1].iter().rposition(|link| cx.is_shared(link.cast));
     let dying = shared.map_or(0, |index| index + 1)..links.len();
     let dearest =
         dying.clone().map(|index| price(links[index].inst, index)).max().filter(|&price| price > 0);
@@ -62,7 +60,7 @@ fn shortest_routes(cx: &Cx, chain: &Chain) -> [Route; WINDOW + 1] {
     for last in dying {
         let ways = (0..=last).filter_map(|first| {
             let inst = chain.shortcut(first, last)?;
-            require(dearest.is_none_or(|dearest| price(inst, first) <= dearest))?;
+            worth(dearest.is_none_or(|dearest| price(inst, first) <= dearest))?;
             let casts = routes[first].casts + usize::from(inst.op != Op::BitCast);
             Some(Route { casts, step: Some((first, inst)) })
         });
@@ -73,7 +71,7 @@ fn shortest_routes(cx: &Cx, chain: &Chain) -> [Route; WINDOW + 1] {
 }
 
 /// Builds the value at `stage`, keeping the old casts for as long as the route is theirs.
-fn follow(cx: &mut Cx, chain: &Chain, routes: &[Route], stage: usize) -> Value {
+fn follow(cx: &mut Builder, chain: &Chain, routes: &[Route], stage: usize) -> Value {
     let Some(old) = stage.checked_sub(1).map(|index| chain.links[index].cast) else {
         return cx.arg(chain.links[0].cast, 0);
     };
@@ -83,7 +81,7 @@ fn follow(cx: &mut Cx, chain: &Chain, routes: &[Route], stage: usize) -> Value {
 }
 
 /// `trunc(and x, C) -> trunc x` if C keeps the low bits, as the start of a chain may leave it.
-pub fn trunc_of_mask(cx: &mut Cx, trunc: Value) -> Option<Value> {
+pub fn trunc_of_mask(cx: &mut Builder, trunc: Value) -> Option<Value> {
     let (x, kept) = cx.with_constant(cx.arg(trunc, 0), Op::And)?;
     require(kept.trailing_ones() >= cx.width(trunc))?;
     Some(cx.cast(Op::Trunc, x, cx.ty(trunc)))

@@ -1,18 +1,20 @@
 //! Integer compares that look through what feeds them, and tests of one bit.
 
-use castopt_ir::{Flags, Op, Predicate, Value};
+use castopt_ir::{Class, Flags, Op, Predicate, Value};
 
+use crate::analysis::Matcher;
 use crate::analysis::implication::{bounds_of_source, negated};
-use crate::analysis::{Bounds, Facts, MaskTest, mask, sign_extend};
-use crate::engine::{Cx, require};
+use crate::analysis::{ConstantRange, KnownBits, MaskTest, mask, sign_extend};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How many instructions a test of bounds is moved through at once.
 const STEPS: usize = 6;
 
 /// `icmp(f x, C) -> icmp(x, C')`, where f adds, scales or extends; with an `add` if need be.
-pub fn icmp_of_bounds(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_bounds(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, mut x, constant) = cx.comparison(icmp)?;
-    let mut bounds = Bounds::of(predicate, cx.as_int(constant)?, cx.width(x))?;
+    let mut bounds = ConstantRange::of(predicate, cx.as_int(constant)?, cx.width(x))?;
     let mut best = None;
     for _ in 0..STEPS {
         let Some((source, earlier)) = bounds_of_source(cx, x, bounds) else { break };
@@ -21,14 +23,14 @@ pub fn icmp_of_bounds(cx: &mut Cx, icmp: Value) -> Option<Value> {
         }
         (x, bounds) = (source, earlier);
     }
-    best.map(|(x, bounds)| cx.test_bounds(x, bounds))
+    best.map(|(x, bounds)| cx.test_range(x, bounds))
 }
 
 /// `icmp eq (sub a, b), 0 -> icmp eq a, b`; `icmp (add x, a), (add x, b) -> icmp a, b` if neither wraps.
-pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_difference(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, left, right) = cx.comparison(icmp)?;
     require(cx.ty(left).is_int())?;
-    let is_exact = |cx: &mut Cx, inst| match cx.op(inst) {
+    let is_exact = |cx: &Matcher, inst| match cx.op(inst) {
         Op::Xor => predicate.is_equality(),
         Op::Add | Op::Sub => predicate.is_equality() || cx.never_wraps(inst, predicate.is_signed()),
         _ => false,
@@ -52,7 +54,8 @@ pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
             if x == other {
                 return Some(cx.compare_int(predicate, a, 0));
             }
-            require(cx.op(other) == cx.op(sum) && is_exact(cx, other))?;
+            require(cx.op(other) == cx.op(sum))?;
+            require(is_exact(cx, other))?;
             let [_, b] = cx.orders(other).find(|&[y, _]| cx.same(x, y))?;
             Some(cx.compare(predicate, a, b))
         })
@@ -60,13 +63,15 @@ pub fn icmp_of_difference(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// `icmp (shl a, n), (shl b, n) -> icmp a, b`, or `mul`; `icmp sgt (add a, 1), b -> icmp sge a, b`.
-pub fn icmp_of_scaled(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_scaled(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let ([left, right], predicate) = (cx.args(icmp), cx.inst(icmp).predicate()?);
-    require(cx.info(left).near.casts > 0 && cx.info(right).near.casts > 0)?;
+    worth(cx.sources(left).casts > 0)?;
+    worth(cx.sources(right).casts > 0)?;
     let signed = predicate.is_signed();
     if let op @ (Op::Shl | Op::Mul) = cx.op(left) {
         let ([a, factor], [b, other]) = (cx.args(left), cx.matches(right, op)?);
-        require(cx.same(factor, other) && (op == Op::Shl || cx.facts(factor)?.min > 0))?;
+        require(cx.same(factor, other))?;
+        require(op == Op::Shl || cx.known_bits(factor)?.min > 0)?;
         let mut readings = [signed, signed || predicate.is_equality()].into_iter();
         require(
             readings.any(|signed| cx.never_wraps(left, signed) && cx.never_wraps(right, signed)),
@@ -80,18 +85,21 @@ pub fn icmp_of_scaled(cx: &mut Cx, icmp: Value) -> Option<Value> {
         let toward = if step == 1 { Predicate::UGT } else { Predicate::ULT }.to_int(signed)?;
         let holds =
             [toward, toward.inverse()].contains(&predicate).then_some(predicate == toward)?;
-        require(cx.op(a).is_cast() && cx.width(a) > 1 && cx.never_wraps(sum, signed))?;
+        worth(cx.op(a).is_cast())?;
+        require(cx.width(a) > 1)?;
+        require(cx.never_wraps(sum, signed))?;
         Some(cx.compare(if holds { toward.swapped().inverse() } else { toward.swapped() }, a, b))
     })
 }
 
 /// `icmp ult (select c, (zext a), x), 256 -> select c, true, (icmp ult x, 256)`.
-pub fn icmp_of_select(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_select(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, select, other) = cx.comparison(icmp)?;
     let [condition, arms @ ..] = cx.matches::<3>(select, Op::Select)?;
-    require(cx.info(select).near.casts > 0)?;
-    let answers = arms.map(|arm| Facts::compare(predicate, cx.facts(arm)?, cx.facts(other)?));
-    require(answers != [None; 2])?;
+    worth(cx.sources(select).casts > 0)?;
+    let answers =
+        arms.map(|arm| KnownBits::compare(predicate, cx.known_bits(arm)?, cx.known_bits(other)?));
+    worth(answers != [None; 2])?;
     let [if_true, if_false] = [0, 1].map(|arm| match answers[arm] {
         Some(answer) => cx.new_bool(cx.ty(icmp), answer),
         None => cx.compare(predicate, arms[arm], other),
@@ -100,7 +108,7 @@ pub fn icmp_of_select(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// `zext(icmp slt x, 0) -> lshr x, width - 1`: the tested bit, moved to the bottom or spread.
-pub fn ext_of_bit_test(cx: &mut Cx, ext: Value) -> Option<Value> {
+pub fn ext_of_bit_test(cx: &mut Builder, ext: Value) -> Option<Value> {
     let (condition, signed) = cx.extension(ext)?;
     let BitTest { x, bit, alone, when_set } =
         BitTest::of(cx, condition).or_else(|| BitTest::of_field(cx, condition, cx.width(ext)))?;
@@ -124,7 +132,7 @@ pub fn ext_of_bit_test(cx: &mut Cx, ext: Value) -> Option<Value> {
 }
 
 /// `trunc(lshr x, C) to i1 -> icmp ne (and x, 1 << C), 0`; `trunc nuw (xor a, b) -> icmp ne a, b`.
-pub fn trunc_to_bit_test(cx: &mut Cx, trunc: Value) -> Option<Value> {
+pub fn trunc_to_bit_test(cx: &mut Builder, trunc: Value) -> Option<Value> {
     let source =
         Some(cx.arg(trunc, 0)).filter(|&x| cx.ty(trunc).is_bool() && cx.width(x) <= 128)?;
     match cx.op(source) {
@@ -157,17 +165,17 @@ struct BitTest {
 
 impl BitTest {
     /// For a compare of a field, if its source has the width that is wanted.
-    fn of_field(cx: &Cx, condition: Value, width: u32) -> Option<Self> {
+    fn of_field(cx: &Matcher, condition: Value, width: u32) -> Option<Self> {
         let (predicate, field, _) = cx.comparison(condition)?;
-        let is_shifted = matches!(cx.op(field), Op::Shl | Op::LShr | Op::AShr);
-        require(is_shifted || cx.op(field) == Op::And && !predicate.is_equality())?;
-        require(cx.width(cx.furthest_source(field)) == width)?;
+        let is_shifted = cx.op(field).is(Class::SHIFT);
+        worth(is_shifted || cx.op(field) == Op::And && !predicate.is_equality())?;
+        worth(cx.width(cx.furthest_source(field)) == width)?;
         let test = MaskTest::of(cx, condition).filter(|test| test.mask.is_power_of_two())?;
         let when_set = test.equal == (test.bits != 0);
         Some(Self { x: test.x, bit: test.mask.ilog2(), alone: false, when_set })
     }
 
-    fn of(cx: &mut Cx, condition: Value) -> Option<Self> {
+    fn of(cx: &mut Builder, condition: Value) -> Option<Self> {
         let (condition, inverted) =
             negated(cx, condition).map_or((condition, false), |b| (b, true));
         let (predicate, x, other) =
@@ -177,7 +185,7 @@ impl BitTest {
             return Some(Self { x, bit: cx.width(x) - 1, alone: false, when_set });
         }
         require(predicate.is_equality())?;
-        let possible = cx.facts(x)?.possible() | cx.facts(other)?.possible();
+        let possible = cx.known_bits(x)?.possible() | cx.known_bits(other)?.possible();
         let bit = possible.is_power_of_two().then(|| possible.ilog2())?;
         let (x, differs) = match cx.as_int(other) {
             Some(constant) => (x, constant == 0),

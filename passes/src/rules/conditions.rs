@@ -1,19 +1,18 @@
 //! Conditions that decide one another, in logic and after branches and assumptions.
 
-use castopt_ir::{Op, Type, Value};
-use smallvec::SmallVec;
+use castopt_ir::{Class, Op, Type, Value};
 
 use crate::analysis::MaskTest;
+use crate::analysis::Matcher;
 use crate::analysis::implication::{implied, junction, negated, tested_bounds};
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How many levels of logic are looked through.
 const DEPTH: u32 = 2;
-/// How many users of a value are searched for a test of it.
-const LOOKS: usize = 6;
 
 /// `and(icmp ult x, 9), (trunc nuw x) -> one test of x`: conditions that decide or join each other.
-pub fn logic_of_conditions(cx: &mut Cx, logic: Value) -> Option<Value> {
+pub fn logic_of_conditions(cx: &mut Builder, logic: Value) -> Option<Value> {
     let (is_and, [a, b]) = junction(cx, logic)?;
     // The second condition of a `select` may be poison where the first decides.
     let orders = [[a, b], [b, a]].into_iter().take(if cx.op(logic) == Op::Select { 1 } else { 2 });
@@ -22,15 +21,16 @@ pub fn logic_of_conditions(cx: &mut Cx, logic: Value) -> Option<Value> {
             return Some(if truth == is_and { first } else { cx.new_bool(cx.ty(logic), truth) });
         }
     }
-    require(cx.info(logic).near.follows_a_cast())?;
+    worth(cx.sources(logic).follows_a_cast())?;
     cx.if_gain(logic, |cx| joined_bounds(cx, is_and, a, b))
         .or_else(|| joined_masks(cx, is_and, a, b))
 }
 
 /// `zext(and(icmp slt x, 0), (icmp slt y, 0)) -> lshr (and x, y), width - 1`; likewise `sext`.
-pub fn ext_of_sign_tests(cx: &mut Cx, ext: Value) -> Option<Value> {
+pub fn ext_of_sign_tests(cx: &mut Builder, ext: Value) -> Option<Value> {
     let (logic, signed) = cx.extension(ext)?;
-    require(cx.ty(logic).is_bool() && matches!(cx.op(logic), Op::And | Op::Or | Op::Xor))?;
+    require(cx.ty(logic).is_bool())?;
+    require(cx.op(logic).is(Class::LOGIC))?;
     let sign_test = |test| {
         let (predicate, x, constant) = cx.comparison(test)?;
         Some((x, cx.tests_sign(predicate, constant)?))
@@ -52,26 +52,26 @@ pub fn ext_of_sign_tests(cx: &mut Cx, ext: Value) -> Option<Value> {
     Some(cx.resize(bit, cx.width(ext), signed))
 }
 
-fn joined_bounds(cx: &mut Cx, is_and: bool, a: Value, b: Value) -> Option<Value> {
+fn joined_bounds(cx: &mut Builder, is_and: bool, a: Value, b: Value) -> Option<Value> {
     let ((x, first), (y, second)) = (tested_bounds(cx, a, is_and)?, tested_bounds(cx, b, is_and)?);
     let both = (x == y).then(|| first.intersection(second))??;
-    Some(cx.test_bounds(x, if is_and { both } else { both.complement() }))
+    Some(cx.test_range(x, if is_and { both } else { both.complement() }))
 }
 
-fn joined_masks(cx: &mut Cx, is_and: bool, a: Value, b: Value) -> Option<Value> {
+fn joined_masks(cx: &mut Builder, is_and: bool, a: Value, b: Value) -> Option<Value> {
     let (a, b) = (MaskTest::of(cx, a)?.in_form(is_and)?, MaskTest::of(cx, b)?.in_form(is_and)?);
     require(a.x == b.x)?;
     Some(match (a.bits ^ b.bits) & a.mask & b.mask {
-        0 => MaskTest { mask: a.mask | b.mask, bits: a.bits | b.bits, ..a }.build(cx),
+        0 => cx.test_mask(MaskTest { mask: a.mask | b.mask, bits: a.bits | b.bits, ..a }),
         _ => cx.new_bool(cx.ty(a.x), !is_and),
     })
 }
 
 /// `zext c -> 1` where a branch or an assumption has shown c, or what implies it, to be true.
-pub fn known_condition(cx: &mut Cx, root: Value) -> Option<Value> {
+pub fn known_condition(cx: &mut Builder, root: Value) -> Option<Value> {
     let condition = if cx.op(root) == Op::Trunc { root } else { cx.arg(root, 0) };
     require(cx.ty(condition) == Type::I1)?;
-    let own = (cx.uses(condition) > 1).then(|| truth_at(cx, condition, root, DEPTH)).flatten();
+    let own = (cx.is_shared(condition)).then(|| truth_at(cx, condition, root, DEPTH)).flatten();
     let truth = own.or_else(|| truth_from_other_tests(cx, condition, root))?;
     let constant = cx.new_bool(cx.ty(condition), truth);
     match cx.op(root) {
@@ -81,26 +81,25 @@ pub fn known_condition(cx: &mut Cx, root: Value) -> Option<Value> {
     }
 }
 
-fn truth_from_other_tests(cx: &mut Cx, condition: Value, place: Value) -> Option<bool> {
-    require(matches!(cx.op(condition), Op::ICmp | Op::Trunc))?;
-    let x = Some(cx.arg(condition, 0)).filter(|&x| cx.uses(x) > 1)?;
+fn truth_from_other_tests(cx: &Matcher, condition: Value, place: Value) -> Option<bool> {
+    worth(matches!(cx.op(condition), Op::ICmp | Op::Trunc))?;
+    let x = Some(cx.arg(condition, 0)).filter(|&x| cx.is_shared(x))?;
     let is_test = |&user: &Value| user != condition && cx.ty(user) == cx.ty(condition);
-    let tests = cx.past_users(x).take(LOOKS).filter(is_test);
-    let known: SmallVec<[_; LOOKS]> =
-        tests.filter_map(|test| Some((test, truth_at(cx, test, place, DEPTH)?))).collect();
-    known.into_iter().find_map(|(test, truth)| implied(cx, test, truth, condition))
+    let mut tests = cx.users(x).filter(is_test);
+    tests.find_map(|test| implied(cx, test, truth_at(cx, test, place, DEPTH)?, condition))
 }
 
 /// What `condition` must have been for `place` to be reached.
-fn truth_at(cx: &Cx, condition: Value, place: Value, depth: u32) -> Option<bool> {
-    cx.past_users(condition).take(LOOKS).find_map(|user| {
+fn truth_at(cx: &Matcher, condition: Value, place: Value, depth: u32) -> Option<bool> {
+    cx.users(condition).find_map(|user| {
         require(cx.precedes(user, place))?;
         match cx.op(user) {
             Op::Assume => (cx.arg(user, 0) == condition).then_some(true),
             Op::Br if cx.arg(user, 0) == condition && cx.arg(user, 1) != cx.arg(user, 2) => {
                 let leads_here = |label| {
                     let (block, here) = (cx.labelled_block(label)?, cx.block_of(place)?);
-                    require(cx.cfg.predecessors(block).len() == 1 && cx.cfg.dominates(block, here))
+                    require(cx.cfg().predecessors(block).len() == 1)?;
+                    require(cx.cfg().dominates(block, here))
                 };
                 [true, false]
                     .into_iter()

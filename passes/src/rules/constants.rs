@@ -1,34 +1,36 @@
 //! Instructions whose value is a constant.
 
-use castopt_ir::{Flags, Format, Op, Predicate, Value};
+use castopt_ir::{Flags, Op, Predicate, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Matcher;
 use crate::analysis::implication::decides;
-use crate::analysis::{Facts, sign_extend};
-use crate::engine::{Cx, require};
+use crate::analysis::{KnownBits, sign_extend};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `op C1, C2 -> C`, by the evaluation that the interpreter uses.
-pub fn constant_operands(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn constant_operands(cx: &mut Builder, inst: Value) -> Option<Value> {
     let operands = SmallVec::<[Value; 4]>::from_slice(cx.operands(inst));
     cx.evaluate(cx.inst(inst), &operands)
 }
 
 /// `x -> C` when every bit of x is known.
-pub fn known_value(cx: &mut Cx, inst: Value) -> Option<Value> {
-    let value = cx.facts(inst)?.value()?;
+pub fn known_value(cx: &mut Builder, inst: Value) -> Option<Value> {
+    let value = cx.known_bits(inst)?.value()?;
     Some(cx.new_int(cx.ty(inst), value))
 }
 
 /// `icmp a, b -> true` or `false` when the bounds or bits of the two decide it.
-pub fn icmp_of_known(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_known(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(icmp)?;
-    let answer = Facts::compare(predicate, cx.facts(a)?, cx.facts(b)?)?;
+    let answer = KnownBits::compare(predicate, cx.known_bits(a)?, cx.known_bits(b)?)?;
     Some(cx.new_bool(cx.ty(icmp), answer))
 }
 
 /// `icmp ule (and x, y), x -> true`: one side is made from the other in a way that orders them.
-pub fn icmp_of_related(cx: &mut Cx, icmp: Value) -> Option<Value> {
-    require(!cx.args::<2>(icmp).iter().any(|&side| cx.is_constant(side)))?;
+pub fn icmp_of_related(cx: &mut Builder, icmp: Value) -> Option<Value> {
+    worth(!cx.args::<2>(icmp).iter().any(|&side| cx.is_constant(side)))?;
     let answer = cx
         .readings(icmp)
         .find_map(|(asked, made, x)| decides(relation(cx, made, x, asked.is_signed())?, asked))?;
@@ -36,7 +38,7 @@ pub fn icmp_of_related(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// How `made` is sure to compare with `x`, if possible in the order that `signed` says.
-fn relation(cx: &Cx, made: Value, x: Value, signed: bool) -> Option<Predicate> {
+fn relation(cx: &Matcher, made: Value, x: Value, signed: bool) -> Option<Predicate> {
     use Op::*;
     let op = cx.op(made);
     if op == ZExt {
@@ -46,9 +48,7 @@ fn relation(cx: &Cx, made: Value, x: Value, signed: bool) -> Option<Predicate> {
             Predicate::ULE
         });
     }
-    require(
-        matches!(op.format(), Format::Binary | Format::Intrinsic) && cx.operands(made).len() == 2,
-    )?;
+    require(cx.operands(made).len() == 2)?;
     if op == URem && cx.arg(made, 1) == x {
         return Some(Predicate::ULT);
     }

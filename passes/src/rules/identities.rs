@@ -2,16 +2,18 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Constant, Flags, Inst, Op, Predicate, Scalar, Value};
+use castopt_ir::{Class, Constant, Flags, Inst, Op, Predicate, Scalar, Value};
 
 use super::sums::scaled;
 use super::undefined;
+use crate::analysis::Matcher;
 use crate::analysis::implication::predicate_on;
-use crate::analysis::{Facts, mask, no_wrap};
-use crate::engine::{Cx, require};
+use crate::analysis::{KnownBits, mask, no_wrap};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `add x, 0 -> x`, `xor x, x -> 0`, `select c, true, false -> c`, `(x op C1) op C2 -> x op C`.
-pub fn identity(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn identity(cx: &mut Builder, inst: Value) -> Option<Value> {
     match *cx.operands(inst) {
         [a, b] => simplify(cx, cx.inst(inst), &[a, b]),
         [condition, a, b] => simplify_select(cx, condition, a, b),
@@ -20,7 +22,7 @@ pub fn identity(cx: &mut Cx, inst: Value) -> Option<Value> {
 }
 
 /// `phi x, x -> x`. A value on every edge is defined above them all.
-pub fn phi_of_one_value(cx: &mut Cx, phi: Value) -> Option<Value> {
+pub fn phi_of_one_value(cx: &mut Builder, phi: Value) -> Option<Value> {
     let mut inputs = cx.incoming(phi).map(|(input, _)| input).filter(|&input| input != phi);
     let first = inputs.next()?;
     // A constant is defined everywhere, so it may stand for poison too.
@@ -29,9 +31,9 @@ pub fn phi_of_one_value(cx: &mut Cx, phi: Value) -> Option<Value> {
 }
 
 /// `and x, y -> x` or `or x, y -> x` when known bits show that y changes nothing.
-pub fn redundant_logic(cx: &mut Cx, logic: Value) -> Option<Value> {
+pub fn redundant_logic(cx: &mut Builder, logic: Value) -> Option<Value> {
     cx.orders(logic).find_map(|[x, y]| {
-        let (a, b) = (cx.facts(x)?, cx.facts(y)?);
+        let (a, b) = (cx.known_bits(x)?, cx.known_bits(y)?);
         let changed =
             if cx.op(logic) == Op::And { a.possible() & !b.ones } else { b.possible() & !a.ones };
         (changed == 0).then_some(x)
@@ -39,24 +41,25 @@ pub fn redundant_logic(cx: &mut Cx, logic: Value) -> Option<Value> {
 }
 
 /// `min x, y -> x` or `max x, y -> x` when bounds show which is chosen.
-pub fn redundant_min_max(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn redundant_min_max(cx: &mut Builder, inst: Value) -> Option<Value> {
     let chooses = match cx.op(inst) {
         Op::UMin => Predicate::ULE,
         Op::UMax => Predicate::UGE,
         Op::SMin => Predicate::SLE,
         _ => Predicate::SGE,
     };
-    cx.orders(inst)
-        .find_map(|[x, y]| Facts::compare(chooses, cx.facts(x)?, cx.facts(y)?)?.then_some(x))
+    cx.orders(inst).find_map(|[x, y]| {
+        KnownBits::compare(chooses, cx.known_bits(x)?, cx.known_bits(y)?)?.then_some(x)
+    })
 }
 
 /// `shl x, n -> x` if n is zero or too large; `urem x, y -> x` if x is less.
-pub fn redundant_operand(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn redundant_operand(cx: &mut Builder, inst: Value) -> Option<Value> {
     let [x, y] = cx.args(inst);
-    require(cx.info(y).near.casts > 0 || cx.op(inst) == Op::URem)?;
-    let facts = cx.facts(y)?;
+    worth(cx.sources(y).casts > 0 || cx.op(inst) == Op::URem)?;
+    let facts = cx.known_bits(y)?;
     if cx.op(inst) == Op::URem {
-        return Facts::compare(Predicate::ULT, cx.facts(x)?, facts)?.then_some(x);
+        return KnownBits::compare(Predicate::ULT, cx.known_bits(x)?, facts)?.then_some(x);
     }
     if facts.unsigned_min() >= facts.width.into() {
         return Some(cx.new_constant(cx.ty(inst), Constant::POISON));
@@ -66,11 +69,11 @@ pub fn redundant_operand(cx: &mut Cx, inst: Value) -> Option<Value> {
 
 /// A simpler form of an instruction that is yet to be made.
 #[inline]
-pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
+pub fn simplify(cx: &mut Builder, inst: Inst, operands: &[Value]) -> Option<Value> {
     match (inst.op, operands) {
         (Op::Select, &[condition, a, b]) => simplify_select(cx, condition, a, b),
         (Op::ICmp, &[a, b]) => simplify_icmp(cx, inst, a, b),
-        (Op::UCmp | Op::SCmp, &[a, b]) => (a == b).then(|| cx.new_int(inst.ty, 0)),
+        (op, &[a, b]) if op.is(Class::THREE_WAY) => (a == b).then(|| cx.new_int(inst.ty, 0)),
         (op, &[a, b]) if inst.ty.is_int() && cx.ty(a) == inst.ty && cx.ty(b) == inst.ty => {
             match (cx.is_constant(a), cx.is_constant(b)) {
                 (_, true) => with_constant(cx, inst, a, b),
@@ -85,21 +88,20 @@ pub fn simplify(cx: &mut Cx, inst: Inst, operands: &[Value]) -> Option<Value> {
     }
 }
 
-fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<Value> {
+fn with_constant(cx: &mut Builder, inst: Inst, x: Value, constant: Value) -> Option<Value> {
     use Op::*;
     let (op, all) = (inst.op, mask(inst.ty.width()));
     let bits = cx.as_int(constant);
     let is_ordinary = bits.is_some_and(|bits| match op {
-        Shl | LShr | AShr => bits < inst.ty.width().into(),
+        _ if op.is(Class::SHIFT) => bits < inst.ty.width().into(),
         _ => bits != 0,
     });
     if !is_ordinary && let Some(result) = undefined::simplify(cx, inst, x, constant) {
         return Some(result);
     }
     match (op, bits) {
-        (Add | Sub | Or | Xor | Shl | LShr | AShr | UMax, Some(0))
-        | (UAddSat | SAddSat | USubSat | SSubSat, Some(0))
-        | (Mul | UDiv | SDiv, Some(1)) => Some(x),
+        (_, Some(0)) if op.is(Class::SHIFT | Class::SATURATING) => Some(x),
+        (Add | Sub | Or | Xor | UMax, Some(0)) | (Mul | UDiv | SDiv, Some(1)) => Some(x),
         (And | Mul | UMin, Some(0)) | (URem | SRem, Some(1)) => Some(cx.new_int(inst.ty, 0)),
         (And | UMin, Some(bits)) if bits == all => Some(x),
         (Or | UMax, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, all)),
@@ -107,7 +109,7 @@ fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<V
             let (y, kept) = cx.with_constant(x, And)?;
             (kept | mask(by as u32) == all).then(|| cx.binary_int(op, y, by))
         }
-        (Shl | LShr | AShr, Some(by)) => shift_of_shift(cx, op, x, by),
+        (_, Some(by)) if op.is(Class::SHIFT) => shift_of_shift(cx, op, x, by),
         (Xor, Some(1)) if cx.op(x) == ICmp => {
             let (predicate, a, b) = cx.comparison(x)?;
             Some(cx.compare(predicate.inverse(), a, b))
@@ -133,14 +135,14 @@ fn with_constant(cx: &mut Cx, inst: Inst, x: Value, constant: Value) -> Option<V
 }
 
 /// `constant + x`, or `constant - x`.
-fn offset(cx: &mut Cx, x: Value, negates: bool, constant: u128) -> Value {
+fn offset(cx: &mut Builder, x: Value, negates: bool, constant: u128) -> Value {
     let constant = cx.new_int(cx.ty(x), constant);
     cx.binary(if negates { Op::Sub } else { Op::Add }, constant, x)
 }
 
-fn shift_of_shift(cx: &mut Cx, op: Op, x: Value, by: u128) -> Option<Value> {
+fn shift_of_shift(cx: &mut Builder, op: Op, x: Value, by: u128) -> Option<Value> {
     let (inner, width) = (cx.op(x), u128::from(cx.width(x)));
-    require(matches!(inner, Op::Shl | Op::LShr | Op::AShr))?;
+    require(inner.is(Class::SHIFT))?;
     let (y, first) =
         cx.with_constant(x, inner).filter(|&(_, first)| first < width && by < width)?;
     let undoes = |flags| first == by && cx.has(x, flags);
@@ -161,30 +163,29 @@ fn shift_of_shift(cx: &mut Cx, op: Op, x: Value, by: u128) -> Option<Value> {
     }
 }
 
-fn with_variables(cx: &mut Cx, op: Op, a: Value, b: Value) -> Option<Value> {
+fn with_variables(cx: &mut Builder, op: Op, a: Value, b: Value) -> Option<Value> {
     use Op::*;
     let ty = cx.ty(a);
-    let other = |cx: &Cx, of, outer, known| {
+    let other = |cx: &Matcher, of, outer, known| {
         (cx.op(of) == outer)
             .then(|| cx.orders(of).find_map(|[x, y]| (y == known).then_some(x)))
             .flatten()
     };
     let is_not = |x, y| cx.with_constant(x, Xor) == Some((y, mask(ty.width())));
+    let is_selective = matches!(op, And | Or) || op.is(Class::MIN_MAX);
     match op {
-        And | Or | UMin | UMax | SMin | SMax if a == b => Some(a),
+        _ if is_selective && a == b => Some(a),
         Sub | Xor | URem | SRem | USubSat | SSubSat | LShr if a == b => Some(cx.new_int(ty, 0)),
         UDiv | SDiv if a == b => Some(cx.new_int(ty, 1)),
         // Only one amount or divisor of one bit is defined.
-        Shl | LShr | AShr | UDiv | SDiv if ty.is_bool() => Some(a),
-        Shl | LShr | AShr | UDiv | SDiv | URem | SRem if cx.as_int(a) == Some(0) => {
+        _ if ty.is_bool() && (op.is(Class::SHIFT) || matches!(op, UDiv | SDiv)) => Some(a),
+        _ if op.is(Class::SHIFT | Class::DIVISION) && cx.as_int(a) == Some(0) => {
             Some(cx.new_int(ty, 0))
         }
         And | Or | Xor | Add if is_not(a, b) || is_not(b, a) => {
             Some(cx.new_signed(ty, if op == And { 0 } else { -1 }))
         }
-        And | Or | UMin | UMax | SMin | SMax => {
-            absorbed(cx, op, a, b).or_else(|| absorbed(cx, op, b, a))
-        }
+        _ if is_selective => absorbed(cx, op, a, b).or_else(|| absorbed(cx, op, b, a)),
         UDiv | SDiv => other(cx, a, Mul, b).filter(|_| cx.has(a, no_wrap(op == SDiv))),
         URem | SRem => other(cx, a, Mul, b)
             .filter(|_| cx.has(a, no_wrap(op == SRem)))
@@ -200,7 +201,7 @@ fn with_variables(cx: &mut Cx, op: Op, a: Value, b: Value) -> Option<Value> {
 }
 
 /// `and x, (or x, y) -> x` and `and x, (and x, y) -> and x, y`; likewise `or`, minimum and maximum.
-fn absorbed(cx: &Cx, op: Op, x: Value, inner: Value) -> Option<Value> {
+fn absorbed(cx: &Matcher, op: Op, x: Value, inner: Value) -> Option<Value> {
     use Op::*;
     let is_dual = |(a, b)| [(a, b), (b, a)].contains(&(op, cx.op(inner)));
     let result = match cx.op(inner) == op {
@@ -210,7 +211,7 @@ fn absorbed(cx: &Cx, op: Op, x: Value, inner: Value) -> Option<Value> {
     cx.args::<2>(inner).contains(&x).then_some(result)
 }
 
-fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<Value> {
+fn simplify_select(cx: &mut Builder, condition: Value, a: Value, b: Value) -> Option<Value> {
     if let Some(taken) = cx.as_int(condition) {
         return Some(if taken == 1 { a } else { b });
     }
@@ -234,14 +235,14 @@ fn simplify_select(cx: &mut Cx, condition: Value, a: Value, b: Value) -> Option<
     }
 }
 
-fn simplify_icmp(cx: &mut Cx, icmp: Inst, a: Value, b: Value) -> Option<Value> {
+fn simplify_icmp(cx: &mut Builder, icmp: Inst, a: Value, b: Value) -> Option<Value> {
     let predicate = icmp.predicate()?;
     if a == b {
         return Some(cx.new_bool(cx.ty(a), predicate.holds(Some(Ordering::Equal))));
     }
     let (predicate, x, constant) =
         if cx.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
-    require(cx.is_constant(constant))?;
+    worth(cx.is_constant(constant))?;
     let Some(constant) = cx.as_int(constant) else { return undefined::simplify(cx, icmp, a, b) };
     if constant == 0 && predicate.is_equality() && cx.has(x, Flags::EXACT) {
         return Some(cx.compare_int(predicate, cx.arg(x, 0), 0));
@@ -253,8 +254,8 @@ fn simplify_icmp(cx: &mut Cx, icmp: Inst, a: Value, b: Value) -> Option<Value> {
         return (is_least || is_greatest)
             .then(|| cx.new_bool(cx.ty(x), predicate.holds(Some(Ordering::Equal))));
     }
-    let constant = Facts::constant(1, constant);
-    let answer = |bit| Facts::compare(predicate, Facts::constant(1, bit), constant);
+    let constant = KnownBits::constant(1, constant);
+    let answer = |bit| KnownBits::compare(predicate, KnownBits::constant(1, bit), constant);
     Some(match (answer(1)?, answer(0)?) {
         (true, false) => x,
         (false, true) => cx.not(x),

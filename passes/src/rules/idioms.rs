@@ -2,15 +2,18 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Inst, Op, Predicate, Value};
+use castopt_ir::{Class, Inst, Op, Predicate, Value};
 
-use crate::analysis::{Bounds, mask, sign_extend};
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::analysis::{ConstantRange, mask, sign_extend};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `trunc(or(shl(zext x, n), lshr(zext x, width - n))) -> fshl x, x, n`; also with no `trunc`.
-pub fn funnel_shift(cx: &mut Cx, root: Value) -> Option<Value> {
+pub fn funnel_shift(cx: &mut Builder, root: Value) -> Option<Value> {
     let (or, width) = (cx.past(root, Op::Trunc), cx.width(root));
-    require(cx.op(or) == Op::Or && width.is_power_of_two())?;
+    require(cx.op(or) == Op::Or)?;
+    require(width.is_power_of_two())?;
     let ([high, left], [low, right]) =
         cx.orders(or).find_map(|[a, b]| cx.matches(a, Op::Shl).zip(cx.matches(b, Op::LShr)))?;
     require(cx.fits(low, width, false))?;
@@ -23,22 +26,23 @@ pub fn funnel_shift(cx: &mut Cx, root: Value) -> Option<Value> {
 
 /// `n`, if shifts by `by` and by `rest` in opposite directions are a funnel shift by `n`.
 fn complementary_amount(
-    cx: &mut Cx,
+    cx: &mut Builder,
     by: Value,
     rest: Value,
     width: u32,
     rotates: bool,
 ) -> Option<Value> {
-    let bare = |cx: &Cx, value| cx.past(value, Op::ZExt);
-    let subtracted = |cx: &Cx, value| {
+    let bare = |cx: &Matcher, value| cx.past(value, Op::ZExt);
+    let subtracted = |cx: &Matcher, value| {
         cx.matches(bare(cx, value), Op::Sub)
             .and_then(|[from, n]| Some((cx.as_int(from)?, bare(cx, n))))
     };
     if subtracted(cx, rest) == Some((width.into(), bare(cx, by))) {
         // Past the width, the difference wraps to an amount that is poison.
         let overshoot_is_poison = mask(cx.width(bare(cx, rest))) >= 2 * u128::from(cx.width(rest));
-        return (rotates && overshoot_is_poison || cx.facts(by)?.unsigned_max() < width.into())
-            .then_some(by);
+        return (rotates && overshoot_is_poison
+            || cx.known_bits(by)?.unsigned_max() < width.into())
+        .then_some(by);
     }
     let unmasked = |value| {
         cx.with_constant(bare(cx, value), Op::And).filter(|&(_, bits)| bits == (width - 1).into())
@@ -50,19 +54,21 @@ fn complementary_amount(
 }
 
 /// `smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)`; likewise `sub` and unsigned.
-pub fn saturation(cx: &mut Cx, clamp: Value) -> Option<Value> {
-    let (width, wide) = (u32::from(cx.info(clamp).near.narrow), cx.width(clamp));
-    require(width > 1 && width + 1 < wide && wide <= 128)?;
+pub fn saturation(cx: &mut Builder, clamp: Value) -> Option<Value> {
+    let (width, wide) = (cx.sources(clamp).extended_width()?, cx.width(clamp));
+    require(width > 1)?;
+    require(width + 1 < wide)?;
+    require(wide <= 128)?;
     let (mut sum, mut low, mut high) = (clamp, i128::MIN, i128::MAX);
     for _ in 0..2 {
         let Some((op, x, limit)) = min_max(cx, sum) else { break };
-        let is_signed = matches!(op, Op::SMin | Op::SMax);
+        let is_signed = op.is(Class::SIGNED);
         require(is_signed || limit >= 0 && cx.is_non_negative(x))?;
         let limit = limit.clamp(low, high);
         (sum, low, high) =
             if matches!(op, Op::SMin | Op::UMin) { (x, low, limit) } else { (x, limit, high) };
     }
-    let (adds, facts) = (cx.op(sum) == Op::Add, cx.facts(sum)?);
+    let (adds, facts) = (cx.op(sum) == Op::Add, cx.known_bits(sum)?);
     let [a, b] = cx.matches(sum, if adds { Op::Add } else { Op::Sub }).filter(|_| sum != clamp)?;
     [false, true].into_iter().find_map(|signed| {
         let (least, most) = if signed {
@@ -73,7 +79,9 @@ pub fn saturation(cx: &mut Cx, clamp: Value) -> Option<Value> {
         let clamps_alike = [facts.min, facts.max]
             .iter()
             .all(|end| end.clamp(&low, &high) == end.clamp(&least, &most));
-        require(clamps_alike && cx.fits(a, width, signed) && cx.fits(b, width, signed))?;
+        require(clamps_alike)?;
+        require(cx.fits(a, width, signed))?;
+        require(cx.fits(b, width, signed))?;
         let op = [[Op::USubSat, Op::UAddSat], [Op::SSubSat, Op::SAddSat]][usize::from(signed)]
             [usize::from(adds)];
         let [a, b] = [a, b].map(|operand| cx.resize(operand, width, signed));
@@ -83,36 +91,41 @@ pub fn saturation(cx: &mut Cx, clamp: Value) -> Option<Value> {
 }
 
 /// The opcode, operand and limit of a minimum or maximum with a constant, or of a `select` that is one.
-fn min_max(cx: &Cx, value: Value) -> Option<(Op, Value, i128)> {
+fn min_max(cx: &Matcher, value: Value) -> Option<(Op, Value, i128)> {
     let signed_limit = |bits| sign_extend(bits, cx.width(value));
     let Some([condition, if_true, if_false]) = cx.matches(value, Op::Select) else {
-        let op = Some(cx.op(value)).filter(|op| (Op::UMin..=Op::SMax).contains(op))?;
+        let op = Some(cx.op(value)).filter(|op| op.is(Class::MIN_MAX))?;
         return cx.with_constant(value, op).map(|(x, limit)| (op, x, signed_limit(limit)));
     };
     let (predicate, x, bound) =
         cx.comparison(condition).filter(|(predicate, ..)| !predicate.is_equality())?;
     let (keeps_x, limit) =
         if if_true == x { (predicate, if_false) } else { (predicate.inverse(), if_true) };
-    require((if_true == x || if_false == x) && cx.as_int(limit)? == cx.as_int(bound)?)?;
+    require(if_true == x || if_false == x)?;
+    require(cx.as_int(limit)? == cx.as_int(bound)?)?;
     let op = [[Op::UMax, Op::UMin], [Op::SMax, Op::SMin]][usize::from(predicate.is_signed())];
     Some((op[usize::from(keeps_x.holds(Some(Ordering::Less)))], x, signed_limit(cx.as_int(limit)?)))
 }
 
 /// `icmp ugt (add (zext a), (zext b)), MAX -> icmp ugt a, ~b`, and likewise the carry shifted down.
-pub fn carry(cx: &mut Cx, root: Value) -> Option<Value> {
+pub fn carry(cx: &mut Builder, root: Value) -> Option<Value> {
     let (sum, limit) = match cx.comparison(root) {
         Some((_, sum, limit)) => (sum, limit),
         None => cx.args(root).into(),
     };
-    let ([a, b], width) = (cx.matches(sum, Op::Add)?, u32::from(cx.info(sum).near.narrow));
+    let ([a, b], width) = (cx.matches(sum, Op::Add)?, cx.sources(sum).extended_width()?);
     let (limit, wide) = (cx.as_int(limit)?, cx.width(sum));
-    require(width > 0 && width < wide && cx.fits(a, width, false) && cx.fits(b, width, false))?;
+    require(width < wide)?;
+    require(cx.fits(a, width, false))?;
+    require(cx.fits(b, width, false))?;
     let predicate = match cx.comparison(root) {
         Some((predicate, ..)) => {
-            let sums = Bounds::of(Predicate::ULE, mask(width + 1), wide)?;
-            let [tested, carries] = [(predicate, limit), (Predicate::UGT, mask(width))]
-                .map(|(predicate, limit)| sums.intersection(Bounds::of(predicate, limit, wide)?));
-            let fitting = Bounds::of(Predicate::ULE, mask(width), wide);
+            let sums = ConstantRange::of(Predicate::ULE, mask(width + 1), wide)?;
+            let [tested, carries] =
+                [(predicate, limit), (Predicate::UGT, mask(width))].map(|(predicate, limit)| {
+                    sums.intersection(ConstantRange::of(predicate, limit, wide)?)
+                });
+            let fitting = ConstantRange::of(Predicate::ULE, mask(width), wide);
             if tested? == carries? {
                 Predicate::UGT
             } else {
@@ -128,11 +141,12 @@ pub fn carry(cx: &mut Cx, root: Value) -> Option<Value> {
 }
 
 /// `lshr(sub(zext a, zext b), width - 1) -> zext(icmp ult a, b)`; likewise `sext` and `ashr`.
-pub fn borrow(cx: &mut Cx, shift: Value) -> Option<Value> {
+pub fn borrow(cx: &mut Builder, shift: Value) -> Option<Value> {
     let [difference, by] = cx.args(shift);
     let ([a, b], wide) = (cx.matches(difference, Op::Sub)?, cx.width(shift));
-    let width = u32::from(cx.info(difference).near.narrow);
-    require(width > 0 && width < wide && cx.as_int(by)? == (wide - 1).into())?;
+    let width = cx.sources(difference).extended_width()?;
+    require(width < wide)?;
+    require(cx.as_int(by)? == (wide - 1).into())?;
     let signed = [false, true]
         .into_iter()
         .find(|&signed| cx.fits(a, width, signed) && cx.fits(b, width, signed))?;
@@ -142,10 +156,10 @@ pub fn borrow(cx: &mut Cx, shift: Value) -> Option<Value> {
 }
 
 /// `udiv x, (zext b) -> x`, `sdiv x, (sext b) -> -x`, and so on: dividing by false is undefined.
-pub fn division_by_boolean(cx: &mut Cx, division: Value) -> Option<Value> {
+pub fn division_by_boolean(cx: &mut Builder, division: Value) -> Option<Value> {
     let [x, divisor] = cx.args(division);
-    require(cx.info(divisor).near.casts > 0)?;
-    let facts = cx.facts(divisor)?;
+    worth(cx.sources(divisor).casts > 0)?;
+    let facts = cx.known_bits(divisor)?;
     let is_minus_one = [false, true].into_iter().find(|&signed| facts.fits(1, signed))?;
     let zero = cx.new_int(cx.ty(x), 0);
     match (cx.op(division), is_minus_one) {

@@ -1,11 +1,13 @@
-//! Lanes that are taken out of vectors and put into them by casts. [`crate::pieces`] traces them.
+//! Lanes that are taken out of vectors and put into them by casts. [`crate::mechanisms::pieces`] traces them.
 
-use castopt_ir::{Constant, Effects, Format, Inst, Int, Marks, Op, Scalar, Type, Value};
+use castopt_ir::{Class, Constant, Effects, Format, Inst, Int, Marks, Op, Scalar, Type, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Matcher;
 use crate::analysis::mask;
-use crate::engine::{Cx, require};
-use crate::pieces::{self, Piece, TRACED, Trace};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
+use crate::mechanisms::pieces::{self, Piece, TRACED, Trace};
 
 /// The most lanes that a rule looks at one by one.
 const LANES: u32 = 64;
@@ -13,38 +15,41 @@ const LANES: u32 = 64;
 const DEPTH: u32 = 5;
 
 /// `trunc(lshr(bitcast v), 32) -> extractelement v, 1`: takes bits from where they come from.
-pub fn piece_of_bits(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn piece_of_bits(cx: &mut Builder, inst: Value) -> Option<Value> {
     let x = cx.arg(inst, 0);
-    let is_near = cx.info(x).near.follows_a_cast() || cx.op(x) == Op::ExtractElement;
-    require(TRACED.contains(&cx.op(x)) && is_near)?;
+    let is_near = cx.sources(x).follows_a_cast() || cx.op(x) == Op::ExtractElement;
+    worth(TRACED.contains(&cx.op(x)))?;
+    worth(is_near)?;
     let mut trace = Trace::new(cx, cx.ty(inst))?;
     let piece = trace.piece(cx, inst, 0);
-    require(piece != Piece::Of(inst, 0) && piece != Piece::Of(x, 0))?;
+    worth(piece != Piece::Of(inst, 0))?;
+    worth(piece != Piece::Of(x, 0))?;
     trace.build(cx, piece, cx.ty(inst))
 }
 
 /// `or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v`.
-pub fn or_of_pieces(cx: &mut Cx, or: Value) -> Option<Value> {
-    let (ty, near) = (cx.ty(or), cx.info(or).near);
-    let step = u32::from(near.narrow);
-    require(!ty.is_vector() && step > 0 && ty.width().is_multiple_of(step))?;
-    require(ty.width() / step <= LANES)?;
+pub fn or_of_pieces(cx: &mut Builder, or: Value) -> Option<Value> {
+    let (ty, step) = (cx.ty(or), cx.sources(or).extended_width()?);
+    require(!ty.is_vector())?;
+    require(ty.width().is_multiple_of(step))?;
+    worth(ty.width() / step <= LANES)?;
     let mut trace = Trace::new(cx, Type::int(step))?;
     let first @ Piece::Of(source, start) = trace.piece(cx, or, 0) else { return None };
     let mut offsets = (step..ty.width()).step_by(step as usize);
-    require(
-        source != or && offsets.all(|at| trace.piece(cx, or, at) == Piece::Of(source, start + at)),
-    )?;
+    worth(source != or)?;
+    require(offsets.all(|at| trace.piece(cx, or, at) == Piece::Of(source, start + at)))?;
     Trace::new(cx, ty)?.build(cx, first, ty)
 }
 
 /// `shufflevector (bitcast v), poison, <0, 2> -> trunc v`, which may cancel the cast that made `v`.
-pub fn shuffle_of_low_parts(cx: &mut Cx, shuffle: Value) -> Option<Value> {
+pub fn shuffle_of_low_parts(cx: &mut Builder, shuffle: Value) -> Option<Value> {
     let ([parts, _, mask], ty) = (cx.args(shuffle), cx.ty(shuffle));
     let [x] = cx
         .matches(parts, Op::BitCast)
         .filter(|&[x]| cx.ty(x).is_int() && cx.ty(x).same_shape(ty))?;
-    require(ty.is_int() && cx.width(x) > ty.width() && cx.width(x).is_multiple_of(ty.width()))?;
+    require(ty.is_int())?;
+    require(cx.width(x) > ty.width())?;
+    require(cx.width(x).is_multiple_of(ty.width()))?;
     let (step, mask) = (cx.width(x) / ty.width(), cx.constant(mask)?.scalars()?);
     let low = Trace::new(cx, ty)?.rank(0, step);
     require(selects_lanes(mask, (0..ty.lanes()?).map(|lane| lane * step + low)))?;
@@ -52,10 +57,11 @@ pub fn shuffle_of_low_parts(cx: &mut Cx, shuffle: Value) -> Option<Value> {
 }
 
 /// `shufflevector v, w, <0, 1> -> v`: a shuffle that moves nothing, between casts.
-pub fn identity_shuffle(cx: &mut Cx, shuffle: Value) -> Option<Value> {
+pub fn identity_shuffle(cx: &mut Builder, shuffle: Value) -> Option<Value> {
     let ([a, b, mask], ty) = (cx.args(shuffle), cx.ty(shuffle));
     let (mask, lanes) = (cx.constant(mask)?.scalars()?, ty.lanes()?);
-    require(cx.ty(a) == ty && !ty.is_scalable())?;
+    require(cx.ty(a) == ty)?;
+    require(!ty.is_scalable())?;
     [(a, 0), (b, lanes)]
         .into_iter()
         .find_map(|(x, first)| selects_lanes(mask, first..first + lanes).then_some(x))
@@ -69,23 +75,24 @@ fn selects_lanes(mask: &[Scalar], indices: impl ExactSizeIterator<Item = u32>) -
 }
 
 /// `bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>`, by insertions or by one shuffle.
-pub fn bitcast_of_pieces(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_pieces(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(cast, 0), cx.ty(cast));
     let lanes = ty.lanes().filter(|&lanes| lanes <= LANES && TRACED.contains(&cx.op(x)))?;
     let mut trace = pieces::size(cx.ty(x)).and(Trace::new(cx, ty.element()))?;
     let pieces: SmallVec<[Piece; LANES as usize]> =
         (0..lanes).map(|lane| trace.piece(cx, x, trace.rank(lane, lanes) * ty.width())).collect();
-    require(!pieces.iter().any(|piece| matches!(*piece, Piece::Of(source, _) if source == x)))?;
+    worth(!pieces.iter().any(|piece| matches!(*piece, Piece::Of(source, _) if source == x)))?;
     shuffle_pieces(cx, &trace, &pieces, ty).or_else(|| insert_pieces(cx, &trace, &pieces, ty))
 }
 
 /// The pieces as one shuffle, if they are lanes of at most two vectors of one size, or zero.
-fn shuffle_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Option<Value> {
+fn shuffle_pieces(cx: &mut Builder, trace: &Trace, pieces: &[Piece], ty: Type) -> Option<Value> {
     let source_of =
         |piece: &Piece| if let Piece::Of(source, _) = *piece { Some(source) } else { None };
     let first = pieces.iter().find_map(source_of)?;
     let (total, width) = (pieces::size(cx.ty(first))?, ty.width());
-    require(total > width && total.is_multiple_of(width))?;
+    worth(total > width)?;
+    require(total.is_multiple_of(width))?;
     let (count, mut second) = (total / width, None);
     let mut mask = SmallVec::<[Scalar; 16]>::new();
     let operand = ty.vector(count);
@@ -99,14 +106,12 @@ fn shuffle_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Opt
                 continue;
             }
         };
-        require(offset.is_multiple_of(width) && pieces::size(cx.ty(source)) == Some(total))?;
+        require(offset.is_multiple_of(width))?;
+        require(pieces::size(cx.ty(source)) == Some(total))?;
         require(source == first || source == *second.get_or_insert(source))?;
         let index = trace.rank(offset / width, count) + if source == first { 0 } else { count };
         mask.push(Int::new(32, index.into()).into());
     }
-    // Lanes that came from one read of a value, which may be undef, must not come from two.
-    let rereads = |b| pieces::may_lead_to(cx, first, b) || pieces::may_lead_to(cx, b, first);
-    require(!second.is_some_and(|second| second != zero && rereads(second)))?;
     let second = second.unwrap_or_else(|| cx.new_constant(operand, Constant::POISON));
     let [a, b] = [first, second].map(|source| cx.cast(Op::BitCast, source, operand));
     let mask = cx.new_constant(ty.with_element(Type::I32), Constant::from_lanes(&mask));
@@ -114,7 +119,7 @@ fn shuffle_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Opt
 }
 
 /// The pieces as insertions into a constant, if each is a constant or the whole of a value.
-fn insert_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Option<Value> {
+fn insert_pieces(cx: &mut Builder, trace: &Trace, pieces: &[Piece], ty: Type) -> Option<Value> {
     let mut vector = cx.new_constant(ty, Constant::POISON);
     for wants_constants in [true, false] {
         for (index, &piece) in (0..).zip(pieces) {
@@ -122,9 +127,7 @@ fn insert_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Opti
                 Piece::Of(source, _) if !cx.is_constant(source) => Some(cx.ty(source)),
                 _ => None,
             };
-            require(variable.is_none_or(|source| pieces::size(source) == Some(ty.width())))?;
-            // A shuffle copies one read of a value that may be undef; two insertions read it twice.
-            require(variable.is_none() || !pieces[..index as usize].contains(&piece))?;
+            worth(variable.is_none_or(|source| pieces::size(source) == Some(ty.width())))?;
             if variable.is_none() == wants_constants {
                 let lane = trace.build(cx, piece, ty.element())?;
                 vector = cx.insert(vector, lane, index);
@@ -135,10 +138,10 @@ fn insert_pieces(cx: &mut Cx, trace: &Trace, pieces: &[Piece], ty: Type) -> Opti
 }
 
 /// `<trunc x, trunc(lshr x, 32)> -> bitcast x`: neighbouring lanes that are the parts of one value.
-pub fn insertelements_of_parts(cx: &mut Cx, insert: Value) -> Option<Value> {
+pub fn insertelements_of_parts(cx: &mut Builder, insert: Value) -> Option<Value> {
     let (ty, width) = (cx.ty(insert), cx.width(insert));
     let mut trace = Trace::new(cx, ty.element())?;
-    let mut part = |cx: &Cx, insert| {
+    let mut part = |cx: &Matcher, insert| {
         let [rest, lane, index] = cx.matches(insert, Op::InsertElement)?;
         let Piece::Of(whole, offset) = trace.piece(cx, lane, 0) else { return None };
         let start = trace.lane_offset(cx, ty, index)?.checked_sub(offset)?;
@@ -147,7 +150,9 @@ pub fn insertelements_of_parts(cx: &mut Cx, insert: Value) -> Option<Value> {
     let (_, place @ (whole, start), _) = part(cx, insert)?;
     let (bits, total) = (pieces::size(cx.ty(whole))?, pieces::size(ty)?);
     let parts = Some(bits / width).filter(|parts| (2..=LANES).contains(parts))?;
-    require(bits == parts * width && start.is_multiple_of(bits) && total.is_multiple_of(bits))?;
+    require(bits == parts * width)?;
+    require(start.is_multiple_of(bits))?;
+    require(total.is_multiple_of(bits))?;
     let (mut rest, mut seen) = (insert, 0);
     for _ in 0..parts {
         let (next, _, rank) = part(cx, rest).filter(|part| part.1 == place)?;
@@ -160,19 +165,23 @@ pub fn insertelements_of_parts(cx: &mut Cx, insert: Value) -> Option<Value> {
     // In wider lanes, the poison of one of the rest would spread to its neighbours.
     let is_uniform = matches!(cx.constant(rest), Some(Constant::Splat(_)));
     let is_wide = cx.matches(rest, Op::BitCast).is_some_and(|[x]| cx.width(x).is_multiple_of(bits));
-    require((is_uniform || is_wide) && !cx.ty(whole).is_vector())?;
+    require(is_uniform || is_wide)?;
+    require(!cx.ty(whole).is_vector())?;
     let wide = cx.cast(Op::BitCast, rest, cx.ty(whole).vector(total / bits));
     let wide = cx.insert(wide, whole, trace.rank(start / bits, total / bits));
     Some(cx.cast(Op::BitCast, wide, ty))
 }
 
 /// `bitcast(insertelement (bitcast x), y, low) -> or (and x, high bits), (zext y)`.
-pub fn bitcast_of_low_insertion(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_low_insertion(cx: &mut Builder, cast: Value) -> Option<Value> {
     let ([vector, lane, index], ty) =
         (cx.matches(cx.arg(cast, 0), Op::InsertElement)?, cx.ty(cast));
     let [x] = cx.matches(vector, Op::BitCast).filter(|&[x]| cx.ty(x) == ty)?;
-    require(ty.is_int() && !ty.is_vector() && cx.is_native(ty.width()))?;
-    require(cx.ty(lane).is_int() && cx.width(lane) < ty.width())?;
+    require(ty.is_int())?;
+    require(!ty.is_vector())?;
+    worth(cx.is_native(ty.width()))?;
+    require(cx.ty(lane).is_int())?;
+    require(cx.width(lane) < ty.width())?;
     require(Trace::new(cx, ty)?.lane_offset(cx, cx.ty(vector), index)? == 0)?;
     let high = cx.new_constant(ty, !Int::low_mask(ty.width(), cx.width(lane)));
     let (high, low) = (cx.binary(Op::And, x, high), cx.cast(Op::ZExt, lane, ty));
@@ -180,29 +189,32 @@ pub fn bitcast_of_low_insertion(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `bitcast <1 x T> v to T -> extractelement v, 0`, and `insertelement` the other way.
-pub fn bitcast_of_one_lane(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_one_lane(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(cast, 0), cx.ty(cast));
     let wraps = |vector: Type, scalar: Type| !scalar.is_vector() && vector == scalar.vector(1);
     require(wraps(cx.ty(x), ty) || wraps(ty, cx.ty(x)))?;
     // The cast may yet merge with one that follows it.
-    cx.defer()?;
+    cx.defer(cast)?;
     let empty = cx.new_constant(ty, Constant::POISON);
     Some(if ty.is_vector() { cx.insert(empty, x, 0) } else { cx.extract(x, 0) })
 }
 
 /// `bitcast(extractelement (bitcast v), i) -> extractelement (bitcast v), i`, in the new type.
-pub fn bitcast_of_extractelement(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_extractelement(cx: &mut Builder, cast: Value) -> Option<Value> {
     let ([vector, index], ty) = (cx.matches(cx.arg(cast, 0), Op::ExtractElement)?, cx.ty(cast));
-    require(!ty.is_vector() && (ty.is_ptr() || ty.width() > 0))?;
+    require(!ty.is_vector())?;
+    require(ty.is_ptr() || ty.width() > 0)?;
     let lanes = cx.cast(Op::BitCast, vector, cx.ty(vector).with_element(ty));
     Some(cx.build(Inst::new(Op::ExtractElement, ty), &[lanes, index]))
 }
 
 /// `bitcast(shufflevector (bitcast x), reversed) -> bswap x`, or `bitreverse` for lanes of `i1`.
-pub fn bitcast_of_reversal(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_reversal(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (shuffle, ty) = (cx.arg(cast, 0), cx.ty(cast));
     let [vector, _, mask] = cx.matches(shuffle, Op::ShuffleVector)?;
-    require(ty.is_int() && !ty.is_vector() && cx.ty(vector) == cx.ty(shuffle))?;
+    require(ty.is_int())?;
+    require(!ty.is_vector())?;
+    require(cx.ty(vector) == cx.ty(shuffle))?;
     let op = match cx.width(vector) {
         8 if ty.width().is_multiple_of(16) => Op::BSwap,
         1 => Op::BitReverse,
@@ -214,7 +226,7 @@ pub fn bitcast_of_reversal(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `shufflevector (insertelement v, (cast x), 1), w, <0, 0> -> shufflevector v, poison, <0, 0>`.
-pub fn unread_lane(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn unread_lane(cx: &mut Builder, inst: Value) -> Option<Value> {
     let mut operands @ [a, _, last] = cx.args(inst);
     let lanes = cx.ty(a).lanes().filter(|&lanes| lanes <= LANES && !cx.ty(a).is_scalable())?;
     let bit = |index: &Scalar| index.int()?.to_u32().and_then(|index| 1u128.checked_shl(index));
@@ -227,18 +239,19 @@ pub fn unread_lane(cx: &mut Cx, inst: Value) -> Option<Value> {
 }
 
 /// `insertelement v, (cast x), 9 -> poison`, and likewise `extractelement`, past the last lane.
-pub fn lane_out_of_range(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn lane_out_of_range(cx: &mut Builder, inst: Value) -> Option<Value> {
     let (ty, index) = (cx.ty(cx.arg(inst, 0)), cx.arg(inst, cx.operands(inst).len() - 1));
-    require(!ty.is_scalable() && cx.as_int(index)? >= ty.lanes()?.into())?;
+    require(!ty.is_scalable())?;
+    require(cx.as_int(index)? >= ty.lanes()?.into())?;
     Some(cx.new_constant(cx.ty(inst), Constant::POISON))
 }
 
 /// A vector that has the `read` lanes of `vector`, without the casts that feed only its others.
-fn keep_lanes(cx: &mut Cx, vector: Value, read: u128, depth: u32) -> Value {
+fn keep_lanes(cx: &mut Builder, vector: Value, read: u128, depth: u32) -> Value {
     if read == 0 && !cx.is_constant(vector) {
         return cx.new_constant(cx.ty(vector), Constant::POISON);
     }
-    if depth == 0 || !cx.info(vector).near.follows_a_cast() {
+    if depth == 0 || !cx.sources(vector).follows_a_cast() {
         return vector;
     }
     let insertion = cx.matches(vector, Op::InsertElement).and_then(|[rest, lane, index]| {
@@ -253,7 +266,7 @@ fn keep_lanes(cx: &mut Cx, vector: Value, read: u128, depth: u32) -> Value {
 }
 
 /// `extractelement(add(zext(insertelement v, x, i), C), i) -> add(zext x, C[i])`; also under a cast.
-pub fn lane_of_operation(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn lane_of_operation(cx: &mut Builder, inst: Value) -> Option<Value> {
     let is_cast = cx.op(inst).is_cast();
     let [vector, index] =
         cx.matches(if is_cast { cx.arg(inst, 0) } else { inst }, Op::ExtractElement)?;
@@ -261,15 +274,16 @@ pub fn lane_of_operation(cx: &mut Cx, inst: Value) -> Option<Value> {
     Some(if is_cast { cx.build(cx.inst(inst), &[lane]) } else { lane })
 }
 
-fn lane_of(cx: &mut Cx, vector: Value, index: Value, depth: u32) -> Value {
+fn lane_of(cx: &mut Builder, vector: Value, index: Value, depth: u32) -> Value {
     let extract = Inst::new(Op::ExtractElement, cx.ty(vector).element());
     scalarize(cx, vector, index, depth).unwrap_or_else(|| cx.build(extract, &[vector, index]))
 }
 
 /// One lane of `vector`, computed from the lanes of its operands.
-fn scalarize(cx: &mut Cx, vector: Value, index: Value, depth: u32) -> Option<Value> {
+fn scalarize(cx: &mut Builder, vector: Value, index: Value, depth: u32) -> Option<Value> {
     let (inst, depth) = (cx.inst(vector), depth.checked_sub(1)?);
-    let number = |cx: &Cx, index| cx.int(index)?.to_u32().filter(|&n| Some(n) < inst.ty.lanes());
+    let number =
+        |cx: &Matcher, index| cx.int(index)?.to_u32().filter(|&n| Some(n) < inst.ty.lanes());
     match inst.op {
         Op::InsertElement => {
             let [rest, lane, at] = cx.args(vector);
@@ -292,16 +306,11 @@ fn scalarize(cx: &mut Cx, vector: Value, index: Value, depth: u32) -> Option<Val
             Some(lane_of(cx, if chosen < lanes { a } else { b }, index, depth))
         }
         op => {
-            use Format::{Binary, Cast, Compare};
-            let is_lanewise = matches!(op.format(), Cast | Binary | Compare)
-                || matches!(op, Op::Select | Op::FNeg);
-            require(is_lanewise && !op.effects().contains(Effects::TRAPS))?;
-            require(op.is_cast() || cx.uses(vector) == 1)?;
-            // An index that may be undef is read only once.
-            require(cx.operands(vector).len() == 1 || number(cx, index).is_some())?;
+            require(op.is(Class::LANEWISE))?;
+            require(!op.effects().contains(Effects::TRAPS))?;
+            worth(op.format() != Format::Intrinsic && (op.is_cast() || !cx.is_shared(vector)))?;
             let mut operands: SmallVec<[Value; 3]> =
                 (0..cx.operands(vector).len()).map(|index| cx.arg(vector, index)).collect();
-            require(op == Op::Select || cx.ty(operands[0]).same_shape(inst.ty))?;
             for operand in &mut operands {
                 if cx.ty(*operand).is_vector() {
                     *operand = lane_of(cx, *operand, index, depth);

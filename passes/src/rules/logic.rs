@@ -1,11 +1,12 @@
 //! Bitwise logic over a few values, by its truth table.
 
-use castopt_ir::{Op, Value};
+use castopt_ir::{Class, Op, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Matcher;
 use crate::analysis::mask;
-use crate::engine::{Cx, require};
-use crate::web::is_logic;
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How deep below the root logic is looked through.
 const DEPTH: u32 = 4;
@@ -13,9 +14,8 @@ const DEPTH: u32 = 4;
 const INPUTS: [u8; 3] = [0b1010_1010, 0b1100_1100, 0b1111_0000];
 
 /// `or(and(zext a, x), and(not(zext a), x)) -> x`: logic in which an input makes no difference.
-pub fn unneeded_input(cx: &mut Cx, logic: Value) -> Option<Value> {
-    let near = cx.info(logic).near;
-    require(near.casts >= 2 || cx.ty(logic).is_bool())?;
+pub fn unneeded_input(cx: &mut Builder, logic: Value) -> Option<Value> {
+    worth(cx.sources(logic).casts >= 2 || cx.ty(logic).is_bool())?;
     let mut inputs = SmallVec::new();
     let table = truth_table(cx, logic, DEPTH, &mut inputs)?;
     let matters = |index: usize| (table ^ table >> (1 << index)) & !INPUTS[index] != 0;
@@ -40,11 +40,13 @@ pub fn unneeded_input(cx: &mut Cx, logic: Value) -> Option<Value> {
 }
 
 /// `or(shl(zext a, n), shl(zext b, n)) -> shl(or(zext a, zext b), n)`, so that one cast will do.
-pub fn logic_of_shifts(cx: &mut Cx, logic: Value) -> Option<Value> {
+pub fn logic_of_shifts(cx: &mut Builder, logic: Value) -> Option<Value> {
     let [left, right] = cx.args(logic);
-    let op = Some(cx.op(left)).filter(|op| matches!(op, Op::Shl | Op::LShr | Op::AShr))?;
+    let op = Some(cx.op(left)).filter(|op| op.is(Class::SHIFT))?;
     let ([a, by], [b, other]) = (cx.args(left), cx.matches(right, op)?);
-    require(cx.op(a).is_cast() && cx.op(a) == cx.op(b) && cx.same(by, other))?;
+    worth(cx.op(a).is_cast())?;
+    worth(cx.op(a) == cx.op(b))?;
+    require(cx.same(by, other))?;
     let unshifted = cx.binary(cx.op(logic), a, b);
     Some(cx.binary(op, unshifted, by))
 }
@@ -61,8 +63,13 @@ fn apply(op: Op, a: u8, b: u8) -> u8 {
     }
 }
 
-fn truth_table(cx: &Cx, value: Value, depth: u32, inputs: &mut SmallVec<[Value; 3]>) -> Option<u8> {
-    if depth > 0 && is_logic(cx.op(value)) {
+fn truth_table(
+    cx: &Matcher,
+    value: Value,
+    depth: u32,
+    inputs: &mut SmallVec<[Value; 3]>,
+) -> Option<u8> {
+    if depth > 0 && cx.op(value).is(Class::LOGIC) {
         let [a, b] = cx.args(value);
         let a = truth_table(cx, a, depth - 1, inputs)?;
         return Some(apply(cx.op(value), a, truth_table(cx, b, depth - 1, inputs)?));

@@ -10,15 +10,16 @@ mod constants;
 mod dead;
 mod fields;
 mod floats;
-pub(crate) mod identities;
+mod identities;
 mod idioms;
 mod lanes;
 mod logic;
 mod movers;
 mod offsets;
-pub(crate) mod pairs;
+mod pairs;
 mod pointers;
 mod reuse;
+pub mod rule;
 mod shifts;
 mod sums;
 mod undefined;
@@ -26,21 +27,10 @@ mod widths;
 
 use castopt_ir::Op::{self, *};
 
-use crate::Rule;
-use crate::analysis::{EXTREMES, REWIRING, ROUNDINGS};
-use crate::engine::Hint;
-use crate::pieces::TRACED;
-use crate::rule::Action;
-
-const CASTS: &[Op] = Op::CASTS;
-const ARITHMETIC: &[Op] = &[Add, Sub, Mul, UDiv, SDiv, URem, SRem];
-const SHIFTS: &[Op] = &[Shl, LShr, AShr];
-const LOGIC: &[Op] = &[And, Or, Xor];
-const MIN_MAX: &[Op] = &[UMin, UMax, SMin, SMax];
-const TO_INTEGER: &[Op] = &[FPToUI, FPToSI, FPToUISat, FPToSISat];
-/// The instructions that only compute a value from their operands.
-const PURE: &[Op] = Op::ALL.split_at(InsertValue as usize + 1).0;
-const INTRINSICS: &[Op] = Op::ALL.split_at(FPToSISat as usize + 1).0.split_at(UMin as usize).1;
+use self::rule::{Action, Hint, Rule};
+use crate::analysis::REWIRING;
+use crate::engine::Builder;
+use crate::mechanisms::pieces::TRACED;
 
 /// Each row is a name, its keys, its function, and what it does. The keys say where the rule is
 /// worth trying, and never whether it is right:
@@ -49,32 +39,40 @@ const INTRINSICS: &[Op] = Op::ALL.split_at(FPToSISat as usize + 1).0.split_at(UM
 /// - `of (OPERANDS)`: the opcodes of which some operand must have one;
 /// - `if HINT`: what must hold of the values before it.
 ///
-/// A rule for the whole function has the name of its [`Action`] for a key.
+/// A second function, after `+`, applies the rule to instructions as other rules build them. A rule
+/// for the whole function has the name of its [`Action`] for a key.
 macro_rules! rules {
     ($($group:literal {$(
         $name:literal $(($($roots:tt),*) $(of ($($operands:tt),*))? $(if $hint:ident)?)? $([$step:ident])?
-            => $function:path, $rewrite:literal;
+            => $($function:ident)::+ $(+ $simplify:path)?, $rewrite:literal;
     )*})*) => {
         /// Every rule. Those for one opcode are tried in this order.
         pub static RULES: [Rule; [$($($name,)*)*].len()] = [$($(Rule {
             name: $name,
             group: $group,
             rewrite: $rewrite,
-            action: rules!(@action $function, $($step)? $(($($roots)*) ($($($operands)*)?) $($hint)?)?),
+            action: rules!(@action $($function)::+, [$($simplify)?] $($step)? $(($($roots)*) ($($($operands)*)?) $($hint)?)?),
         },)*)*];
     };
-    (@action $function:path, $step:ident) => { Action::$step($function) };
-    (@action $function:path, $roots:tt $operands:tt) => { rules!(@action $function, $roots $operands Anywhere) };
-    (@action $rewrite:path, ($($roots:tt)*) ($($operands:tt)*) $hint:ident) => {
+    (@action $function:path, [] $step:ident) => { Action::$step($function) };
+    (@action $function:path, $simplify:tt $roots:tt $operands:tt) => {
+        rules!(@action $function, $simplify $roots $operands Anywhere)
+    };
+    (@action $rewrite:path, [$($simplify:path)?] ($($roots:tt)*) ($($operands:tt)*) $hint:ident) => {
         Action::Rewrite {
             roots: &[$(rules!(@ops $roots)),*],
             operands: &[$(rules!(@ops $operands)),*],
             hint: Hint::$hint,
             rewrite: $rewrite,
+            simplify: rules!(@some $($simplify)?),
         }
     };
     (@ops [$($op:ident),*]) => { &[$($op),*] };
-    (@ops $class:ident) => { $class };
+    (@ops REWIRING) => { REWIRING };
+    (@ops TRACED) => { TRACED };
+    (@ops $class:ident) => { Op::$class };
+    (@some) => { None };
+    (@some $function:path) => { Some($function) };
 }
 
 rules! {
@@ -85,7 +83,7 @@ rules! {
             "br true, a, b -> br a; empties the blocks that cannot be reached";
     }
     "constants" {
-        "constant-operands" (PURE, INTRINSICS) if OnConstants => constants::constant_operands,
+        "constant-operands" (PURE) if OnConstants => constants::constant_operands + Builder::evaluate,
             "op C1, C2 -> C";
         "known-value" ([Trunc, And, Or, Mul, UDiv, SDiv, URem, SRem, Ctlz, Cttz, Ctpop, USubSat], SHIFTS) if AfterCast => constants::known_value,
             "x -> C, if every bit of x is known";
@@ -97,7 +95,7 @@ rules! {
     "pairs" {
         "no-op-cast" ([BitCast]) => pairs::no_op_cast,
             "bitcast x -> x, at x's own type";
-        "cast-pair" (CASTS) of (CASTS) => pairs::cast_pair,
+        "cast-pair" (CASTS) of (CASTS) => pairs::cast_pair + pairs::merged_cast,
             "cast(cast x) -> cast x, or x, by the pair table";
         "constant-cast-pair" [Prepare] => pairs::constant_cast_pair,
             "cast(cast C) -> cast C, or C, inside constant expressions";
@@ -109,7 +107,7 @@ rules! {
             "trunc(and x, 255) to i8 -> trunc x";
     }
     "identities" {
-        "identity" ([ICmp, Select, UCmp, SCmp, UAddSat, SAddSat, USubSat, SSubSat], ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity,
+        "identity" ([ICmp, Select], THREE_WAYS, SATURATING, ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity + identities::simplify,
             "add x, 0 -> x; xor x, x -> 0; (x op C1) op C2 -> x op C; and their like";
         "cancelled-terms" ([Add, Sub, ICmp]) of ([Add, Sub, Xor, ZExt, SExt]) if AfterCast => sums::cancelled_terms,
             "sub(add(zext a, b), add(zext a, c)) -> sub b, c; likewise across an equality";
@@ -127,7 +125,7 @@ rules! {
             "umin x, y -> x, if bounds show that x is chosen; likewise the others";
     }
     "reuse" {
-        "repeated-cast" (CASTS) => reuse::repeated_cast,
+        "repeated-cast" (CASTS) => reuse::repeated_cast + reuse::available_cast,
             "cast x -> an equal cast that dominates it";
     }
     "lanes" {
@@ -139,13 +137,13 @@ rules! {
             "shufflevector v, w, <0, 1> -> v";
         "shuffle-of-low-parts" ([ShuffleVector]) => lanes::shuffle_of_low_parts,
             "shufflevector (bitcast v), poison, <0, 2> -> trunc v, merged";
-        "bitcast-of-pieces" ([BitCast]) => lanes::bitcast_of_pieces,
+        "bitcast-of-pieces" ([BitCast]) if OnLanes => lanes::bitcast_of_pieces,
             "bitcast(or (zext a), (shl (zext b), 32)) -> <a, b>, by insertions or one shuffle";
         "insertelements-of-parts" ([InsertElement]) => lanes::insertelements_of_parts,
             "<trunc x, trunc(lshr x, 32)> -> bitcast x";
         "bitcast-of-low-insertion" ([BitCast]) of ([InsertElement]) => lanes::bitcast_of_low_insertion,
             "bitcast(insertelement (bitcast x), y, 0) -> or (and x, mask), (zext y)";
-        "bitcast-of-one-lane" ([BitCast]) => lanes::bitcast_of_one_lane,
+        "bitcast-of-one-lane" ([BitCast]) if OnLanes => lanes::bitcast_of_one_lane,
             "bitcast <1 x T> v to T -> extractelement v, 0";
         "bitcast-of-extractelement" ([BitCast]) of ([ExtractElement]) => lanes::bitcast_of_extractelement,
             "bitcast(extractelement (bitcast v), i) -> extractelement (bitcast v), i";
@@ -155,7 +153,7 @@ rules! {
             "insertelement v, (cast x), 9 -> poison, past the last lane";
         "unread-lane" ([InsertElement, ShuffleVector]) => lanes::unread_lane,
             "insertelement (insertelement v, (cast x), i), y, i -> insertelement v, y, i: drops casts whose lanes nothing reads";
-        "lane-of-operation" ([ExtractElement], CASTS) => lanes::lane_of_operation,
+        "lane-of-operation" ([ExtractElement], CASTS) if OnLanes => lanes::lane_of_operation,
             "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
     }
     "idioms" {
@@ -229,7 +227,7 @@ rules! {
             "zext c -> 1, if a branch or an assumption has shown c to be true";
     }
     "booleans" {
-        "cases-of-boolean" (PURE, INTRINSICS) if AfterBoolean => booleans::cases_of_boolean,
+        "cases-of-boolean" (LANEWISE) if AfterBoolean => booleans::cases_of_boolean,
             "mul(zext b, x) -> select b, x, 0: evaluates for each value of an extended i1";
         "cases-of-bit" ([And, Mul, Xor]) if AfterCast => booleans::cases_of_bit,
             "and(sext(ashr x, width - 1), y) -> select (icmp slt x, 0), y, 0: a cast of one of two values";
@@ -241,23 +239,23 @@ rules! {
             "select (trunc x), (or y, 1), y -> or y, (and x, 1)";
     }
     "floats" {
-        "known-number" ([FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt, FMul], EXTREMES, ROUNDINGS) => floats::identities::known_number,
+        "known-number" ([FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt, FMul], FLOAT_MIN_MAX, ROUNDINGS) => floats::identities::known_number,
             "fptosi(fmul x, 0.0) -> 0: a conversion or float that can be only one integer";
         "float-identity" ([FNeg, FAbs, CopySign, FAdd, FSub, FMul, FDiv], ROUNDINGS) => floats::identities::float_identity,
             "fmul x, 1.0 -> x; floor(sitofp x) -> sitofp x; fabs(uitofp x) -> uitofp x; and their like";
-        "absorbed-float" ([FAdd, FSub, FMul, FDiv, FRem], EXTREMES) => floats::identities::absorbed_float,
+        "absorbed-float" ([FAdd, FSub, FMul, FDiv, FRem], FLOAT_MIN_MAX) => floats::identities::absorbed_float,
             "fadd (fpext x), NaN -> NaN; fsub (sitofp x), (sitofp x) -> 0.0; and their like";
         "fmul-of-boolean" ([FMul]) => floats::identities::fmul_of_boolean,
             "fmul nnan nsz x, (uitofp b) -> select b, x, 0.0";
-        "fptoi-of-trunc" (TO_INTEGER) => floats::identities::fptoi_of_trunc,
+        "fptoi-of-trunc" (TO_INTS, TO_INT_SATS) => floats::identities::fptoi_of_trunc,
             "fptosi(trunc x) -> fptosi x";
         "fptrunc-of-operation" ([FPTrunc]) => floats::narrowing::fptrunc_of_operation,
             "fptrunc(fadd(fpext a, fpext b)) -> fadd a, b, if rounding twice does no harm";
-        "conversion-of-widened" (TO_INTEGER, [FPTrunc, FPExt]) => floats::narrowing::conversion_of_widened,
+        "conversion-of-widened" (TO_INTS, TO_INT_SATS, [FPTrunc, FPExt]) => floats::narrowing::conversion_of_widened,
             "fptosi(floor(fpext x)) -> fptosi(floor x)";
-        "operation-of-fpexts" ([Select, FRem, CopySign], EXTREMES) of ([FPExt, UIToFP, SIToFP]) => floats::narrowing::operation_of_fpexts,
+        "operation-of-fpexts" ([Select, FRem, CopySign], FLOAT_MIN_MAX) of ([FPExt, UIToFP, SIToFP]) => floats::narrowing::operation_of_fpexts,
             "maxnum(fpext a, fpext b) -> fpext(maxnum a, b)";
-        "operation-of-integers" ([FAdd, FSub, FMul, Select], EXTREMES) => floats::integers::operation_of_integers,
+        "operation-of-integers" ([FAdd, FSub, FMul, Select], FLOAT_MIN_MAX) => floats::integers::operation_of_integers,
             "fadd(sitofp a, sitofp b) -> sitofp(add a, b), if the operands are exact and the sum fits";
         "fptoi-of-integers" ([FPToUI, FPToSI]) => floats::integers::fptoi_of_integers,
             "fptosi(fadd(sitofp a, sitofp b)) -> add a, b, if nothing rounds";

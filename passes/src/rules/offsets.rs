@@ -4,39 +4,42 @@ use castopt_ir::{Flags, Op, Value};
 use smallvec::SmallVec;
 
 use super::pointers::is_only_an_address;
+use crate::analysis::Matcher;
 use crate::analysis::{mask, sign_extend};
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How many `getelementptr`s an address is followed through.
 const DEPTH: usize = 6;
 
 /// `ptrtoint(getelementptr (inttoptr x), i) -> add x, i * size`; also from null or a known address.
-pub fn ptrtoint_of_gep(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn ptrtoint_of_gep(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (mut base, width) = (cx.arg(cast, 0), cx.width(cast));
     let pointer = cx.integral_pointer(cx.ty(base))?;
     let (mut offset, ty) = (Offset::default(), cx.ty(cast).with_width(pointer.index_bits));
     // The cast is free in machine code, so the sum pays only if it replaces the `getelementptr`.
     for _ in 0..DEPTH {
-        require(cx.op(base) == Op::GetElementPtr && cx.uses(base) == 1)?;
+        require(cx.op(base) == Op::GetElementPtr)?;
+        worth(!cx.is_shared(base))?;
         base = offset.add(cx, base, 1)?;
         // No carry reaches the bits above the address.
         require(
             width <= pointer.index_bits || pointer.bits == pointer.index_bits || cx.is_null(base),
         )?;
-        let attempt = cx.savepoint();
-        let start = cx.cast(cx.op(cast), base, ty);
-        let sum = offset.build(cx, start)?;
-        let sum = cx.resize(sum, width, false);
-        if cx.approve(cast, sum).is_some() {
-            return Some(sum);
+        let sum = cx.if_gain(cast, |cx| {
+            let start = cx.cast(cx.op(cast), base, ty);
+            let sum = offset.build(cx, start)?;
+            Some(cx.resize(sum, width, false))
+        });
+        if sum.is_some() {
+            return sum;
         }
-        cx.roll_back(attempt);
     }
     None
 }
 
 /// `sub (ptrtoint (getelementptr p, i)), (ptrtoint p) -> i * size`, for any two offsets from `p`.
-pub fn sub_of_ptrtoints(cx: &mut Cx, sub: Value) -> Option<Value> {
+pub fn sub_of_ptrtoints(cx: &mut Builder, sub: Value) -> Option<Value> {
     let [a, b] = cx.args(sub);
     let ((_, p), (_, q)) = (cx.address_of(a)?, cx.address_of(b)?);
     let base = bases(cx, p).find(|&base| bases(cx, q).any(|other| cx.same(base, other)))?;
@@ -56,31 +59,32 @@ pub fn sub_of_ptrtoints(cx: &mut Cx, sub: Value) -> Option<Value> {
 }
 
 /// `getelementptr i8, p, (sub (ptrtoint q), (ptrtoint p)) -> q`, if provenance is the same or unused.
-pub fn gep_of_difference(cx: &mut Cx, gep: Value) -> Option<Value> {
+pub fn gep_of_difference(cx: &mut Builder, gep: Value) -> Option<Value> {
     require(cx.operands(gep).len() == 2)?;
     let [base, index] = cx.args(gep);
     let (bytes, divisor) = undivided(cx, index);
     let [a, b] = cx.matches(bytes, Op::Sub)?;
     let (q, p) = (cx.whole_address_of(a)?, cx.whole_address_of(b)?);
-    require(cx.same(p, base) && cx.ty(q).matches(cx.ty(gep)))?;
-    require(cx.data_layout()?.size(cx.element_type(gep)?, &cx.types)? == divisor)?;
+    require(cx.same(p, base))?;
+    require(cx.ty(q).matches(cx.ty(gep)))?;
+    require(cx.data_layout()?.size(cx.element_type(gep)?, cx.types())? == divisor)?;
     require(cx.same(cx.object(p), cx.object(q)) || is_only_an_address(cx, gep))?;
     Some(cx.cast(Op::BitCast, q, cx.ty(gep)))
 }
 
 /// `icmp ult (getelementptr inbounds p, (sext i)), p -> icmp slt (sext i), 0`: nothing wraps.
-pub fn icmp_of_geps(cx: &mut Cx, icmp: Value) -> Option<Value> {
-    let step = |cx: &Cx, gep| {
-        require(
-            cx.flags(gep).intersects(Flags::INBOUNDS | Flags::NUSW) && cx.operands(gep).len() == 2,
-        )?;
+pub fn icmp_of_geps(cx: &mut Builder, icmp: Value) -> Option<Value> {
+    let step = |cx: &Matcher, gep| {
+        require(cx.flags(gep).intersects(Flags::INBOUNDS | Flags::NUSW))?;
+        require(cx.operands(gep).len() == 2)?;
         let [base, index] = cx.args(gep);
         cx.ty(index).same_shape(cx.ty(gep)).then_some((base, index, cx.element_type(gep)?))
     };
     cx.readings(icmp).find_map(|(predicate, p, q)| {
         let (base, i, element) = step(cx, p)?;
-        require(cx.extension(i).is_some() || cx.op(base).is_cast())?;
-        require(!predicate.is_signed() && cx.data_layout()?.size(element, &cx.types)? > 0)?;
+        worth(cx.extension(i).is_some() || cx.op(base).is_cast())?;
+        require(!predicate.is_signed())?;
+        require(cx.data_layout()?.size(element, cx.types())? > 0)?;
         require(cx.width(i) <= cx.integral_pointer(cx.ty(p))?.index_bits)?;
         let j = match cx.same(base, q) {
             true => cx.new_int(cx.ty(i), 0),
@@ -94,7 +98,7 @@ pub fn icmp_of_geps(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// `x` and `n`, such that `value` times `n` is `x`.
-fn undivided(cx: &Cx, value: Value) -> (Value, u64) {
+fn undivided(cx: &Matcher, value: Value) -> (Value, u64) {
     let op = cx.op(value);
     let exact = cx.has(value, Flags::EXACT).then(|| cx.with_constant(value, op)).flatten();
     let divisor = exact.and_then(|(x, by)| match op {
@@ -105,7 +109,7 @@ fn undivided(cx: &Cx, value: Value) -> (Value, u64) {
 }
 
 /// `pointer`, and then each pointer that it is an offset from.
-fn bases<'a>(cx: &'a Cx, pointer: Value) -> impl Iterator<Item = Value> + 'a {
+fn bases<'a>(cx: &'a Matcher, pointer: Value) -> impl Iterator<Item = Value> + 'a {
     let base =
         |&p: &Value| matches!(cx.op(p), Op::GetElementPtr | Op::BitCast).then(|| cx.arg(p, 0));
     std::iter::successors(Some(pointer), base).take(DEPTH)
@@ -121,7 +125,7 @@ struct Offset {
 
 impl Offset {
     /// Adds `sign` times what a `getelementptr` or `bitcast` adds, and returns its base.
-    fn add(&mut self, cx: &Cx, pointer: Value, sign: i128) -> Option<Value> {
+    fn add(&mut self, cx: &Matcher, pointer: Value, sign: i128) -> Option<Value> {
         let base = Some(cx.arg(pointer, 0));
         let shape = cx.ty(pointer);
         if cx.op(pointer) == Op::GetElementPtr {
@@ -131,7 +135,8 @@ impl Offset {
                     Some(term) => term.1 += factor,
                     None => self.terms.push((index, factor)),
                 }
-                require(cx.ty(index).same_shape(shape) && !self.terms.spilled())
+                worth(!self.terms.spilled())?;
+                require(cx.ty(index).same_shape(shape))
             })?;
             self.constant = self.constant.wrapping_add(constant.wrapping_mul(sign));
         }
@@ -139,7 +144,7 @@ impl Offset {
     }
 
     /// `start` plus the offset, in the type of `start`.
-    fn build(&self, cx: &mut Cx, start: Value) -> Option<Value> {
+    fn build(&self, cx: &mut Builder, start: Value) -> Option<Value> {
         let ty = Some(cx.ty(start)).filter(|ty| ty.width() <= 128)?;
         let wrapped = |value: i128| sign_extend(value as u128 & mask(ty.width()), ty.width());
         let constant = cx.new_signed(ty, self.constant);

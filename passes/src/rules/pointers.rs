@@ -4,14 +4,16 @@ use castopt_ir::{Flags, Int, Op, Predicate, Scalar, Value};
 
 use super::pairs;
 use crate::Reason;
+use crate::analysis::Matcher;
 use crate::analysis::mask;
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How many instructions a pointer is followed through to its last users.
 const USE_DEPTH: u32 = 2;
 
 /// `icmp (ptrtoint p), (ptrtoint q) -> icmp p, q`, if the integers hold just the whole address.
-pub fn icmp_of_ptrtoint(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_ptrtoint(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(icmp)?;
     let (op, p) = cx.address_of(a)?;
     let (ty, pointer) = (cx.ty(p), cx.integral_pointer(cx.ty(p))?);
@@ -35,7 +37,7 @@ fn against_zero(predicate: Predicate, constant: &Int) -> Option<Predicate> {
 }
 
 /// `zext(ptrtoint p) -> ptrtoint p`, masked if the first integer was narrower than the pointer.
-pub fn ext_of_ptrtoint(cx: &mut Cx, ext: Value) -> Option<Value> {
+pub fn ext_of_ptrtoint(cx: &mut Builder, ext: Value) -> Option<Value> {
     let (int, signed) = cx.extension(ext)?;
     let [p] = cx.matches(int, Op::PtrToInt)?;
     let (bits, width) = (cx.integral_pointer(cx.ty(p))?.bits, cx.width(int));
@@ -45,7 +47,7 @@ pub fn ext_of_ptrtoint(cx: &mut Cx, ext: Value) -> Option<Value> {
 }
 
 /// `inttoptr(trunc x) -> inttoptr x`, masked if the pointer is wider than the `trunc`; or `sext`.
-pub fn inttoptr_of_resize(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn inttoptr_of_resize(cx: &mut Builder, cast: Value) -> Option<Value> {
     let int = Some(cx.arg(cast, 0)).filter(|&int| matches!(cx.op(int), Op::Trunc | Op::SExt))?;
     let (x, bits) = (cx.arg(int, 0), cx.integral_pointer(cx.ty(cast))?.bits);
     let x = match cx.width(x).min(cx.width(int)) {
@@ -57,7 +59,7 @@ pub fn inttoptr_of_resize(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `ptrtoint(inttoptr x) -> and x, mask`, resized, when the pointer is narrower than both.
-pub fn ptrtoint_of_inttoptr(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn ptrtoint_of_inttoptr(cx: &mut Builder, cast: Value) -> Option<Value> {
     let p = cx.arg(cast, 0);
     let ([x], pointer) = (cx.matches(p, Op::IntToPtr)?, cx.integral_pointer(cx.ty(p))?);
     require(pointer.bits < cx.width(x).min(cx.width(cast)))?;
@@ -65,12 +67,12 @@ pub fn ptrtoint_of_inttoptr(cx: &mut Cx, cast: Value) -> Option<Value> {
     Some(cx.resize(low, cx.width(cast), false))
 }
 
-fn low_bits(cx: &mut Cx, x: Value, count: u32) -> Option<Value> {
+fn low_bits(cx: &mut Builder, x: Value, count: u32) -> Option<Value> {
     (cx.width(x) <= 128).then(|| cx.binary_int(Op::And, x, mask(count)))
 }
 
 /// `icmp (inttoptr x), (inttoptr y) -> icmp x, y`, in no more bits than an address has.
-pub fn icmp_of_inttoptr(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_inttoptr(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, p, q) = cx.comparison(icmp)?;
     let x = cx.cast_source(p, Op::IntToPtr)?;
     let pointer = cx.integral_pointer(cx.ty(p)).filter(|it| it.bits == it.index_bits)?;
@@ -89,7 +91,7 @@ fn unsigned_if(is_extended: bool, predicate: Predicate) -> Option<Predicate> {
 }
 
 /// `icmp (bitcast p), null -> icmp p, null`, or against another pointer of p's type.
-pub fn icmp_of_pointer_bitcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_pointer_bitcast(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(icmp)?;
     let [p] = cx.matches(a, Op::BitCast).filter(|&[p]| cx.ty(p).is_ptr())?;
     require(cx.ty(p).same_shape(cx.ty(a)))?;
@@ -98,7 +100,7 @@ pub fn icmp_of_pointer_bitcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// `bitcast(getelementptr p, 0, 0) -> bitcast p`: with typed pointers, each only changes the type.
-pub fn bitcast_of_first_member(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn bitcast_of_first_member(cx: &mut Builder, cast: Value) -> Option<Value> {
     let gep = cx.arg(cast, 0);
     let [p] = cx.matches(gep, Op::GetElementPtr)?;
     require(cx.ty(p).same_shape(cx.ty(gep)))?;
@@ -107,9 +109,10 @@ pub fn bitcast_of_first_member(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `inttoptr(add (ptrtoint p), n) -> getelementptr i8, p, n`, or `p`, if no user needs provenance.
-pub fn inttoptr_for_address(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn inttoptr_for_address(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (sum, ty) = (cx.arg(cast, 0), cx.ty(cast));
-    require(cx.info(sum).near.follows_a_cast() && is_only_an_address(cx, cast))?;
+    worth(cx.sources(sum).follows_a_cast())?;
+    require(is_only_an_address(cx, cast))?;
     if cx.op(sum) != Op::Add {
         return pairs::merge_despite(cx, cx.inst(cast), sum, Reason::Provenance);
     }
@@ -120,13 +123,14 @@ pub fn inttoptr_for_address(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `addrspacecast(addrspacecast p) -> p` or one cast, if it is only dereferenced: both name one place.
-pub fn addrspacecast_for_access(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn addrspacecast_for_access(cx: &mut Builder, cast: Value) -> Option<Value> {
     let inner = cx.arg(cast, 0);
-    require(cx.op(inner) == Op::AddrSpaceCast && is_only_dereferenced(cx, cast, USE_DEPTH))?;
+    worth(cx.op(inner) == Op::AddrSpaceCast)?;
+    require(is_only_dereferenced(cx, cast, USE_DEPTH))?;
     pairs::merge_despite(cx, cx.inst(cast), inner, Reason::LossyAddressSpace)
 }
 
-fn is_only_dereferenced(cx: &Cx, pointer: Value, depth: u32) -> bool {
+fn is_only_dereferenced(cx: &Matcher, pointer: Value, depth: u32) -> bool {
     cx.all_users(pointer, |user| match cx.op(user) {
         Op::Load => cx.is_plain_access(user),
         Op::Store => cx.is_plain_access(user) && cx.arg(user, 0) != pointer,
@@ -138,11 +142,11 @@ fn is_only_dereferenced(cx: &Cx, pointer: Value, depth: u32) -> bool {
 }
 
 /// Whether every user of a pointer reads its address alone, so that provenance has no say.
-pub fn is_only_an_address(cx: &Cx, pointer: Value) -> bool {
+pub fn is_only_an_address(cx: &Matcher, pointer: Value) -> bool {
     has_address_users(cx, pointer, USE_DEPTH)
 }
 
-fn has_address_users(cx: &Cx, pointer: Value, depth: u32) -> bool {
+fn has_address_users(cx: &Matcher, pointer: Value, depth: u32) -> bool {
     cx.all_users(pointer, |user| match cx.op(user) {
         Op::ICmp | Op::PtrToInt | Op::PtrToAddr => true,
         // `inbounds` speaks of the object.

@@ -1,50 +1,57 @@
 //! Values that have been computed or stored already.
 
-use castopt_ir::{FloatFormat, Marks, Op, Type, Value};
+use castopt_ir::{FloatFormat, Inst, Marks, Op, Type, Value};
 
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// A cast becomes an equal one that dominates it, which keeps only the flags that both have.
-pub fn repeated_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn repeated_cast(cx: &mut Builder, cast: Value) -> Option<Value> {
     let twin = cx.earlier_twin(cast)?;
-    cx.approve(cast, twin)?;
-    cx.function.set_flags(twin, cx.flags(twin) & cx.flags(cast));
+    cx.keep_flags(twin, cx.flags(cast));
     Some(twin)
 }
 
+/// The first cast of the operand that has run by the anchor, and promises no more than `cast` does.
+pub fn available_cast(cx: &mut Builder, cast: Inst, operands: &[Value]) -> Option<Value> {
+    let x = Some(operands[0]).filter(|&x| cx.is_cast_by_a_user(x))?;
+    let serves = |&user: &Value| {
+        (cx.op(user), cx.ty(user)) == (cast.op, cast.ty)
+            && cast.flags.contains(cx.flags(user))
+            && cx.precedes(user, cx.anchor())
+            && cx.function().may_stand_in(user)
+    };
+    cx.users(x).filter(serves).min_by_key(|&user| cx.position(user))
+}
+
 /// `store x, p; load p -> x`, when nothing between can write there.
-pub fn load_of_store(cx: &mut Cx, load: Value) -> Option<Value> {
-    if cx.holds_a_cast(cx.arg(load, 0)) {
+pub fn load_of_store(cx: &mut Builder, load: Value) -> Option<Value> {
+    if cx.sources(cx.arg(load, 0)).holds_a_cast {
         return stored_value(cx, load);
     }
-    let near = cx.info(load).near;
-    require(near.is_cast_by_a_user() || near.feeds_a_cast() && !cx.ty(load).is_ptr())?;
+    worth(cx.is_cast_by_a_user(load) || cx.feeds_a_cast(load) && !cx.ty(load).is_ptr())?;
+    let stored = stored_value(cx, load)?;
     // From another block, a value that no cast touches would only hold a register for longer.
-    stored_value(cx, load).filter(|&stored| {
-        let near = cx.info(stored).near;
-        let is_touched =
-            cx.op(stored).is_cast() || near.follows_a_cast() || near.is_cast_by_a_user();
-        is_touched || cx.is_constant(stored) || cx.block_of(stored) == cx.block_of(load)
-    })
+    let is_touched = cx.sources(stored).follows_a_cast() || cx.is_cast_by_a_user(stored);
+    worth(is_touched || cx.is_constant(stored) || cx.block_of(stored) == cx.block_of(load))?;
+    Some(stored)
 }
 
 /// `store x, p; cast(load p) -> cast(bitcast x)`: a pun, whose `bitcast` may merge with the cast.
-pub fn cast_of_punned_load(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn cast_of_punned_load(cx: &mut Builder, cast: Value) -> Option<Value> {
     let load = Some(cx.arg(cast, 0)).filter(|&load| cx.op(load) == Op::Load)?;
     let stored = stored_value(cx, load)?;
     Some(cx.build(cx.inst(cast), &[stored]))
 }
 
 /// What a load reads, if one store wrote it all. Pointers and integers are never punned.
-fn stored_value(cx: &mut Cx, load: Value) -> Option<Value> {
+fn stored_value(cx: &mut Builder, load: Value) -> Option<Value> {
     require(cx.is_plain_access(load))?;
     let store = cx.last_write(load);
     let [stored, pointer] = cx.matches(store, Op::Store)?;
-    require(
-        cx.block_of(store).is_some()
-            && cx.is_plain_access(store)
-            && cx.is_same_address(pointer, cx.arg(load, 0)),
-    )?;
+    require(cx.block_of(store).is_some())?;
+    require(cx.is_plain_access(store))?;
+    require(cx.is_same_address(pointer, cx.arg(load, 0)))?;
     // A `swifterror` slot may be stored, to itself, but have hardly any other use.
     require(!cx.marks(stored).contains(Marks::PINNED))?;
     let (from, to) = (cx.ty(stored), cx.ty(load));
@@ -55,17 +62,16 @@ fn stored_value(cx: &mut Cx, load: Value) -> Option<Value> {
     let is_whole_bytes = |ty: Type| {
         ty.width().is_multiple_of(8) && ty.float_format().is_none_or(FloatFormat::is_ieee)
     };
-    require(is_whole_bytes(from) && is_whole_bytes(to) && Op::BitCast.can_cast(from, to))?;
+    require(is_whole_bytes(from))?;
+    require(is_whole_bytes(to))?;
+    require(Op::BitCast.can_cast(from, to))?;
     Some(cx.cast(Op::BitCast, stored, to))
 }
 
 /// Removes the store of a cast to a stack slot that nothing reads.
-pub fn unread_store(cx: &mut Cx, store: Value) -> Option<Value> {
+pub fn unread_store(cx: &mut Builder, store: Value) -> Option<Value> {
     let [value, pointer] = cx.args(store);
-    require(cx.info(value).near.follows_a_cast() || cx.op(pointer).is_cast())?;
-    let object = Some(cx.object(pointer)).filter(|&object| cx.op(object) == Op::Alloca)?;
-    // Its loads may yet be forwarded.
-    cx.defer()?;
-    cx.slot(object).filter(|slot| !slot.escapes && !slot.is_loaded)?;
+    worth(cx.sources(value).follows_a_cast() || cx.op(pointer).is_cast())?;
+    require(!cx.private_slot(cx.object(pointer))?.is_loaded)?;
     Some(cx.nothing())
 }

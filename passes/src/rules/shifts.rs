@@ -1,14 +1,16 @@
 //! Shifts by amounts that vary, and are often extended to the width of what they shift.
 
-use castopt_ir::{Constant, Op, Predicate, Value};
+use castopt_ir::{Class, Constant, Op, Predicate, Value};
 
 use super::booleans::substituted;
 use super::sums::Sum;
-use crate::analysis::{Bounds, mask};
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::analysis::{ConstantRange, mask};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `shl(trunc(shl x, (zext(C - n))), n) -> trunc(shl x, C)`: two amounts that add up to a constant.
-pub fn shift_of_shift(cx: &mut Cx, outer: Value) -> Option<Value> {
+pub fn shift_of_shift(cx: &mut Builder, outer: Value) -> Option<Value> {
     let ([shifted, second], op) = (cx.args(outer), cx.op(outer));
     let inner = cx.past(shifted, Op::Trunc);
     let [x, _] = cx.matches(inner, op).filter(|_| !cx.is_constant(second))?;
@@ -20,9 +22,11 @@ pub fn shift_of_shift(cx: &mut Cx, outer: Value) -> Option<Value> {
 }
 
 /// `icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0`.
-pub fn test_of_opposite_shifts(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn test_of_opposite_shifts(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, and, zero) = cx.comparison(icmp)?;
-    require(cx.op(and) == Op::And && predicate.is_equality() && cx.as_int(zero) == Some(0))?;
+    require(cx.op(and) == Op::And)?;
+    require(predicate.is_equality())?;
+    require(cx.as_int(zero) == Some(0))?;
     let [left, right] = cx
         .orders(and)
         .map(|sides| sides.map(|side| cx.past(side, Op::Trunc)))
@@ -47,17 +51,16 @@ pub fn test_of_opposite_shifts(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// The sum of the amounts of two shifts, if it is constant and is too small to have wrapped.
-fn total_amount(cx: &Cx, first: Value, second: Value) -> Option<u128> {
+fn total_amount(cx: &Matcher, first: Value, second: Value) -> Option<u128> {
     let amounts = [first, second].map(|shift| cx.arg(shift, 1));
     let [a, b] = amounts.map(|by| cx.past(by, Op::ZExt));
-    require(
-        [a, b] != amounts && mask(cx.width(a)) >= (cx.width(first) + cx.width(second) - 2).into(),
-    )?;
+    worth([a, b] != amounts)?;
+    require(mask(cx.width(a)) >= (cx.width(first) + cx.width(second) - 2).into())?;
     Sum::of(cx, [(a, 1), (b, 1)])?.value()
 }
 
 /// `icmp eq (trunc(shl 1, n)), 0 -> icmp ugt n, 7`: tries every amount by which a constant shifts.
-pub fn test_of_shifted_constant(cx: &mut Cx, test: Value) -> Option<Value> {
+pub fn test_of_shifted_constant(cx: &mut Builder, test: Value) -> Option<Value> {
     require(cx.ty(test).is_bool())?;
     let tested = match cx.comparison(test) {
         Some((_, tested, bound)) => cx.is_constant(bound).then_some(tested)?,
@@ -65,11 +68,10 @@ pub fn test_of_shifted_constant(cx: &mut Cx, test: Value) -> Option<Value> {
     };
     let steps = cx.rewiring_steps(tested);
     let shift = steps.last().map_or(tested, |step| step.source);
-    require(
-        matches!(cx.op(shift), Op::Shl | Op::LShr | Op::AShr) && cx.is_constant(cx.arg(shift, 0)),
-    )?;
+    require(cx.op(shift).is(Class::SHIFT))?;
+    worth(cx.is_constant(cx.arg(shift, 0)))?;
     let (amount, width) = (cx.arg(shift, 1), cx.width(shift));
-    let mut accepted = Bounds::of(Predicate::UGE, 0, width)?;
+    let mut accepted = ConstantRange::of(Predicate::UGE, 0, width)?;
     // Amounts that give poison go with their neighbours.
     let (mut first, mut last, mut changes) = (None, None, 0);
     for by in 0..u128::from(width) {
@@ -82,18 +84,20 @@ pub fn test_of_shifted_constant(cx: &mut Cx, test: Value) -> Option<Value> {
         if answer.is_some() && last.is_some() && answer != last {
             changes += 1;
             let side = [Predicate::UGE, Predicate::ULT].get(changes - 1)?;
-            accepted = accepted.intersection(Bounds::of(*side, by, width)?)?;
+            accepted = accepted.intersection(ConstantRange::of(*side, by, width)?)?;
         }
         (first, last) = (first.or(answer), answer.or(last));
     }
     let is_accepted = (first? == 1) == (changes == 0);
-    Some(cx.test_bounds(amount, if is_accepted { accepted } else { accepted.complement() }))
+    Some(cx.test_range(amount, if is_accepted { accepted } else { accepted.complement() }))
 }
 
 /// `zext(icmp ne (and x, (shl 1, n)), 0) -> and (lshr x, n), 1`.
-pub fn ext_of_variable_bit(cx: &mut Cx, zext: Value) -> Option<Value> {
+pub fn ext_of_variable_bit(cx: &mut Builder, zext: Value) -> Option<Value> {
     let (predicate, and, zero) = cx.comparison(cx.arg(zext, 0))?;
-    require(cx.op(and) == Op::And && predicate.is_equality() && cx.as_int(zero) == Some(0))?;
+    require(cx.op(and) == Op::And)?;
+    require(predicate.is_equality())?;
+    require(cx.as_int(zero) == Some(0))?;
     let (x, by) = cx.orders(and).find_map(|[x, bit]| {
         cx.matches(bit, Op::Shl)
             .filter(|&[one, _]| cx.as_int(one) == Some(1))
@@ -106,7 +110,7 @@ pub fn ext_of_variable_bit(cx: &mut Cx, zext: Value) -> Option<Value> {
 }
 
 /// `fshl x, (zext y), C -> shl x, C`, if the bits that come from y are zeros; likewise those of x.
-pub fn unneeded_half(cx: &mut Cx, funnel: Value) -> Option<Value> {
+pub fn unneeded_half(cx: &mut Builder, funnel: Value) -> Option<Value> {
     let [high, low, amount] = cx.args(funnel);
     let (width, is_left) = (cx.width(funnel), cx.op(funnel) == Op::FShl);
     let by = (cx.as_int(amount)? % u128::from(width)) as u32;
@@ -117,5 +121,6 @@ pub fn unneeded_half(cx: &mut Cx, funnel: Value) -> Option<Value> {
     if cx.fits(low, down, false) {
         return Some(cx.binary_int(Op::Shl, high, up.into()));
     }
-    (cx.facts(high)?.trailing_zeros() >= down).then(|| cx.binary_int(Op::LShr, low, down.into()))
+    (cx.known_bits(high)?.trailing_zeros() >= down)
+        .then(|| cx.binary_int(Op::LShr, low, down.into()))
 }

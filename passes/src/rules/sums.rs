@@ -3,24 +3,28 @@
 use castopt_ir::{Op, Predicate, Type, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Matcher;
 use crate::analysis::{mask, no_wrap, sign_extend};
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How deep below the root terms are collected.
 const DEPTH: u32 = 3;
 
 /// `sub(add(zext a, b), add(zext a, c)) -> sub b, c`; likewise on the two sides of an equality.
-pub fn cancelled_terms(cx: &mut Cx, root: Value) -> Option<Value> {
+pub fn cancelled_terms(cx: &mut Builder, root: Value) -> Option<Value> {
     let [a, b] = cx.args(root);
-    require(cx.info(a).near.casts > 0 && cx.info(b).near.casts > 0)?;
+    worth(cx.sources(a).casts > 0)?;
+    worth(cx.sources(b).casts > 0)?;
     let is_sum = |side| {
         let op = cx.op(cx.extension(side).map_or(side, |(x, _)| x));
         matches!(op, Op::Add | Op::Sub | Op::Xor)
     };
     let predicate = cx.inst(root).predicate();
-    require((is_sum(a) || is_sum(b)) && predicate.is_none_or(Predicate::is_equality))?;
+    worth(is_sum(a) || is_sum(b))?;
+    require(predicate.is_none_or(Predicate::is_equality))?;
     let mut sum = Sum::of(cx, [(a, 1), (b, if cx.op(root) == Op::Add { 1 } else { u128::MAX })])?;
-    require(sum.terms.iter().any(|term| term.factor == 0))?;
+    worth(sum.terms.iter().any(|term| term.factor == 0))?;
     sum.terms.retain(|term| term.factor != 0);
     let Some(predicate) = predicate else { return Some(sum.build(cx)) };
     let right = sum.take_subtracted();
@@ -45,9 +49,11 @@ struct Term {
 
 impl Sum {
     /// The sum of two values, each times a factor.
-    pub fn of(cx: &Cx, parts: [(Value, u128); 2]) -> Option<Self> {
+    pub fn of(cx: &Matcher, parts: [(Value, u128); 2]) -> Option<Self> {
         let ty = cx.ty(parts[0].0);
-        require(ty.is_int() && ty.width() <= 128 && ty == cx.ty(parts[1].0))?;
+        require(ty.is_int())?;
+        require(ty.width() <= 128)?;
+        require(ty == cx.ty(parts[1].0))?;
         let mut sum = Self { ty, terms: SmallVec::new(), constant: 0 };
         for (value, factor) in parts {
             sum.add(cx, Term { value, extension: None, factor }, DEPTH);
@@ -55,7 +61,7 @@ impl Sum {
         Some(sum)
     }
 
-    fn add(&mut self, cx: &Cx, term: Term, depth: u32) {
+    fn add(&mut self, cx: &Matcher, term: Term, depth: u32) {
         let Term { value, extension, factor } = term;
         let (op, all) = (cx.op(value), mask(self.ty.width()));
         let splits = depth > 0 && extension.is_none_or(|signed| cx.has(value, no_wrap(signed)));
@@ -101,7 +107,7 @@ impl Sum {
         Self { ty: self.ty, terms, constant: std::mem::take(&mut self.constant).wrapping_neg() }
     }
 
-    fn build(mut self, cx: &mut Cx) -> Value {
+    fn build(mut self, cx: &mut Builder) -> Value {
         let (width, constant) = (self.ty.width(), cx.new_int(self.ty, self.constant));
         self.terms.sort_by_key(|term| term.factor == mask(width));
         self.terms.iter().fold(constant, |sum, term| {
@@ -116,10 +122,10 @@ impl Sum {
 }
 
 /// `x`, `scale` and `offset`, if `value` is `x * scale + offset` by one instruction.
-pub fn scaled(cx: &Cx, value: Value) -> Option<(Value, u128, u128)> {
+pub fn scaled(cx: &Matcher, value: Value) -> Option<(Value, u128, u128)> {
     let op = cx.op(value);
-    require(matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Xor))?;
-    let ([from, x], width) = (cx.args(value), cx.width(value));
+    let scales = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Xor);
+    let ([from, x], width) = (scales.then(|| cx.args(value))?, cx.width(value));
     if op == Op::Sub && cx.is_constant(from) {
         return Some((x, mask(width), cx.as_int(from)?));
     }

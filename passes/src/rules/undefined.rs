@@ -2,22 +2,23 @@
 
 use std::cmp::Ordering;
 
-use castopt_ir::{Constant, Inst, Op, Scalar, Value};
+use castopt_ir::{Class, Constant, Inst, Op, Scalar, Value};
 
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::require;
 
 /// `add x, poison -> poison`, `shl x, 99 -> poison`, `or x, undef -> -1`: undef is what suits best.
-pub fn simplify(cx: &mut Cx, inst: Inst, a: Value, b: Value) -> Option<Value> {
+pub fn simplify(cx: &mut Builder, inst: Inst, a: Value, b: Value) -> Option<Value> {
     use Op::*;
     let [left, right] =
         [a, b].map(|x| cx.constant(x).and_then(Constant::scalars).unwrap_or_default());
     let width = u128::from(cx.width(a));
     let number = |lane: &Scalar| lane.int().map(|int| int.to_u128().unwrap_or(u128::MAX));
     let is_out_of_range = match inst.op {
-        Shl | LShr | AShr => {
+        op if op.is(Class::SHIFT) => {
             !right.is_empty() && right.iter().all(|by| number(by).is_none_or(|by| by >= width))
         }
-        UDiv | SDiv | URem | SRem => right.iter().any(|by| number(by).is_none_or(|by| by == 0)),
+        op if op.is(Class::DIVISION) => right.iter().any(|by| number(by).is_none_or(|by| by == 0)),
         _ => false,
     };
     if is_out_of_range || matches!(left, [Scalar::Poison]) || matches!(right, [Scalar::Poison]) {
@@ -36,9 +37,8 @@ pub fn simplify(cx: &mut Cx, inst: Inst, a: Value, b: Value) -> Option<Value> {
                 a
             }
         }
-        And | Mul | UMin | USubSat | SSubSat | Shl | LShr | AShr | UDiv | SDiv | URem | SRem => {
-            cx.new_int(inst.ty, 0)
-        }
+        And | Mul | UMin | USubSat | SSubSat => cx.new_int(inst.ty, 0),
+        op if op.is(Class::SHIFT | Class::DIVISION) => cx.new_int(inst.ty, 0),
         _ => return None,
     })
 }

@@ -2,17 +2,18 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use castopt_ir::{Flags, Float, Inst, Int, Op, Predicate, Scalar, Type, Value};
+use castopt_ir::{Class, Flags, Float, Inst, Int, Op, Predicate, Scalar, Type, Value};
 
 use super::integers::{as_integer, integer_type, signedness};
 use super::narrowing::{exactly, narrow_type};
 use super::preimage::{Line, Question};
 use super::{DEPTH, can_be_taken_as_nan};
-use crate::analysis::converts_signed;
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `fcmp a, b -> true` or `false` when what the two may be decides it.
-pub fn fcmp_of_known(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+pub fn fcmp_of_known(cx: &mut Builder, fcmp: Value) -> Option<Value> {
     let (predicate, x, y) = cx.comparison(fcmp)?;
     cx.ieee_format(cx.ty(x))?;
     if can_be_taken_as_nan(cx, y) {
@@ -32,7 +33,7 @@ pub fn fcmp_of_known(cx: &mut Cx, fcmp: Value) -> Option<Value> {
 }
 
 /// `fcmp(fpext a, fpext b) -> fcmp a, b`, also through operations that never round.
-pub fn fcmp_of_widened(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+pub fn fcmp_of_widened(cx: &mut Builder, fcmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(fcmp)?;
     let ty = narrow_type(cx, &[a, b])?;
     let x = exactly(cx, a, ty, DEPTH)?;
@@ -43,19 +44,20 @@ pub fn fcmp_of_widened(cx: &mut Cx, fcmp: Value) -> Option<Value> {
 }
 
 /// `fcmp(fptrunc x, C) -> fcmp x, C'`, where C' is the point at which the rounding tips over.
-pub fn fcmp_of_fptrunc(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+pub fn fcmp_of_fptrunc(cx: &mut Builder, fcmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(fcmp)?;
     let test = Test::new(cx, predicate, a, b)?.past_signs(cx);
     let [x] = cx.matches(test.float, Op::FPTrunc)?;
     let format = cx.ieee_format(cx.ty(a)).and(cx.ieee_format(cx.ty(x)))?;
     // A wider compare is dearer, and pays only if the cast goes.
-    require(cx.uses(a) == 1 && cx.uses(test.float) == 1)?;
+    worth(!cx.is_shared(a))?;
+    worth(!cx.is_shared(test.float))?;
     test.on(cx, x, Line::Floats(format))
 }
 
 /// `fcmp(sitofp x, C) -> icmp x, C'`, however it rounds; `fcmp(sitofp a, sitofp b) -> icmp a, b`
 /// if neither does.
-pub fn fcmp_of_integers(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+pub fn fcmp_of_integers(cx: &mut Builder, fcmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(fcmp)?;
     let ty = integer_type(cx, &[a, b])?;
     if let Some(test) = Test::new(cx, predicate, a, b).map(|test| test.past_signs(cx)) {
@@ -80,14 +82,15 @@ struct Test {
 }
 
 impl Test {
-    fn new(cx: &Cx, predicate: Predicate, float: Value, constant: Value) -> Option<Self> {
+    fn new(cx: &Matcher, predicate: Predicate, float: Value, constant: Value) -> Option<Self> {
         let constant = cx.as_scalar(constant)?.float()?;
-        require(constant.is_ordinary() && !constant.is_nan())?;
+        require(constant.is_ordinary())?;
+        require(!constant.is_nan())?;
         Some(Self { predicate, float, absolute: false, constant })
     }
 
     /// The same test, of the operand of an `fneg` and then of an `fabs`.
-    fn past_signs(mut self, cx: &Cx) -> Self {
+    fn past_signs(mut self, cx: &Matcher) -> Self {
         if let Some([float]) = cx.matches(self.float, Op::FNeg) {
             (self.predicate, self.float, self.constant) =
                 (self.predicate.swapped(), float, -self.constant);
@@ -102,7 +105,7 @@ impl Test {
     }
 
     /// The same test of x, from which the float is converted.
-    fn on(self, cx: &mut Cx, x: Value, line: Line) -> Option<Value> {
+    fn on(self, cx: &mut Builder, x: Value, line: Line) -> Option<Value> {
         let Self { predicate, constant, .. } = self;
         let (convert, if_nan) = (|x| converted(&x, line, constant), Some(predicate.holds(None)));
         if !self.absolute {
@@ -131,15 +134,16 @@ fn converted(x: &Scalar, line: Line, like: Float) -> Float {
 }
 
 /// `fcmp uno (fptrunc a), (fpext b) -> fcmp uno a, b`: these casts neither make nor remove a NaN.
-pub fn nan_test_of_cast(cx: &mut Cx, fcmp: Value) -> Option<Value> {
+pub fn nan_test_of_cast(cx: &mut Builder, fcmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(fcmp)?;
     let if_number = predicate.holds(Some(Equal));
     let is_alike =
         [Less, Greater].iter().all(|&outcome| predicate.holds(Some(outcome)) == if_number);
-    require((is_alike || a == b) && predicate.holds(None) != if_number)?;
+    require(is_alike || a == b)?;
+    require(predicate.holds(None) != if_number)?;
     let [a, b] = [a, b].map(|mut x| {
         for _ in 0..DEPTH {
-            if matches!(cx.op(x), Op::FPTrunc | Op::FPExt | Op::FNeg | Op::FAbs)
+            if (cx.op(x).is(Class::FLOAT_RESIZE) || matches!(cx.op(x), Op::FNeg | Op::FAbs))
                 && cx.ieee_format(cx.ty(x)).is_some()
             {
                 x = cx.arg(x, 0);
@@ -149,17 +153,19 @@ pub fn nan_test_of_cast(cx: &mut Cx, fcmp: Value) -> Option<Value> {
     });
     let (x, ty) = a.or(b).map(|x| (x, cx.ty(x)))?;
     let y = a.and(b).filter(|&y| y != x).unwrap_or_else(|| cx.new_constant(ty, Scalar::zero(ty)));
-    require(cx.ty(y) == ty && cx.ieee_format(ty).is_some())?;
+    require(cx.ty(y) == ty)?;
+    require(cx.ieee_format(ty).is_some())?;
     Some(cx.compare(if if_number { Predicate::F_ORD } else { Predicate::F_UNO }, x, y))
 }
 
 /// `icmp(fptosi x, C) -> fcmp x, C'`, and likewise `fptoui`.
-pub fn icmp_of_fptoi(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_fptoi(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, int, constant) = cx.comparison(icmp)?;
-    require(matches!(cx.op(int), Op::FPToUI | Op::FPToSI))?;
-    let (x, signed, width) = (cx.arg(int, 0), converts_signed(cx.op(int)), cx.width(int));
+    require(cx.op(int).is(Class::TO_INT))?;
+    let (x, signed, width) = (cx.arg(int, 0), cx.op(int).is(Class::SIGNED), cx.width(int));
     // A float compare is dearer, and pays only if the conversion goes.
-    require(cx.uses(int) == 1 && (predicate.is_equality() || predicate.is_signed() == signed))?;
+    worth(!cx.is_shared(int))?;
+    require(predicate.is_equality() || predicate.is_signed() == signed)?;
     let line = Line::Floats(cx.ieee_format(cx.ty(x))?);
     let constant = cx.as_scalar(constant)?.int()?.clone();
     let (min, max) = Int::limits(width, signed);
@@ -172,7 +178,7 @@ pub fn icmp_of_fptoi(cx: &mut Cx, icmp: Value) -> Option<Value> {
 }
 
 /// The parts of `icmp predicate (bitcast float), C`, lane for lane.
-fn compare_of_bits(cx: &Cx, icmp: Value) -> Option<(Predicate, Value, Int)> {
+fn compare_of_bits(cx: &Matcher, icmp: Value) -> Option<(Predicate, Value, Int)> {
     let (predicate, bits, constant) = cx.comparison(icmp)?;
     let [float] = cx.matches(bits, Op::BitCast)?;
     cx.ieee_format(cx.ty(float)).filter(|_| cx.ty(float).same_shape(cx.ty(bits)))?;
@@ -181,7 +187,7 @@ fn compare_of_bits(cx: &Cx, icmp: Value) -> Option<(Predicate, Value, Int)> {
 
 /// `icmp(bitcast(sitofp x), C) -> icmp x, C'`: the bits of floats from zero up are in order, and
 /// those of negative ones are all below -1.
-pub fn icmp_of_itofp_bits(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn icmp_of_itofp_bits(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, float, constant) = compare_of_bits(cx, icmp)?;
     let (x, signed) = cx.converted_integer(float)?;
     let by_sign = predicate.is_signed() || predicate.is_equality();
@@ -194,12 +200,13 @@ pub fn icmp_of_itofp_bits(cx: &mut Cx, icmp: Value) -> Option<Value> {
 
 /// `icmp slt (bitcast(fpext x)), 0 -> icmp slt (bitcast x), 0`, and likewise `fptrunc`: both keep
 /// the sign of a number, and may keep that of a NaN.
-pub fn sign_test_of_fpcast(cx: &mut Cx, icmp: Value) -> Option<Value> {
+pub fn sign_test_of_fpcast(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, float, constant) = compare_of_bits(cx, icmp)?;
-    // Other users would see the sign that the cast picks for a NaN.
-    require(matches!(cx.op(float), Op::FPExt | Op::FPTrunc) && cx.uses(float) == 1)?;
+    require(cx.op(float).is(Class::FLOAT_RESIZE))?;
+    worth(!cx.is_shared(float))?;
     let limit = if matches!(predicate, Predicate::SLT | Predicate::SGE) { 0 } else { -1 };
-    require(predicate.is_signed() && constant.to_i128() == Some(limit))?;
+    require(predicate.is_signed())?;
+    require(constant.to_i128() == Some(limit))?;
     let x = cx.arg(float, 0);
     let ty = cx.ty(x).with_element(Type::int(cx.ieee_format(cx.ty(x))?.bits()));
     let (bits, limit) = (cx.cast(Op::BitCast, x, ty), cx.new_signed(ty, limit));

@@ -1,29 +1,30 @@
 //! Float operations that do nothing, or whose result is known, given where their operands are from.
 
-use castopt_ir::{Flags, Float, Inst, Int, Op, Scalar, Value};
+use castopt_ir::{Class, Flags, Float, Inst, Int, Op, Scalar, Value};
 
 use super::can_be_taken_as_nan;
-use crate::analysis::{EXTREMES, Numbers, ROUNDINGS, converts_signed};
-use crate::engine::{Cx, require};
+use crate::analysis::Numbers;
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `fptosi x -> 0` if x is always a fraction; any float that can be just one integer `-> C`.
-pub fn known_number(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn known_number(cx: &mut Builder, inst: Value) -> Option<Value> {
     let ty = cx.ty(inst);
     if let Some(format) = ty.float_format() {
-        require(cx.info(inst).near.follows_a_cast())?;
+        worth(cx.sources(inst).follows_a_cast())?;
         let mut numbers = cx.numbers(inst);
         numbers.negative_zero &= !cx.has(inst, Flags::NSZ);
         let value = Int::signed(128, numbers.integer()?);
         return Some(cx.new_constant(ty, Float::from_int(format, &value, true).0));
     }
-    let range = Numbers::of_width(ty.width(), converts_signed(cx.op(inst)));
+    let range = Numbers::of_width(ty.width(), cx.op(inst).is(Class::SIGNED));
     let value = cx.numbers(cx.arg(inst, 0)).chopped().and(range).integer()?;
     Some(cx.new_signed(ty, value))
 }
 
 /// `fadd x, -0.0 -> x`, `fmul x, 1.0 -> x`, `floor(sitofp x) -> sitofp x`, `fabs(uitofp x) ->
 /// uitofp x`, `fneg(fneg x) -> x`, `copysign(x, uitofp y) -> fabs x`.
-pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn float_identity(cx: &mut Builder, inst: Value) -> Option<Value> {
     let (op, ty, x) = (cx.op(inst), cx.ty(inst), cx.arg(inst, 0));
     cx.ieee_format(ty)?;
     match op {
@@ -37,7 +38,7 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
             let size = cx.build(Inst::new(Op::FAbs, ty), &[x]);
             Some(if negative { cx.build(Inst::new(Op::FNeg, ty), &[size]) } else { size })
         }
-        _ if ROUNDINGS.contains(&op) => cx.numbers(x).is_whole().then_some(x),
+        _ if op.is(Class::ROUNDING) => cx.numbers(x).is_whole().then_some(x),
         _ => cx.orders(inst).find_map(|[x, constant]| {
             let constant = cx.as_float(constant)?;
             let is_neutral = match op {
@@ -53,10 +54,10 @@ pub fn float_identity(cx: &mut Cx, inst: Value) -> Option<Value> {
 
 /// `fadd x, NaN -> NaN`, `fsub x, x -> 0.0` and `fdiv x, x -> 1.0` if x allows, `fdiv nnan nsz 0.0,
 /// x -> 0.0`, `maxnum x, inf -> inf`: results that do not depend on a converted x.
-pub fn absorbed_float(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn absorbed_float(cx: &mut Builder, inst: Value) -> Option<Value> {
     let (op, ty, [a, b]) = (cx.op(inst), cx.ty(inst), cx.args(inst));
     let format = cx.ieee_format(ty)?;
-    let is_extreme = EXTREMES.contains(&op);
+    let is_extreme = op.is(Class::FLOAT_MIN_MAX);
     let result = match op {
         _ if is_extreme => {
             let [x, limit] = cx.orders(inst).find(|&[_, limit]| cx.is_constant(limit))?;
@@ -78,15 +79,16 @@ pub fn absorbed_float(cx: &mut Cx, inst: Value) -> Option<Value> {
 }
 
 /// `fptosi(trunc x) -> fptosi x`: the conversion drops the fraction anyway.
-pub fn fptoi_of_trunc(cx: &mut Cx, conversion: Value) -> Option<Value> {
+pub fn fptoi_of_trunc(cx: &mut Builder, conversion: Value) -> Option<Value> {
     let [x] = cx.matches(cx.arg(conversion, 0), Op::FTrunc)?;
     cx.ieee_format(cx.ty(x))?;
     Some(cx.build(Inst::new(cx.op(conversion), cx.ty(conversion)), &[x]))
 }
 
 /// `fmul nnan nsz x, (uitofp b) -> select b, x, 0.0` for an `i1`; else x times 0 could be NaN or -0.
-pub fn fmul_of_boolean(cx: &mut Cx, fmul: Value) -> Option<Value> {
-    require(cx.has(fmul, Flags::NNAN | Flags::NSZ))?;
+pub fn fmul_of_boolean(cx: &mut Builder, fmul: Value) -> Option<Value> {
+    require(cx.has(fmul, Flags::NNAN))?;
+    require(cx.has(fmul, Flags::NSZ))?;
     let ty = cx.ty(fmul);
     let (b, x) = cx.orders(fmul).find_map(|[factor, x]| {
         let [b] = cx.matches(factor, Op::UIToFP)?;

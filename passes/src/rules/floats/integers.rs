@@ -1,13 +1,15 @@
 //! Float operations on converted integers, done on the integers where nothing rounds.
 
-use castopt_ir::{Flags, Float, Inst, Int, Op, Type, Value};
+use castopt_ir::{Class, Flags, Float, Inst, Int, Op, Type, Value};
 
 use super::{DEPTH, float_operands, map_lanes};
-use crate::analysis::{EXTREMES, Numbers, converts_signed, no_wrap};
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::analysis::{Numbers, no_wrap};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `fadd(sitofp a, sitofp b) -> sitofp(add a, b)`, if the result fits and cannot be `-0.0`.
-pub fn operation_of_integers(cx: &mut Cx, inst: Value) -> Option<Value> {
+pub fn operation_of_integers(cx: &mut Builder, inst: Value) -> Option<Value> {
     let ty = integer_type(cx, &[inst])?;
     let result = cx.unrounded(inst);
     require(!result.negative_zero || cx.has(inst, Flags::NSZ))?;
@@ -17,9 +19,9 @@ pub fn operation_of_integers(cx: &mut Cx, inst: Value) -> Option<Value> {
 }
 
 /// `fptosi(fadd(sitofp a, sitofp b)) -> add a, b`, resized, if nothing rounds.
-pub fn fptoi_of_integers(cx: &mut Cx, conversion: Value) -> Option<Value> {
+pub fn fptoi_of_integers(cx: &mut Builder, conversion: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(conversion, 0), cx.ty(conversion));
-    require(!cx.op(x).is_cast())?;
+    worth(!cx.op(x).is_cast())?;
     let source = integer_type(cx, &[x])?;
     // Working in the type that is there already saves a cast for each operand.
     let signed =
@@ -29,13 +31,14 @@ pub fn fptoi_of_integers(cx: &mut Cx, conversion: Value) -> Option<Value> {
 }
 
 /// `fptosi.sat(sitofp x) -> x`, clamped and resized, if what rounds would be clamped anyway.
-pub fn saturation_of_integer(cx: &mut Cx, saturation: Value) -> Option<Value> {
+pub fn saturation_of_integer(cx: &mut Builder, saturation: Value) -> Option<Value> {
     let (float, width) = (cx.arg(saturation, 0), cx.width(saturation));
     let (ty, format) = (integer_type(cx, &[float])?, cx.ty(float).float_format()?);
-    let signed = converts_signed(cx.op(saturation));
+    let signed = cx.op(saturation).is(Class::SIGNED);
     let range = Numbers::of_width(width, signed);
     let numbers = cx.unrounded(float);
-    require(numbers.and(range).is_exact_in(format) && ty.width() < 126)?;
+    require(numbers.and(range).is_exact_in(format))?;
+    require(ty.width() < 126)?;
     let reads = signedness(numbers, ty)?;
     let mut x = operation(cx, float, ty, DEPTH)?;
     let [at_least, at_most] = if reads { [Op::SMax, Op::SMin] } else { [Op::UMax, Op::UMin] };
@@ -52,7 +55,7 @@ pub fn saturation_of_integer(cx: &mut Cx, saturation: Value) -> Option<Value> {
 }
 
 /// `fptoui(fadd(uitofp x, 0.25)) -> x`, if even the largest sum does not round to the next integer.
-pub fn fptoi_of_added_fraction(cx: &mut Cx, conversion: Value) -> Option<Value> {
+pub fn fptoi_of_added_fraction(cx: &mut Builder, conversion: Value) -> Option<Value> {
     let sum = cx.arg(conversion, 0);
     require(matches!(cx.op(sum), Op::FAdd | Op::FSub))?;
     let (float, added) = cx.orders(sum).find_map(|[x, added]| Some((x, cx.as_float(added)?)))?;
@@ -61,7 +64,8 @@ pub fn fptoi_of_added_fraction(cx: &mut Cx, conversion: Value) -> Option<Value> 
     // Dropping the fraction undoes the sum only if that moved away from zero.
     let sizes = if added.is_negative() == (cx.op(sum) == Op::FSub) { numbers } else { -numbers };
     // Below that size every integer is even in its last bit, so ties all go the same way.
-    require(sizes.min >= 0 && sizes.max < 1 << (format.precision() - 1))?;
+    require(sizes.min >= 0)?;
+    require(sizes.max < 1 << (format.precision() - 1))?;
     let [largest, next] = [sizes.max, sizes.max + 1]
         .map(|size| Float::from_int(format, &Int::signed(128, size), true).0);
     require((largest + added.abs()).compare(next)?.is_lt())?;
@@ -71,7 +75,7 @@ pub fn fptoi_of_added_fraction(cx: &mut Cx, conversion: Value) -> Option<Value> 
 
 /// `fptoui(fdiv(uitofp x, C)) -> udiv x, C` for a whole C, and likewise `frem`. With x below two to
 /// the precision, a quotient never rounds up to an integer. A variable divisor could be zero.
-pub fn fptoi_of_division(cx: &mut Cx, conversion: Value) -> Option<Value> {
+pub fn fptoi_of_division(cx: &mut Builder, conversion: Value) -> Option<Value> {
     let division = cx.arg(conversion, 0);
     let ops = match cx.op(division) {
         Op::FDiv => [Op::UDiv, Op::SDiv],
@@ -81,8 +85,11 @@ pub fn fptoi_of_division(cx: &mut Cx, conversion: Value) -> Option<Value> {
     let [dividend, divisor] = cx.args(division);
     let (divisor, ty) = (cx.as_float(divisor)?, integer_type(cx, &[dividend])?);
     let (a, b) = (cx.numbers(dividend), Numbers::of_float(divisor));
-    require(cx.uses(division) == 1 && a.magnitude <= divisor.format().precision() as i32)?;
-    require(b.is_whole() && !b.zero && b.min != -1)?;
+    worth(!cx.is_shared(division))?;
+    require(a.magnitude <= divisor.format().precision() as i32)?;
+    require(b.is_whole())?;
+    require(!b.zero)?;
+    require(b.min != -1)?;
     let signed = [false, true].into_iter().find(|&signed| a.or(b).fits(ty.width(), signed))?;
     let x = as_integer(cx, dividend, ty, DEPTH)?;
     let divisor = cx.new_constant(ty, divisor.to_int(ty.width(), signed)?.0);
@@ -96,13 +103,13 @@ pub(super) fn signedness(numbers: Numbers, ty: Type) -> Option<bool> {
 }
 
 /// The widest type of the integers from which `values` are computed, if they have no other source.
-pub(super) fn integer_type(cx: &Cx, values: &[Value]) -> Option<Type> {
-    fn widest(cx: &Cx, values: &mut dyn Iterator<Item = Value>, depth: u32) -> Option<u32> {
+pub(super) fn integer_type(cx: &Matcher, values: &[Value]) -> Option<Type> {
+    fn widest(cx: &Matcher, values: &mut dyn Iterator<Item = Value>, depth: u32) -> Option<u32> {
         let mut width = 0;
         for value in values {
             width = width.max(match cx.op(value) {
                 Op::Const => 0,
-                Op::UIToFP | Op::SIToFP => cx.width(cx.arg(value, 0)),
+                op if op.is(Class::FROM_INT) => cx.width(cx.arg(value, 0)),
                 op if has_integer_form(op) => {
                     widest(cx, &mut float_operands(cx, value), depth.checked_sub(1)?)?
                 }
@@ -120,17 +127,17 @@ pub(super) fn integer_type(cx: &Cx, values: &[Value]) -> Option<Type> {
 fn has_integer_form(op: Op) -> bool {
     use Op::*;
     matches!(op, FAdd | FSub | FMul | FNeg | FAbs | Select | FPExt | FPTrunc)
-        || EXTREMES.contains(&op)
+        || op.is(Class::FLOAT_MIN_MAX)
 }
 
 /// The low bits of `value`, which must be a whole number that was never rounded.
-pub(super) fn as_integer(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option<Value> {
+pub(super) fn as_integer(cx: &mut Builder, value: Value, ty: Type, depth: u32) -> Option<Value> {
     require(cx.is_exact(value))?;
     operation(cx, value, ty, depth)
 }
 
 /// The low bits of what `value` is before it rounds.
-fn operation(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option<Value> {
+fn operation(cx: &mut Builder, value: Value, ty: Type, depth: u32) -> Option<Value> {
     let (op, width) = (cx.op(value), ty.width());
     if let Some((x, signed)) = cx.converted_integer(value) {
         return Some(cx.resize(x, width, signed));

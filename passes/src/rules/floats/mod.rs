@@ -9,14 +9,15 @@ mod preimage;
 use castopt_ir::{Constant, Float, Op, Scalar, Type, Value};
 use smallvec::SmallVec;
 
-use crate::engine::Cx;
+use crate::analysis::Matcher;
+use crate::engine::Builder;
 
 /// How many operations deep an expression is moved to another type.
 const DEPTH: u32 = 3;
 
 /// The constant of type `ty` that has `convert` of each float in `constant`. Undef becomes zero.
 fn map_lanes(
-    cx: &mut Cx,
+    cx: &mut Builder,
     constant: Value,
     ty: Type,
     convert: impl Fn(Float) -> Option<Scalar>,
@@ -31,12 +32,12 @@ fn map_lanes(
 }
 
 /// The float operands of an operation: all but the condition of a `select`.
-fn float_operands(cx: &Cx, inst: Value) -> impl Iterator<Item = Value> {
+fn float_operands(cx: &Matcher, inst: Value) -> impl Iterator<Item = Value> {
     cx.operands(inst)[usize::from(cx.op(inst) == Op::Select)..].iter().copied()
 }
 
 /// Whether `value` is a constant NaN, or is undef or poison, which may be one.
-fn can_be_taken_as_nan(cx: &Cx, value: Value) -> bool {
+fn can_be_taken_as_nan(cx: &Matcher, value: Value) -> bool {
     match cx.as_scalar(value) {
         Some(Scalar::Float(x)) => x.is_nan(),
         _ => matches!(cx.constant(value), Some(Constant::Splat(Scalar::Undef | Scalar::Poison))),

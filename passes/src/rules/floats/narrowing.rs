@@ -1,16 +1,18 @@
 //! Float operations done in a narrower format, where the result is provably the same.
 
-use castopt_ir::{Cost, Flags, FloatFormat, Inst, Op, Type, Value};
+use castopt_ir::{Class, Cost, Flags, FloatFormat, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{DEPTH, float_operands, map_lanes};
-use crate::analysis::{EXTREMES, Numbers, ROUNDINGS};
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::analysis::Numbers;
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// `fptrunc(op(fpext a, fpext b)) -> op a, b`, if rounding twice is the same as rounding once.
-pub fn fptrunc_of_operation(cx: &mut Cx, fptrunc: Value) -> Option<Value> {
+pub fn fptrunc_of_operation(cx: &mut Builder, fptrunc: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(fptrunc, 0), cx.ty(fptrunc));
-    require(cx.info(x).near.follows_a_cast())?;
+    worth(cx.sources(x).follows_a_cast())?;
     cx.ieee_format(cx.ty(x)).and(cx.ieee_format(ty))?;
     // The narrow result may be zero or infinite where the wide one was not.
     let allowed = cx.flags(fptrunc) | (Flags::FAST - Flags::NINF - Flags::NSZ);
@@ -18,7 +20,7 @@ pub fn fptrunc_of_operation(cx: &mut Cx, fptrunc: Value) -> Option<Value> {
 }
 
 /// `convert(op(fpext a, ...)) -> convert(op a, ...)` for operations that never round.
-pub fn conversion_of_widened(cx: &mut Cx, conversion: Value) -> Option<Value> {
+pub fn conversion_of_widened(cx: &mut Builder, conversion: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(conversion, 0), cx.ty(conversion));
     let narrow = narrow_type(cx, &[x])?;
     require(ty.is_int() || cx.ieee_format(ty).is_some())?;
@@ -32,14 +34,11 @@ pub fn conversion_of_widened(cx: &mut Cx, conversion: Value) -> Option<Value> {
 
 /// `op(fpext a, fpext b) -> fpext(op a, b)` for operations that never round. `copysign` needs
 /// `nnan`, since `fpext` may change the sign of a NaN.
-pub fn operation_of_fpexts(cx: &mut Cx, inst: Value) -> Option<Value> {
-    // The other users of an `fpext` would see a NaN that the new one need not repeat.
-    let is_own = |x| cx.all_users(x, |user| user == inst);
-    let may_sink = |x| cx.op(x) == Op::FPExt && is_own(x) || cx.converted_integer(x).is_some();
-    require(float_operands(cx, inst).all(may_sink))?;
+pub fn operation_of_fpexts(cx: &mut Builder, inst: Value) -> Option<Value> {
+    let may_sink = |x| cx.op(x) == Op::FPExt || cx.op(x).is(Class::FROM_INT);
+    worth(float_operands(cx, inst).all(may_sink))?;
     require(cx.op(inst) != Op::CopySign || cx.has(inst, Flags::NNAN))?;
     let narrow = narrow_type(cx, &[inst])?;
-    require(never_rounds(cx.op(inst)))?;
     let result = rebuild(cx, inst, narrow, Flags::FAST, |cx, x| exactly(cx, x, narrow, 0))?;
     convert(cx, result, cx.ty(inst))
 }
@@ -47,13 +46,12 @@ pub fn operation_of_fpexts(cx: &mut Cx, inst: Value) -> Option<Value> {
 /// Whether the result is a value of every format that holds the operands.
 fn never_rounds(op: Op) -> bool {
     matches!(op, Op::FNeg | Op::FAbs | Op::CopySign | Op::Select | Op::FRem)
-        || ROUNDINGS.contains(&op)
-        || EXTREMES.contains(&op)
+        || op.is(Class::ROUNDING | Class::FLOAT_MIN_MAX)
 }
 
 /// The widest type that `values` are extended from, by way of operations that never round.
-pub(super) fn narrow_type(cx: &Cx, values: &[Value]) -> Option<Type> {
-    fn widest(cx: &Cx, values: &mut dyn Iterator<Item = Value>, depth: u32) -> Option<Type> {
+pub(super) fn narrow_type(cx: &Matcher, values: &[Value]) -> Option<Type> {
+    fn widest(cx: &Matcher, values: &mut dyn Iterator<Item = Value>, depth: u32) -> Option<Type> {
         let sources = values.filter_map(|value| match cx.op(value) {
             Op::FPExt => Some(cx.ty(cx.arg(value, 0))),
             op if never_rounds(op) => {
@@ -69,18 +67,18 @@ pub(super) fn narrow_type(cx: &Cx, values: &[Value]) -> Option<Type> {
 }
 
 /// The same number as `value`, computed in the narrower `ty`.
-pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option<Value> {
+pub(super) fn exactly(cx: &mut Builder, value: Value, ty: Type, depth: u32) -> Option<Value> {
     let format = ty.float_format()?;
     match cx.op(value) {
         Op::Const => map_lanes(cx, value, ty, |x| {
             x.convert_exactly(format).filter(|x| !x.is_nan()).map(Into::into)
         }),
-        Op::FPExt if !cx.shares_a_sign(value) => {
+        Op::FPExt => {
             let x = cx.arg(value, 0);
             require(format.contains(cx.ieee_format(cx.ty(x))?))?;
             convert(cx, x, ty)
         }
-        op @ (Op::UIToFP | Op::SIToFP) => {
+        op if op.is(Class::FROM_INT) => {
             require(cx.unrounded(value).is_exact_in(format))?;
             Some(cx.cast(op, cx.arg(value, 0), ty))
         }
@@ -93,7 +91,7 @@ pub(super) fn exactly(cx: &mut Cx, value: Value, ty: Type, depth: u32) -> Option
 }
 
 /// `value` rounded to `ty`, by doing its operation there with at most the `allowed` flags.
-fn rounded(cx: &mut Cx, value: Value, ty: Type, allowed: Flags, depth: u32) -> Option<Value> {
+fn rounded(cx: &mut Builder, value: Value, ty: Type, allowed: Flags, depth: u32) -> Option<Value> {
     let depth = depth.checked_sub(1)?;
     match cx.op(value) {
         Op::FNeg | Op::FAbs | Op::Select => rebuild(cx, value, ty, allowed, |cx, x| {
@@ -103,7 +101,7 @@ fn rounded(cx: &mut Cx, value: Value, ty: Type, allowed: Flags, depth: u32) -> O
                 convert(cx, x, ty)
             })
         }),
-        op @ (Op::UIToFP | Op::SIToFP) => {
+        op if op.is(Class::FROM_INT) => {
             cx.is_exact(value).then(|| cx.cast(op, cx.arg(value, 0), ty))
         }
         op => {
@@ -115,7 +113,7 @@ fn rounded(cx: &mut Cx, value: Value, ty: Type, allowed: Flags, depth: u32) -> O
 
 /// Whether `inst`, on values of `narrow`, can be rounded again to `narrow` with no harm: an inexact
 /// result lies too far from any tie for about twice the precision to round it onto one.
-fn rounds_as_once(cx: &mut Cx, inst: Value, narrow: FloatFormat) -> Option<bool> {
+fn rounds_as_once(cx: &mut Builder, inst: Value, narrow: FloatFormat) -> Option<bool> {
     let (wide, narrow) =
         (Numbers::of_format(cx.ty(inst).float_format()?), Numbers::of_format(narrow));
     let (op, twice) = (cx.op(inst), 2 * narrow.precision);
@@ -131,18 +129,15 @@ fn rounds_as_once(cx: &mut Cx, inst: Value, narrow: FloatFormat) -> Option<bool>
 
 /// The operation of `inst` in `ty`, on what `operand` makes of each float operand.
 fn rebuild(
-    cx: &mut Cx,
+    cx: &mut Builder,
     inst: Value,
     ty: Type,
     allowed: Flags,
-    mut operand: impl FnMut(&mut Cx, Value) -> Option<Value>,
+    mut operand: impl FnMut(&mut Builder, Value) -> Option<Value>,
 ) -> Option<Value> {
     // A second division would cost more than the casts that it saves.
-    let is_dear = cx.op(inst).cost() == Cost::Divide && cx.uses(inst) > 1;
-    require(inst == cx.anchor || !is_dear && !cx.shares_a_sign(inst))?;
-    // An `fpext` picks the sign of a NaN once for all its users, and `copysign` shows it.
-    let is_shared = |x| cx.uses(x) > 1 && !cx.has(inst, Flags::NNAN);
-    require(cx.op(inst) != Op::CopySign || !is_shared(inst) && !is_shared(cx.arg(inst, 1)))?;
+    let is_dear = cx.op(inst).cost() == Cost::Divide && cx.is_shared(inst);
+    worth(inst == cx.anchor() || !is_dear)?;
     let mut operands = SmallVec::<[Value; 3]>::new();
     for index in 0..cx.operands(inst).len() {
         let x = cx.arg(inst, index);
@@ -157,7 +152,7 @@ fn rebuild(
 }
 
 /// The float `x` as a `ty`, if one cast or none does that.
-fn convert(cx: &mut Cx, x: Value, ty: Type) -> Option<Value> {
+fn convert(cx: &mut Builder, x: Value, ty: Type) -> Option<Value> {
     let op = [Op::FPTrunc, Op::FPExt].into_iter().find(|op| op.can_cast(cx.ty(x), ty));
     op.map(|op| cx.cast(op, x, ty)).or((cx.ty(x) == ty).then_some(x))
 }

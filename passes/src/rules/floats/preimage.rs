@@ -8,7 +8,8 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use castopt_ir::{Float, FloatFormat, Inst, Int, Op, Predicate, Scalar, Type, Value};
 
 use crate::analysis::mask;
-use crate::engine::{Cx, require};
+use crate::engine::Builder;
+use crate::guard::require;
 
 /// The values of a type but for NaNs, ranked from the least.
 #[derive(Clone, Copy)]
@@ -80,7 +81,11 @@ pub(super) struct Question {
 
 impl Question {
     /// The same test on x itself. `order` compares `f` of a value with the constant.
-    pub(super) fn solve(&self, cx: &mut Cx, order: impl Fn(Scalar) -> Ordering) -> Option<Value> {
+    pub(super) fn solve(
+        &self,
+        cx: &mut Builder,
+        order: impl Fn(Scalar) -> Ordering,
+    ) -> Option<Value> {
         let (line, outside) = (self.line, self.predicate.holds(Some(Less)));
         let in_run = |outcome| self.predicate.holds(Some(outcome)) != outside;
         let reaching = |outcome| line.first(|x| order(x) >= outcome);
@@ -97,7 +102,7 @@ impl Question {
     }
 
     /// The test that gives `answer` for every number.
-    fn always(&self, cx: &mut Cx, answer: bool) -> Value {
+    fn always(&self, cx: &mut Builder, answer: bool) -> Value {
         let ty = cx.ty(self.x);
         if ty.is_int() || self.if_nan != Some(!answer) {
             return cx.new_bool(ty, answer);
@@ -107,7 +112,7 @@ impl Question {
     }
 
     /// The test that x is ranked from `first` to `last`; or that it is not, if `outside`.
-    fn run(&self, cx: &mut Cx, first: u128, last: u128, outside: bool) -> Option<Value> {
+    fn run(&self, cx: &mut Builder, first: u128, last: u128, outside: bool) -> Option<Value> {
         let (line, ty, end) = (self.line, cx.ty(self.x), self.line.end());
         // Of two neighbours, the one that ends in more zeros is the rounder constant.
         let rounder = |a: (Predicate, u128), b: (Predicate, u128)| {

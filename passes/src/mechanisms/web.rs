@@ -3,11 +3,13 @@
 //! `phi`, `select` and the lane operations commute with every cast. Bitwise logic and a `load`
 //! commute with `bitcast`.
 
-use castopt_ir::{Block, Constant, Flags, Inst, Op, Scalar, Type, Value};
+use castopt_ir::{Block, Class, Constant, Flags, Inst, Op, Scalar, Type, Value};
 use smallvec::SmallVec;
 
-use crate::engine::{Cx, require};
-use crate::rules::pairs;
+use crate::analysis::{Matcher, pairs};
+use crate::engine::Builder;
+use crate::graph::FEW;
+use crate::guard::{require, worth};
 
 /// The most instructions in a web.
 const NODES: usize = 24;
@@ -15,11 +17,12 @@ const NODES: usize = 24;
 const OPERANDS: usize = 64;
 
 /// `cast(web) -> web of casts`, where enough of those fold.
-pub fn push_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
+pub fn push_cast(cx: &mut Builder, cast: Value) -> Option<Value> {
     let first = cx.arg(cast, 0);
     let mut web = Web::new(cx.op(cast), cx.ty(first), cx.ty(cast));
-    require(web.can_move(cx, first) && cx.users(first).is_some())?;
-    require(web.casts_added(cx, first, true, &mut { 2 * NODES }) < 0)?;
+    require(web.can_move(cx, first))?;
+    worth(cx.users_up_to(first, FEW).is_some())?;
+    worth(web.casts_added(cx, first, true, &mut { 2 * NODES }) < 0)?;
     web.rebuild(cx, |cx, web, leaf| Some(cx.cast(web.op, leaf, web.retyped(cx.ty(leaf)))))?;
     for index in 0..web.nodes.len() {
         web.hand_over_users(cx, index, cast)?;
@@ -28,15 +31,11 @@ pub fn push_cast(cx: &mut Cx, cast: Value) -> Option<Value> {
 }
 
 /// `web of casts -> cast(web)`, where every leaf is the same cast or a constant that it can give.
-pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
+pub fn sink_casts(cx: &mut Builder, root: Value) -> Option<Value> {
     let (nodes, model, flags) = gather_casts(cx, root)?;
     let (source, result) = (cx.ty(cx.arg(model, 0)), cx.ty(model));
     let mut web = Web { nodes, ..Web::new(cx.op(model), result, source) };
-    // Copies of one converted NaN agree, where conversions of copies need not.
-    let makes_nans = matches!(web.op, Op::FPExt | Op::FPTrunc);
-    let may_cross =
-        |node| web.can_move(cx, node) && !(makes_nans && may_copy_a_lane(cx, &web, node));
-    require(web.nodes.iter().all(|node| may_cross(node.old)))?;
+    require(web.nodes.iter().all(|node| web.can_move(cx, node.old)))?;
     web.rebuild(cx, |cx, web, leaf| {
         let ty = web.retyped(cx.ty(leaf));
         match cx.is_constant(leaf) {
@@ -44,7 +43,7 @@ pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
             false => Some(cx.arg(leaf, 0)).filter(|&x| cx.ty(x) == ty),
         }
     })?;
-    let cast_of = |cx: &mut Cx, node: &Node| {
+    let cast_of = |cx: &mut Builder, node: &Node| {
         let (cast, new) = (Inst::new(web.op, cx.ty(node.old)).with_flags(flags), node.new?);
         Some(cx.at(node.old, |cx| cx.build(cast, &[new])))
     };
@@ -55,28 +54,8 @@ pub fn sink_casts(cx: &mut Cx, root: Value) -> Option<Value> {
     cast_of(cx, &web.nodes[0])
 }
 
-/// Whether a lane that `node` takes may end up in several lanes, or be seen outside the web too.
-fn may_copy_a_lane(cx: &Cx, web: &Web, node: Value) -> bool {
-    let op = cx.op(node);
-    // A `phi` or `select` takes one of its inputs, however many of them are the same.
-    let is_chosen = |x| {
-        let is_inside = |user| web.position(user).is_some();
-        matches!(op, Op::Phi | Op::Select) && cx.all_users(x, is_inside)
-    };
-    let is_copied =
-        |x| !cx.is_constant(x) && cx.uses(x) > 1 && !is_chosen(x) && x != web.nodes[0].old;
-    op == Op::ShuffleVector && may_repeat_an_index(cx, cx.arg(node, 2))
-        || moved_operands(cx, node).any(|(_, x)| is_copied(x))
-}
-
-fn may_repeat_an_index(cx: &Cx, mask: Value) -> bool {
-    let Some(Constant::Lanes(mask)) = cx.constant(mask) else { return true };
-    let repeats = |lane: usize| mask[lane].int().is_some() && mask[..lane].contains(&mask[lane]);
-    mask.len() > OPERANDS || (0..mask.len()).any(repeats)
-}
-
 /// The web above `root`, one of the two or more casts that are its leaves, and their shared flags.
-fn gather_casts(cx: &Cx, root: Value) -> Option<(Nodes, Value, Flags)> {
+fn gather_casts(cx: &Matcher, root: Value) -> Option<(Nodes, Value, Flags)> {
     let mut nodes = Nodes::from_slice(&[Node { old: root, new: None }]);
     let (mut model, mut several, mut flags, mut next) = (None, false, Flags::all(), 0);
     while let Some(&Node { old, .. }) = nodes.get(next) {
@@ -92,7 +71,8 @@ fn gather_casts(cx: &Cx, root: Value) -> Option<(Nodes, Value, Flags)> {
                 _ if nodes.iter().any(|node| node.old == input) => {}
                 op => {
                     let fits = nodes.len() < NODES && cx.operands(input).len() <= OPERANDS;
-                    require(fits && (selects(op) || is_logic(op) && op == cx.op(root)))?;
+                    worth(fits)?;
+                    require(selects(op) || op.is(Class::LOGIC) && op == cx.op(root))?;
                     nodes.push(Node { old: input, new: None });
                 }
             }
@@ -102,12 +82,12 @@ fn gather_casts(cx: &Cx, root: Value) -> Option<(Nodes, Value, Flags)> {
 }
 
 /// The constant of type `ty` whose cast by `op` refines `constant`.
-fn uncast_constant(cx: &mut Cx, op: Op, constant: Value, ty: Type) -> Option<Value> {
+fn uncast_constant(cx: &mut Builder, op: Op, constant: Value, ty: Type) -> Option<Value> {
     let lanes = cx.constant(constant)?.scalars()?;
     match lanes {
         [Scalar::Poison] => return Some(cx.new_constant(ty, Constant::POISON)),
         // Converting undef to an integer may give poison, which does not refine undef.
-        [Scalar::Undef] if matches!(op, Op::FPToUI | Op::FPToSI) => {
+        [Scalar::Undef] if op.is(Class::TO_INT) => {
             return Some(cx.new_constant(ty, Scalar::zero(ty)));
         }
         [Scalar::Undef] => return Some(cx.new_constant(ty, Scalar::Undef)),
@@ -143,13 +123,8 @@ pub fn selects(op: Op) -> bool {
     matches!(op, Op::Phi | Op::Select | Op::InsertElement | Op::ShuffleVector)
 }
 
-#[inline]
-pub fn is_logic(op: Op) -> bool {
-    matches!(op, Op::And | Op::Or | Op::Xor)
-}
-
 /// The operands whose bits a node passes on, with their indices. Edges that never run have none.
-fn moved_operands<'a>(cx: &'a Cx, node: Value) -> impl Iterator<Item = (usize, Value)> + 'a {
+fn moved_operands<'a>(cx: &'a Matcher, node: Value) -> impl Iterator<Item = (usize, Value)> + 'a {
     let indices = match cx.op(node) {
         Op::Phi => (0..cx.operands(node).len()).step_by(2),
         Op::Select => (1..3).step_by(1),
@@ -157,15 +132,14 @@ fn moved_operands<'a>(cx: &'a Cx, node: Value) -> impl Iterator<Item = (usize, V
         _ => (0..2).step_by(1),
     };
     indices
-        .filter(move |&index| edge(cx, node, index).is_none_or(|from| cx.cfg.is_reachable(from)))
+        .filter(move |&index| edge(cx, node, index).is_none_or(|from| cx.cfg().is_reachable(from)))
         .map(move |index| (index, cx.arg(node, index)))
 }
 
 /// The block that a phi's operand comes from.
 #[inline]
-fn edge(cx: &Cx, node: Value, index: usize) -> Option<Block> {
-    require(cx.op(node) == Op::Phi)?;
-    cx.labelled_block(cx.operands(node)[index + 1])
+fn edge(cx: &Matcher, node: Value, index: usize) -> Option<Block> {
+    (cx.op(node) == Op::Phi).then(|| cx.labelled_block(cx.arg(node, index + 1)))?
 }
 
 #[derive(Clone, Copy)]
@@ -177,7 +151,7 @@ struct Node {
 type Nodes = SmallVec<[Node; NODES]>;
 
 /// What gives a leaf in the web's new type.
-type LeafFn = fn(&mut Cx, &Web, Value) -> Option<Value>;
+type LeafFn = fn(&mut Builder, &Web, Value) -> Option<Value>;
 
 struct Web {
     /// The cast that crosses the web.
@@ -214,7 +188,7 @@ impl Web {
 
     /// Whether the cast can cross `value`.
     #[inline]
-    fn can_move(&self, cx: &Cx, value: Value) -> bool {
+    fn can_move(&self, cx: &Matcher, value: Value) -> bool {
         let commutes = match cx.op(value) {
             Op::Phi => true,
             Op::Select => self.keeps_lanes() || !cx.ty(cx.arg(value, 0)).is_vector(),
@@ -222,42 +196,52 @@ impl Web {
             Op::Load => {
                 self.op == Op::BitCast && cx.can_retype_access(value, self.retyped(cx.ty(value)))
             }
-            op => is_logic(op) && self.op == Op::BitCast && self.from.is_int() && self.to.is_int(),
+            op => {
+                op.is(Class::LOGIC)
+                    && self.op == Op::BitCast
+                    && self.from.is_int()
+                    && self.to.is_int()
+            }
         };
         commutes && [self.from, self.to].into_iter().all(|ty| self.may_move_type(cx, ty))
     }
 
     /// Target types cannot go everywhere, and a non-integral pointer's bits change over time.
-    fn may_move_type(&self, cx: &Cx, ty: Type) -> bool {
+    fn may_move_type(&self, cx: &Matcher, ty: Type) -> bool {
         match ty.address_space() {
             Some(space) => {
                 self.op == Op::BitCast
                     || cx.data_layout().map_or(space == 0, |layout| layout.pointer(space).integral)
             }
-            None => ty.width() > 0,
+            None => ty.width() > 0 && (!ty.is_float() || !cx.attributes().has_unknown_keyword),
         }
     }
 
-    fn is_twin(&self, cx: &Cx, user: Value, node: Value) -> bool {
+    fn is_twin(&self, cx: &Matcher, user: Value, node: Value) -> bool {
         cx.op(user) == self.op
             && cx.ty(user) == self.retyped(cx.ty(node))
             && cx.arg(user, 0) == node
     }
 
     /// How many users of `node` are the web's cast.
-    fn twins(&self, cx: &Cx, node: Value) -> i32 {
-        cx.users(node).map_or(0, |users| users.filter(|&user| self.is_twin(cx, user, node)).count())
-            as i32
+    fn twins(&self, cx: &Matcher, node: Value) -> i32 {
+        cx.users(node).filter(|&user| self.is_twin(cx, user, node)).count() as i32
     }
 
     /// Estimates the casts that having `value` in the new type adds, and takes in what helps.
-    fn casts_added(&mut self, cx: &Cx, value: Value, user_dies: bool, fuel: &mut usize) -> i32 {
+    fn casts_added(
+        &mut self,
+        cx: &Matcher,
+        value: Value,
+        user_dies: bool,
+        fuel: &mut usize,
+    ) -> i32 {
         if let Some(constant) = cx.constant(value) {
             return constant.scalars().is_none().into();
         }
         let cast = Inst::new(self.op, self.retyped(cx.ty(value)));
         if let Ok((merged, x)) = pairs::merge(cx, cast, value) {
-            return i32::from(cx.ty(x) != merged.ty) - i32::from(cx.uses(value) == 1);
+            return i32::from(cx.ty(x) != merged.ty) - i32::from(!cx.is_shared(value));
         }
         if self.position(value).is_some() {
             return 0;
@@ -267,7 +251,7 @@ impl Web {
         let twins =
             (mark == 0 || is_small && self.can_move(cx, value)).then(|| self.twins(cx, value));
         let dies = user_dies
-            && twins.is_some_and(|twins| cx.uses(value) as i32 == twins + i32::from(mark > 0));
+            && twins.is_some_and(|twins| cx.use_count(value) as i32 == twins + i32::from(mark > 0));
         // A load is never repeated, so any other users need a way back to the old type.
         let Some(twins) =
             twins.filter(|_| dies || self.is_reversible() || cx.op(value) != Op::Load)
@@ -287,7 +271,8 @@ impl Web {
     }
 
     /// Builds each node anew in its own place. Phis come first, since loops pass through them.
-    fn rebuild(&mut self, cx: &mut Cx, leaf: LeafFn) -> Option<()> {
+    fn rebuild(&mut self, cx: &mut Builder, leaf: LeafFn) -> Option<()> {
+        cx.mirror_reads();
         let mut operands = cx.take_scratch();
         for index in 0..self.nodes.len() {
             let old = self.nodes[index].old;
@@ -307,7 +292,7 @@ impl Web {
     }
 
     /// `value` in the new type: its node, or a leaf at the anchor.
-    fn counterpart(&mut self, cx: &mut Cx, value: Value, leaf: LeafFn) -> Option<Value> {
+    fn counterpart(&mut self, cx: &mut Builder, value: Value, leaf: LeafFn) -> Option<Value> {
         let Some(index) = self.position(value) else { return leaf(cx, self, value) };
         if self.nodes[index].new.is_none() {
             self.nodes[index].new = cx.at(value, |cx| self.rebuild_node(cx, value, leaf));
@@ -315,7 +300,7 @@ impl Web {
         self.nodes[index].new
     }
 
-    fn rebuild_node(&mut self, cx: &mut Cx, old: Value, leaf: LeafFn) -> Option<Value> {
+    fn rebuild_node(&mut self, cx: &mut Builder, old: Value, leaf: LeafFn) -> Option<Value> {
         let inst = Inst::new(cx.op(old), self.retyped(cx.ty(old)));
         if inst.op == Op::Load {
             return cx.retyped_load(old, inst.ty, 0);
@@ -329,7 +314,7 @@ impl Web {
         Some(cx.build(inst, &operands))
     }
 
-    fn fill_phi(&mut self, cx: &mut Cx, node: usize, leaf: LeafFn) -> Option<()> {
+    fn fill_phi(&mut self, cx: &mut Builder, node: usize, leaf: LeafFn) -> Option<()> {
         let (old, new) = (self.nodes[node].old, self.nodes[node].new?);
         // Edges from one block must have one value.
         let mut casts: SmallVec<[(Block, Value); NODES]> = SmallVec::new();
@@ -337,20 +322,20 @@ impl Web {
             let (input, from) = (cx.arg(old, index), edge(cx, old, index)?);
             let value = match casts.iter().find(|cast| cast.0 == from) {
                 Some(&(_, cast)) => cast,
-                None if !cx.cfg.is_reachable(from) => continue,
+                None if !cx.cfg().is_reachable(from) => continue,
                 None => cx.at(cx.last_inst(from)?, |cx| self.counterpart(cx, input, leaf))?,
             };
             if cx.is_new(value) && cx.op(value).is_cast() {
-                require(casts.len() < NODES)?;
+                worth(casts.len() < NODES)?;
                 casts.push((from, value));
             }
-            cx.function.set_operand(new, index, value);
+            cx.set_input(new, index / 2, value);
         }
         Some(())
     }
 
     /// Moves the users of a node, other than `root`, to its counterpart.
-    fn hand_over_users(&self, cx: &mut Cx, node: usize, root: Value) -> Option<()> {
+    fn hand_over_users(&self, cx: &mut Builder, node: usize, root: Value) -> Option<()> {
         let (old, new) = (self.nodes[node].old, self.nodes[node].new?);
         for user in cx.distinct_users(old) {
             if user != root && self.is_twin(cx, user, old) {
@@ -363,6 +348,9 @@ impl Web {
             cx.also_replace(old, back);
         } else {
             cx.suspect_dead(old);
+            if self.op.is(Class::EXTENSION) || self.op == Op::BitCast {
+                cx.describe(old, inverse(self.op), new);
+            }
         }
         Some(())
     }

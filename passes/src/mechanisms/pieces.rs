@@ -3,10 +3,11 @@
 //! Bits are counted from the least significant of the whole value, as a `bitcast` to one integer
 //! would have them. A trace only ever drops operands, so it can lose poison but never gain any.
 
-use castopt_ir::{Constant, FloatFormat, Inst, Op, Scalar, Type, Value, eval};
+use castopt_ir::{Class, Constant, FloatFormat, Inst, Op, Scalar, Type, Value, eval};
 
-use crate::analysis::mask;
-use crate::engine::{Cx, require};
+use crate::analysis::{Matcher, mask};
+use crate::engine::Builder;
+use crate::guard::require;
 
 /// How many instructions one trace may look into.
 const FUEL: u32 = 40;
@@ -49,18 +50,6 @@ pub const TRACED: &[Op] = {
     ]
 };
 
-/// Whether a trace from `value` may reach `source`.
-pub fn may_lead_to(cx: &Cx, value: Value, source: Value) -> bool {
-    fn search(cx: &Cx, value: Value, source: Value, fuel: &mut u32) -> bool {
-        let Some(left) = fuel.checked_sub(1) else { return true };
-        *fuel = left;
-        let leads_on = |index| search(cx, cx.arg(value, index), source, fuel);
-        value == source
-            || TRACED.contains(&cx.op(value)) && (0..cx.operands(value).len()).any(leads_on)
-    }
-    search(cx, value, source, &mut { FUEL })
-}
-
 /// One search, for runs of one length.
 pub struct Trace {
     big_endian: bool,
@@ -75,7 +64,7 @@ pub struct Trace {
 impl Trace {
     /// A search for values of type `ty`. It needs the byte order.
     #[inline]
-    pub fn new(cx: &Cx, ty: Type) -> Option<Self> {
+    pub fn new(cx: &Matcher, ty: Type) -> Option<Self> {
         let big_endian = cx.data_layout()?.is_big_endian();
         Some(Self { big_endian, bits: size(ty)?, fuel: 0, met_lanes: false, met_cast: false })
     }
@@ -86,18 +75,18 @@ impl Trace {
     }
 
     /// Where the lane of a vector type starts that the constant `index` names.
-    pub fn lane_offset(&self, cx: &Cx, ty: Type, index: Value) -> Option<u32> {
+    pub fn lane_offset(&self, cx: &Matcher, ty: Type, index: Value) -> Option<u32> {
         let lanes = size(ty).and(ty.lanes())?;
         Some(self.rank(cx.int(index)?.to_u32().filter(|&index| index < lanes)?, lanes) * ty.width())
     }
 
     /// The origin of the bits of `value` from `offset` up. The value must have a [`size`].
-    pub fn piece(&mut self, cx: &Cx, value: Value, offset: u32) -> Piece {
+    pub fn piece(&mut self, cx: &Matcher, value: Value, offset: u32) -> Piece {
         self.fuel = FUEL;
         self.follow(cx, value, offset)
     }
 
-    fn follow(&mut self, cx: &Cx, value: Value, offset: u32) -> Piece {
+    fn follow(&mut self, cx: &Matcher, value: Value, offset: u32) -> Piece {
         self.met_lanes |= cx.ty(value).is_vector();
         let traced = self.fuel.checked_sub(1).and_then(|fuel| {
             self.fuel = fuel;
@@ -106,7 +95,7 @@ impl Trace {
         traced.unwrap_or(Piece::Of(value, offset))
     }
 
-    fn look_into(&mut self, cx: &Cx, value: Value, offset: u32) -> Option<Piece> {
+    fn look_into(&mut self, cx: &Matcher, value: Value, offset: u32) -> Option<Piece> {
         let (op, ty, end) = (cx.op(value), cx.ty(value), offset + self.bits);
         if cx.constant(value) == Some(&Constant::POISON) {
             return Some(Piece::Poison);
@@ -114,8 +103,7 @@ impl Trace {
         if op == Op::Const {
             return (self.slice(cx, value, offset)? == 0).then_some(Piece::Zero);
         }
-        require(TRACED.contains(&op))?;
-        let x = cx.arg(value, 0);
+        let x = TRACED.contains(&op).then(|| cx.arg(value, 0))?;
         let inner = size(cx.ty(x))?;
         let shift = || cx.int(cx.arg(value, 1))?.to_u32().filter(|&by| by < inner);
         let (source, offset) = match op {
@@ -129,13 +117,13 @@ impl Trace {
                 }
             }
             Op::ShuffleVector => return self.look_into_shuffle(cx, value, offset),
-            Op::Trunc | Op::ZExt | Op::SExt if ty.is_vector() => {
+            _ if op.is(Class::RESIZE) && ty.is_vector() => {
                 let (lane, inside) = (offset / ty.width(), offset % ty.width());
                 require(inside + self.bits <= ty.width().min(cx.width(x)))?;
                 (x, lane * cx.width(x) + inside)
             }
             _ if ty.is_vector() => return None,
-            Op::Trunc | Op::ZExt | Op::SExt if end <= inner => (x, offset),
+            _ if op.is(Class::RESIZE) && end <= inner => (x, offset),
             Op::ZExt if offset >= inner => return Some(Piece::Zero),
             Op::LShr | Op::AShr if end + shift()? <= inner => (x, offset + shift()?),
             Op::LShr if offset + shift()? >= inner => return Some(Piece::Zero),
@@ -158,7 +146,7 @@ impl Trace {
     }
 
     /// The run must cover lanes that were neighbours, in the same order, in one operand.
-    fn look_into_shuffle(&mut self, cx: &Cx, shuffle: Value, offset: u32) -> Option<Piece> {
+    fn look_into_shuffle(&mut self, cx: &Matcher, shuffle: Value, offset: u32) -> Option<Piece> {
         let ([a, b, mask], width) = (cx.args(shuffle), cx.width(shuffle));
         let (lanes, sources) = (cx.ty(shuffle).lanes()?, cx.ty(a).lanes()?);
         let mask = cx.constant(mask)?.scalars()?;
@@ -167,7 +155,9 @@ impl Trace {
             Some((if index < sources { a } else { b }, self.rank(index % sources, sources)))
         };
         let ranks = offset / width..(offset + self.bits).div_ceil(width);
-        if ranks.clone().all(|rank| origin(rank).is_none()) {
+        // Before LLVM 17, a lane of the mask that is undef gives undef.
+        let is_poison = |rank| mask[self.rank(rank, lanes) as usize % mask.len()] == Scalar::Poison;
+        if ranks.clone().all(is_poison) {
             return Some(Piece::Poison);
         }
         let (source, first) = origin(ranks.start)?;
@@ -176,13 +166,13 @@ impl Trace {
     }
 
     /// The run in a constant that is zero or a scalar integer.
-    fn slice(&self, cx: &Cx, constant: Value, offset: u32) -> Option<u128> {
+    fn slice(&self, cx: &Matcher, constant: Value, offset: u32) -> Option<u128> {
         let int = cx.int(constant).filter(|int| int.is_zero() || !cx.ty(constant).is_vector())?;
         if int.is_zero() { Some(0) } else { int.lshr(offset).resize(self.bits, false).to_u128() }
     }
 
     /// Builds a piece as a value of type `ty`, with as few casts as it can.
-    pub fn build(&self, cx: &mut Cx, piece: Piece, ty: Type) -> Option<Value> {
+    pub fn build(&self, cx: &mut Builder, piece: Piece, ty: Type) -> Option<Value> {
         let (source, offset) = match piece {
             Piece::Zero => return Some(cx.new_constant(ty, Scalar::zero(ty))),
             Piece::Poison => return Some(cx.new_constant(ty, Constant::POISON)),
@@ -215,7 +205,7 @@ impl Trace {
     }
 }
 
-impl Cx {
+impl Builder {
     /// `extractelement vector, index`.
     pub fn extract(&mut self, vector: Value, index: u32) -> Value {
         let index = self.new_int(Type::I64, index.into());

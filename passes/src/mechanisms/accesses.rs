@@ -2,28 +2,25 @@
 
 use castopt_ir::{Detail, Flags, FloatFormat, Inst, Marks, Op, Type, Value};
 
-use crate::engine::{Cx, require};
+use crate::analysis::Matcher;
+use crate::engine::Builder;
+use crate::guard::require;
 
-impl Cx {
-    /// The pointer of a load or store, and the type that is read or written there.
-    pub fn access(&self, access: Value) -> (Value, Type) {
-        match self.op(access) {
-            Op::Load => (self.arg(access, 0), self.ty(access)),
-            _ => (self.arg(access, 1), self.ty(self.arg(access, 0))),
-        }
-    }
-
+impl Matcher {
     /// The base-two logarithm of the alignment that a load or store has, written or not.
     pub fn alignment(&self, access: Value) -> Option<u8> {
         match self.inst(access).detail {
             Detail::Align(log) => Some(log),
-            _ => Some(self.data_layout()?.align(self.access(access).1, &self.types)?.ilog2() as u8),
+            _ => {
+                Some(self.data_layout()?.align(self.access(access).1, self.types())?.ilog2() as u8)
+            }
         }
     }
 
     /// Whether a load or store may be done in `ty`, which is a pointer only if its own type is.
     pub fn can_retype_access(&self, access: Value, ty: Type) -> bool {
         let (pointer, old) = self.access(access);
+        let is_bytes = |space| self.attributes().target.is_plain_memory(space);
         let is_just_bytes = |ty: Type| {
             ty.is_ptr()
                 || ty.width() > 0
@@ -32,13 +29,16 @@ impl Cx {
         };
         self.is_plain_access(access)
             && !self.marks(pointer).contains(Marks::PINNED)
-            && self.block_of(access).is_some_and(|block| self.cfg.is_reachable(block))
+            && self.block_of(access).is_some_and(|block| self.cfg().is_reachable(block))
+            && self.ty(pointer).address_space().is_some_and(is_bytes)
             && is_just_bytes(old)
             && is_just_bytes(ty)
             && self.alignment(access).is_some()
     }
+}
 
-    /// A load of `ty` from `offset` bytes into what `load` reads. It has none of its metadata.
+impl Builder {
+    /// A load of `ty` from `offset` bytes into what `load` reads.
     pub fn retyped_load(&mut self, load: Value, ty: Type, offset: u64) -> Option<Value> {
         let detail = Detail::Align(self.alignment(load)?.min(offset.trailing_zeros() as u8));
         let mut pointer = self.arg(load, 0);
@@ -49,7 +49,8 @@ impl Cx {
             pointer = self.offset_pointer(pointer, offset, Flags::INBOUNDS);
         }
         let pointer = self.pointer_to(ty, pointer);
-        Some(self.build_exactly(Inst { detail, ..Inst::new(Op::Load, ty) }, &[pointer]))
+        let new = self.build_exactly(Inst { detail, ..Inst::new(Op::Load, ty) }, &[pointer]);
+        self.carry_attachments(new, &[load])
     }
 
     /// Proposes that the stores of `old`, other than `root`, store the same bits as `new`.
@@ -69,12 +70,9 @@ impl Cx {
         require(self.can_retype_access(store, self.ty(value)))?;
         let detail = Detail::Align(self.alignment(store)?);
         let pointer = self.pointer_to(self.ty(value), self.arg(store, 1));
-        Some(
-            self.build_exactly(
-                Inst { detail, ..Inst::new(Op::Store, Type::VOID) },
-                &[value, pointer],
-            ),
-        )
+        let inst = Inst { detail, ..Inst::new(Op::Store, Type::VOID) };
+        let new = self.build_exactly(inst, &[value, pointer]);
+        self.carry_attachments(new, &[store])
     }
 
     /// `getelementptr i8, pointer, bytes`.
@@ -91,11 +89,5 @@ impl Cx {
     fn pointer_to(&mut self, pointee: Type, pointer: Value) -> Value {
         let ty = self.pointer_type(pointee, self.ty(pointer));
         self.cast(Op::BitCast, pointer, ty)
-    }
-
-    /// The pointer type `ty` with another pointee; an opaque one is fit as it is.
-    pub fn pointer_type(&mut self, pointee: Type, ty: Type) -> Type {
-        let space = ty.pointee().and(ty.address_space());
-        space.map_or(ty, |space| ty.with_element(self.function.types.typed_ptr(pointee, space)))
     }
 }

@@ -33,7 +33,7 @@ pub fn smear(bits: u128) -> u128 {
 ///
 /// The interval does the work of LLVM's count of sign bits, and more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Facts {
+pub struct KnownBits {
     pub width: u32,
     /// The bits that are known to be zero.
     pub zeros: u128,
@@ -45,7 +45,7 @@ pub struct Facts {
     pub max: i128,
 }
 
-impl Facts {
+impl KnownBits {
     #[inline]
     pub fn unknown(width: u32) -> Self {
         let max = mask(width - 1) as i128;

@@ -1,29 +1,29 @@
 //! The edge of a graph: how each kind of user reads it in the new width.
 
-use castopt_ir::{Flags, Inst, Op, Predicate, Value};
+use castopt_ir::{Class, Flags, Inst, Op, Predicate, Value};
 
 use super::survey::Shared;
-use super::{Built, Cost, Graph, Want};
+use super::{Built, Cost, Demanded, Retyper};
 use crate::analysis::{mask, sign_extend};
-use crate::engine::require;
+use crate::guard::{require, worth};
 
 /// Whether a user of this kind can read a graph in another width as it is.
 pub(super) fn is_edge(op: Op) -> bool {
-    matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::ICmp | Op::UIToFP | Op::SIToFP)
+    op == Op::ICmp || op.is(Class::RESIZE | Class::FROM_INT)
 }
 
 /// Whether a root of this kind only reads a graph, and so needs no cast back.
 pub(super) fn is_reader(op: Op) -> bool {
-    matches!(op, Op::ICmp | Op::Switch | Op::UIToFP | Op::SIToFP)
+    matches!(op, Op::ICmp | Op::Switch) || op.is(Class::FROM_INT)
 }
 
-impl Graph<'_> {
+impl Retyper<'_> {
     /// A replacement for `user`, of its own type, that works in the new width.
     pub(super) fn rebuild_user(&mut self, user: Value) -> Option<Built> {
         match self.cx.op(user) {
             Op::ICmp => self.compare(user),
             Op::Switch => self.switch(user),
-            Op::UIToFP | Op::SIToFP => self.convert(user),
+            op if op.is(Class::FROM_INT) => self.convert(user),
             _ => self.cast_back(user),
         }
     }
@@ -47,8 +47,7 @@ impl Graph<'_> {
     }
 
     fn take_user(&mut self, user: Value, taken: &mut Shared) {
-        let runs = self.cx.block_of(user).is_some_and(|block| self.cx.cfg.is_reachable(block));
-        if is_edge(self.cx.op(user)) && runs && !taken.contains(&user) {
+        if is_edge(self.cx.op(user)) && self.cx.is_reachable(user) && !taken.contains(&user) {
             taken.push(user);
             let rebuild = |graph: &mut Self| graph.at(user, |graph| graph.rebuild_user(user));
             if let Some(new) = self.attempt(Cost::CAST, rebuild) {
@@ -62,7 +61,8 @@ impl Graph<'_> {
         let width = self.cx.width(old);
         let signed =
             [false, true].into_iter().find(|&signed| self.cx.fits(old, self.width, signed))?;
-        let moved = self.rebuild(old, Want { bits: mask(width.min(self.width)), signed }, true)?;
+        let moved =
+            self.rebuild(old, Demanded { bits: mask(width.min(self.width)), signed }, true)?;
         let value = self.cx.resize(moved.value, width, signed);
         Some(self.made_of(value, &[moved]))
     }
@@ -92,14 +92,15 @@ impl Graph<'_> {
         }
         // Values whose high bits are known and equal are ordered as their low bits are.
         let high = mask(width) & !mask(self.width);
-        let same_high = match (self.cx.facts(a), self.cx.facts(b)) {
+        let same_high = match (self.cx.known_bits(a), self.cx.known_bits(b)) {
             (Some(x), Some(y)) => (x.zeros & y.zeros | x.ones & y.ones) & high == high,
             _ => self.cx.fits(a, self.width, false) && self.cx.fits(b, self.width, false),
         };
         if same_high && self.width < width {
             return Some(self.compare_whole(predicate.to_int(false)?, a, b, false));
         }
-        require(self.cx.fits(a, self.width, true) && self.cx.fits(b, self.width, true))?;
+        require(self.cx.fits(a, self.width, true))?;
+        require(self.cx.fits(b, self.width, true))?;
         Some(self.compare_whole(predicate, a, b, true))
     }
 
@@ -112,9 +113,9 @@ impl Graph<'_> {
     /// In a wider type, a test of the sign is a test of one bit.
     fn sign_test(&mut self, predicate: Predicate, x: Value, constant: Value) -> Option<Built> {
         let negative = self.cx.tests_sign(predicate, constant)?;
-        require(self.cx.op(x) != Op::Trunc || !self.cx.is_lossless_trunc(x, true))?;
+        worth(self.cx.op(x) != Op::Trunc || !self.cx.is_lossless_trunc(x, true))?;
         let sign = 1 << (self.cx.width(x) - 1);
-        let bits = self.evaluate(x, Want { bits: sign, signed: false }, true);
+        let bits = self.evaluate(x, Demanded { bits: sign, signed: false }, true);
         let bit = self.with_constant(Op::And, bits, sign);
         let value =
             self.cx.compare_int(if negative { Predicate::NE } else { Predicate::EQ }, bit.value, 0);

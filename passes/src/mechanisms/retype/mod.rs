@@ -15,16 +15,17 @@ use smallvec::SmallVec;
 
 pub use self::operations::can_rebuild;
 use self::survey::Survey;
-use crate::analysis::{Facts, mask};
-use crate::engine::{Cx, require};
+use crate::analysis::{KnownBits, Matcher, mask};
+use crate::engine::Builder;
+use crate::guard::{require, worth};
 
 /// How many instructions one attempt may look into.
 const FUEL: u32 = 64;
 
 /// A replacement for `root` that does its work in `width` bits, if that is a gain.
-pub fn in_width(cx: &mut Cx, root: Value, width: u32) -> Option<Value> {
+pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
     require((1..=128).contains(&width))?;
-    require(
+    worth(
         users::is_reader(cx.op(root)) || cx.fits(root, width, false) || cx.fits(root, width, true),
     )?;
     // First move only what the root alone uses; then take other users along.
@@ -39,13 +40,14 @@ pub fn in_width(cx: &mut Cx, root: Value, width: u32) -> Option<Value> {
     let shared =
         survey.is_promising().then(|| survey.closed()).filter(|shared| !shared.is_empty())?;
     drop(survey);
-    require(Survey::new(cx, root, width, Some(&shared)).is_promising())?;
+    worth(Survey::new(cx, root, width, Some(&shared)).is_promising())?;
     try_moving(cx, root, width, &shared)
 }
 
-fn try_moving(cx: &mut Cx, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
+fn try_moving(cx: &mut Builder, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
     cx.if_gain(root, |cx| {
-        let mut graph = Graph { cx, width, root, shared, fuel: FUEL, done: SmallVec::new() };
+        cx.mirror_reads();
+        let mut graph = Retyper { cx, width, root, shared, fuel: FUEL, done: SmallVec::new() };
         let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0)?;
         if !shared.is_empty() {
             graph.take_other_users();
@@ -56,12 +58,12 @@ fn try_moving(cx: &mut Cx, root: Value, width: u32, shared: &[Value]) -> Option<
 
 /// What is asked of a value in the new width: these bits of it, extended as signed or not.
 #[derive(Clone, Copy)]
-struct Want {
+struct Demanded {
     bits: u128,
     signed: bool,
 }
 
-impl Want {
+impl Demanded {
     fn with_bits(self, bits: u128) -> Self {
         Self { bits, ..self }
     }
@@ -116,13 +118,13 @@ impl Built {
 struct Done {
     old: Value,
     new: Value,
-    want: Want,
+    demanded: Demanded,
     /// Where a cast of `old` was put; `None` if `old` was rebuilt in its own place.
     cast_at: Option<Value>,
 }
 
-struct Graph<'a> {
-    cx: &'a mut Cx,
+struct Retyper<'a> {
+    cx: &'a mut Builder,
     width: u32,
     root: Value,
     /// The instructions to rebuild though they have other users, which are to follow them.
@@ -131,49 +133,50 @@ struct Graph<'a> {
     done: SmallVec<[Done; FUEL as usize]>,
 }
 
-impl Graph<'_> {
+impl Retyper<'_> {
     fn ty(&self, old: Value) -> Type {
         self.cx.ty(old).with_width(self.width)
     }
 
-    fn all(&self, signed: bool) -> Want {
-        Want { bits: mask(self.width), signed }
+    fn all(&self, signed: bool) -> Demanded {
+        Demanded { bits: mask(self.width), signed }
     }
 
-    /// As [`Cx::at`], for work on the graph.
+    /// As [`Builder::at`], for work on the graph.
     fn at<T>(&mut self, anchor: Value, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.cx.anchor, anchor);
+        let outer = self.cx.move_anchor(anchor);
         let result = work(self);
-        self.cx.anchor = outer;
+        self.cx.move_anchor(outer);
         result
     }
 
-    /// The wanted bits of `old`, for a user that dies with the root if `user_dies`.
-    fn evaluate(&mut self, old: Value, want: Want, user_dies: bool) -> Built {
-        let dies = user_dies && (self.cx.uses(old) == 1 || self.shared.contains(&old));
+    /// The demanded bits of `old`, for a user that dies with the root if `user_dies`.
+    fn evaluate(&mut self, old: Value, demanded: Demanded, user_dies: bool) -> Built {
+        let dies = user_dies && (!self.cx.is_shared(old) || self.shared.contains(&old));
         if let Some(int) = self.cx.int(old) {
-            let int = int.resize(self.width, want.signed);
+            let int = int.resize(self.width, demanded.signed);
             return Built::free(self.cx.new_constant(self.ty(old), int));
         }
-        if let Some(found) = self.find(old, want) {
+        if let Some(found) = self.find(old, demanded) {
             return Built::free(found);
         }
         if !can_rebuild(self.cx.op(old)) {
-            return self.stop_at(old, want, dies);
+            return self.stop_at(old, demanded, dies);
         }
-        let facts = self.facts(old, want);
-        if want.bits & !(facts.zeros | facts.ones) == 0 {
-            let constant = self.cx.new_int(self.ty(old), facts.ones);
+        let known = self.known_bits(old, demanded);
+        if demanded.bits & !(known.zeros | known.ones) == 0 {
+            let constant = self.cx.new_int(self.ty(old), known.ones);
             return Built::free(constant).plus(self.saving(old, dies));
         }
         if self.is_new_choice_of_bytes(old) {
-            return self.stop_at(old, want, dies).plus(Cost::PROHIBITIVE);
+            return self.stop_at(old, demanded, dies).plus(Cost::PROHIBITIVE);
         }
         let stop = if self.cx.width(old) == self.width { Cost::default() } else { Cost::CAST };
-        let rebuilt = self.attempt(stop, |graph| graph.rebuild(old, want, dies));
-        let rebuilt = rebuilt
-            .or_else(|| self.attempt(stop, |graph| graph.extend_in_place(old, want, user_dies)));
-        rebuilt.unwrap_or_else(|| self.stop_at(old, want, dies))
+        let rebuilt = self.attempt(stop, |graph| graph.rebuild(old, demanded, dies));
+        let rebuilt = rebuilt.or_else(|| {
+            self.attempt(stop, |graph| graph.extend_in_place(old, demanded, user_dies))
+        });
+        rebuilt.unwrap_or_else(|| self.stop_at(old, demanded, dies))
     }
 
     /// Keeps what `build` makes only if it beats `stop` without more instructions.
@@ -192,28 +195,28 @@ impl Graph<'_> {
         built
     }
 
-    fn find(&self, old: Value, want: Want) -> Option<Value> {
-        let (cx, anchor) = (&*self.cx, self.cx.anchor);
+    fn find(&self, old: Value, demanded: Demanded) -> Option<Value> {
+        let (cx, anchor) = (&*self.cx, self.cx.anchor());
         let serves = |done: &&Done| {
             done.old == old
-                && want.bits & !done.want.bits == 0
-                && (want.signed == done.want.signed || !want.exceeds(cx.width(old)))
+                && demanded.bits & !done.demanded.bits == 0
+                && (demanded.signed == done.demanded.signed || !demanded.exceeds(cx.width(old)))
                 && done.cast_at.is_none_or(|place| place == anchor || cx.precedes(place, anchor))
         };
         self.done.iter().find(serves).map(|done| done.new)
     }
 
     /// What is known of `old` in the new width.
-    fn facts(&mut self, old: Value, want: Want) -> Facts {
-        self.cx.facts(old).map_or_else(
-            || Facts::unknown(self.width),
-            |facts| facts.resize(self.width, want.signed),
+    fn known_bits(&mut self, old: Value, demanded: Demanded) -> KnownBits {
+        self.cx.known_bits(old).map_or_else(
+            || KnownBits::unknown(self.width),
+            |known| known.resize(self.width, demanded.signed),
         )
     }
 
     /// What goes when a value is no longer needed.
     fn saving(&self, old: Value, dies: bool) -> Cost {
-        let has_cast = self.cx.op(old).is_cast() || self.cx.info(old).near.casts > 0;
+        let has_cast = self.cx.op(old).is_cast() || self.cx.sources(old).casts > 0;
         if dies && self.cx.op(old).is_inst() {
             Cost { casts: -i32::from(has_cast), instructions: -1 }
         } else {
@@ -222,18 +225,20 @@ impl Graph<'_> {
     }
 
     /// Does what the instruction `old` does in the new width, in its place.
-    fn rebuild(&mut self, old: Value, want: Want, dies: bool) -> Option<Built> {
+    fn rebuild(&mut self, old: Value, demanded: Demanded, dies: bool) -> Option<Built> {
         let op = self.cx.op(old);
-        require(can_rebuild(op) && self.cx.width(old) <= 128 && self.fuel > 0)?;
-        require(dies || op.is_cast())?;
+        require(can_rebuild(op))?;
+        require(self.cx.width(old) <= 128)?;
+        worth(self.fuel > 0)?;
+        worth(dies || op.is_cast())?;
         self.fuel -= 1;
         let built = self.at(old, |graph| match op {
-            Op::Phi => graph.rebuild_phi(old, want),
-            _ => graph.rebuild_operation(old, want, dies),
+            Op::Phi => graph.rebuild_phi(old, demanded),
+            _ => graph.rebuild_operation(old, demanded, dies),
         })?;
         // Round a loop, the instruction may have been rebuilt while its operands were.
-        let value = self.find(old, want).unwrap_or(built.value);
-        self.done.push(Done { old, new: value, want, cast_at: None });
+        let value = self.find(old, demanded).unwrap_or(built.value);
+        self.done.push(Done { old, new: value, demanded, cast_at: None });
         let gone = -i32::from(dies);
         Some(
             Built { value, ..built }
@@ -242,38 +247,46 @@ impl Graph<'_> {
     }
 
     /// Evaluates the value's own bits, then fills those above with a mask or two shifts.
-    fn extend_in_place(&mut self, old: Value, want: Want, user_dies: bool) -> Option<Built> {
+    fn extend_in_place(
+        &mut self,
+        old: Value,
+        demanded: Demanded,
+        user_dies: bool,
+    ) -> Option<Built> {
         let width = self.cx.width(old);
-        require(want.exceeds(width) && self.cx.info(old).near.wide > 0 && self.fuel > 0)?;
-        let facts = self.cx.facts(old)?;
-        if want.signed && !facts.is_non_negative() {
-            let low = self.evaluate(old, want.with_bits(mask(width)), user_dies);
+        worth(demanded.exceeds(width))?;
+        worth(self.cx.sources(old).truncated_width().is_some())?;
+        worth(self.fuel > 0)?;
+        let known = self.cx.known_bits(old)?;
+        if demanded.signed && !known.is_non_negative() {
+            let low = self.evaluate(old, demanded.with_bits(mask(width)), user_dies);
             let high = self.with_constant(Op::Shl, low, (self.width - width).into());
             return Some(self.with_constant(Op::AShr, high, (self.width - width).into()));
         }
-        let low = self.evaluate(old, want.with_bits(want.bits & facts.possible()), user_dies);
-        Some(self.with_constant(Op::And, low, facts.possible()))
+        let low =
+            self.evaluate(old, demanded.with_bits(demanded.bits & known.possible()), user_dies);
+        Some(self.with_constant(Op::And, low, known.possible()))
     }
 
     /// Casts `old` to the new width, or finds that cast.
-    fn stop_at(&mut self, old: Value, want: Want, dies: bool) -> Built {
-        let mut new = self.cx.resize(old, self.width, want.signed);
+    fn stop_at(&mut self, old: Value, demanded: Demanded, dies: bool) -> Built {
+        let mut new = self.cx.resize(old, self.width, demanded.signed);
         let width = self.cx.width(old);
-        let is_fresh = |cx: &Cx, value| cx.is_new(value) && cx.op(value).is_cast();
+        let is_fresh = |cx: &Matcher, value| cx.is_new(value) && cx.op(value).is_cast();
         if is_fresh(self.cx, new)
             && width < self.width
-            && self.cx.uses(old) > 1
-            && (!want.exceeds(width) || self.cx.is_non_negative(old))
+            && self.cx.is_shared(old)
+            && (!demanded.exceeds(width) || self.cx.is_non_negative(old))
         {
             // Either extension will do, and the other may be there already.
-            new = Some(self.cx.resize(old, self.width, !want.signed))
+            new = Some(self.cx.resize(old, self.width, !demanded.signed))
                 .filter(|&other| !self.cx.is_new(other))
                 .unwrap_or(new);
         }
         if !is_fresh(self.cx, new) {
             return Built::free(new);
         }
-        self.done.push(Done { old, new, want, cast_at: Some(self.cx.anchor) });
+        self.done.push(Done { old, new, demanded, cast_at: Some(self.cx.anchor()) });
         let merged = self.cx.arg(new, 0) != old;
         Built { value: new, cost: Cost::CAST + self.saving(old, dies && merged) }
     }

@@ -1,17 +1,15 @@
-//! `--remarks`: a line for each fold, and for each cast pair that stays.
-
-mod shared_casts;
+//! `--remarks`: a line for each fold, for each cast pair that stays, and for each `--why`.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 
 use castopt_ir::text::{Location, Namer};
 use castopt_ir::{Function, Value};
-use castopt_passes::{Declined, Fold, Options, Report};
+use castopt_passes::{Declined, Fold, Miss, Optimizer, RULES, Report, RuleSet};
 use clap::builder::styling::AnsiColor;
 use serde_json::json;
 
-use self::shared_casts::SharedCasts;
+use crate::names;
 use crate::terminal::Palette;
 
 /// The most characters of an instruction that a remark for people shows.
@@ -31,8 +29,26 @@ pub struct Remarks<'a> {
     file: &'a str,
     format: Format,
     palette: Palette,
-    /// Absent under a limit on rewrites, which leaves pairs for no reason of their own.
-    shared_casts: Option<SharedCasts>,
+    questions: &'a [Question],
+}
+
+/// What `--why` asks about.
+#[derive(Clone)]
+pub enum Question {
+    Rules(RuleSet),
+    Line(u32),
+}
+
+impl Question {
+    pub fn parse(word: &str) -> Result<Self, String> {
+        let named = RULES.iter().filter(|rule| rule.name == word || rule.group == word).collect();
+        let all = || RULES.iter().flat_map(|rule| [rule.name, rule.group]);
+        match word.parse() {
+            Ok(line) => Ok(Self::Line(line)),
+            Err(_) if named != RuleSet::NONE => Ok(Self::Rules(named)),
+            Err(_) => Err(names::unknown("line, rule or group", word, all())),
+        }
+    }
 }
 
 /// A line about the whole run. Among JSON remarks it is JSON too.
@@ -44,18 +60,39 @@ pub fn note(format: Option<Format>, message: &str) -> String {
 }
 
 impl<'a> Remarks<'a> {
-    pub fn new(file: &'a str, format: Format, options: &Options) -> Self {
-        let shared_casts = options.max_rewrites.is_none().then(|| SharedCasts::new(options));
-        Self { file, format, palette: Palette::for_stream(&std::io::stderr()), shared_casts }
+    pub fn new(file: &'a str, format: Format, questions: &'a [Question]) -> Self {
+        Self { file, format, palette: Palette::for_stream(&std::io::stderr()), questions }
+    }
+
+    /// What stops the rules that are asked about, on the lines that are. Either may be left open.
+    pub fn misses(&self, optimizer: &mut Optimizer, function: &mut Function) -> Vec<Miss> {
+        let (mut rules, mut lines) = (RuleSet::NONE, Vec::new());
+        for question in self.questions {
+            match *question {
+                Question::Rules(more) => rules = rules | more,
+                Question::Line(line) => lines.push(line),
+            }
+        }
+        let rules = match (rules == RuleSet::NONE, lines.is_empty()) {
+            (true, true) => return Vec::new(),
+            (true, false) => RULES.iter().collect(),
+            (false, _) => rules,
+        };
+        optimizer.misses(function, |function, inst| {
+            let is_asked = lines.is_empty() || lines.contains(&place(function, inst).line);
+            if is_asked { rules } else { RuleSet::NONE }
+        })
     }
 
     /// The lines, if any, about a function that had `old_values` values before it was folded.
-    pub fn on(&self, function: &Function, old_values: usize, report: &Report) -> Option<String> {
-        let declined = match &self.shared_casts {
-            Some(shared_casts) => shared_casts.complete(function, &report.declined),
-            None => report.declined.clone(),
-        };
-        if report.folds.is_empty() && declined.is_empty() {
+    pub fn on(
+        &self,
+        function: &Function,
+        old_values: usize,
+        report: &Report,
+        misses: &[Miss],
+    ) -> Option<String> {
+        if report.folds.is_empty() && report.declined.is_empty() && misses.is_empty() {
             return None;
         }
         let mut out = String::new();
@@ -64,14 +101,17 @@ impl<'a> Remarks<'a> {
         for fold in &report.folds {
             self.folded(&mut out, &mut story, fold);
         }
-        for declined in &declined {
+        for declined in &report.declined {
             self.declined(&mut out, &story, declined);
+        }
+        for miss in misses {
+            self.missed(&mut out, &story, miss);
         }
         Some(out)
     }
 
     fn folded(&self, out: &mut String, story: &mut Story, fold: &Fold) {
-        let (place, rule) = (story.place(fold.before), fold.rule.name);
+        let (place, rule) = (place(story.function, fold.before), fold.rule.name);
         let (before, after) = (story.before(fold), story.after(fold));
         if self.format == Format::Json {
             let after = fold.after.map(|_| after.join("; "));
@@ -85,7 +125,7 @@ impl<'a> Remarks<'a> {
 
     fn declined(&self, out: &mut String, story: &Story, &Declined { inst, reason }: &Declined) {
         let pair = [story.function.operands(inst)[0], inst].map(|cast| story.spell(cast));
-        let (place, name) = (story.place(inst), reason.name());
+        let (place, name) = (place(story.function, inst), reason.name());
         if self.format == Format::Json {
             let (before, message) = (pair.join("; "), reason.to_string());
             let remark =
@@ -94,6 +134,18 @@ impl<'a> Remarks<'a> {
         }
         let text = format_args!("[{name}] {} ({reason})", for_people(&pair));
         self.write_text(out, place, AnsiColor::Yellow, "declined", text);
+    }
+
+    fn missed(&self, out: &mut String, story: &Story, miss: &Miss) {
+        let (place, before) = (place(story.function, miss.inst), story.spell(miss.inst));
+        let (rule, message) = (miss.rule.name, miss.obstacle.to_string());
+        if self.format == Format::Json {
+            let mut remark = json!({"kind": "missed", "rule": rule, "before": before});
+            (remark["obstacle"], remark["message"]) = (miss.obstacle.name().into(), message.into());
+            return self.write_json(out, story, place, remark);
+        }
+        let text = format_args!("[{rule}] {} ({message})", for_people(&[before]));
+        self.write_text(out, place, AnsiColor::Cyan, "missed", text);
     }
 
     fn write_text(
@@ -134,12 +186,6 @@ struct Story<'f> {
 }
 
 impl Story<'_> {
-    fn place(&self, value: Value) -> Location {
-        let span = self.function.span(value).or_else(|| self.function.whole_span());
-        span.zip(self.function.source())
-            .map_or_else(Location::default, |(span, source)| source.locate(span.start))
-    }
-
     fn spell(&self, value: Value) -> String {
         if self.function.op(value).is_inst() {
             self.namer.inst(value)
@@ -186,6 +232,11 @@ impl Story<'_> {
             && self.function.op(value).is_inst()
             && self.told.insert(value)
     }
+}
+
+fn place(function: &Function, value: Value) -> Location {
+    let span = function.span(value).or_else(|| function.whole_span()).zip(function.source());
+    span.map_or_else(Location::default, |(span, source)| source.locate(span.start))
 }
 
 /// Instructions on one line, with nothing that a terminal would act on.

@@ -2,13 +2,14 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use castopt_ir::{Op, Predicate, Value};
+use castopt_ir::{Predicate, Value};
 
-use crate::engine::{Cx, require};
+use super::Matcher;
+use crate::guard::require;
 
 /// `count` integers of `width` bits, from `start` up and round; none and all are possible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Bounds {
+pub struct ConstantRange {
     width: u32,
     start: i128,
     count: i128,
@@ -17,10 +18,11 @@ pub struct Bounds {
 /// Up to this width, no arithmetic on bounds overflows.
 const MAX_WIDTH: u32 = 120;
 
-impl Bounds {
+impl ConstantRange {
     /// The values of `x` for which `icmp predicate x, constant` is true.
     pub fn of(predicate: Predicate, constant: u128, width: u32) -> Option<Self> {
-        require(width <= MAX_WIDTH && !predicate.is_float())?;
+        require(width <= MAX_WIDTH)?;
+        require(!predicate.is_float())?;
         let all = Self { width, start: 0, count: 1 << width };
         let (least, at) = (all.least(predicate.is_signed()), constant as i128);
         let at = (at - least).rem_euclid(all.count) + least;
@@ -116,6 +118,16 @@ impl Bounds {
         source.between(clamp(start), clamp(start + self.count))
     }
 
+    /// Whether every value is in the set, or else none; `None` if some are.
+    pub fn as_bool(self) -> Option<bool> {
+        (self.count == 0 || self.count == self.size()).then_some(self.count != 0)
+    }
+
+    /// The first value, and how many there are.
+    pub fn run(self) -> (u128, u128) {
+        (self.start as u128, self.count as u128)
+    }
+
     /// The one compare with a constant that tests for the set, if there is one.
     pub fn as_compare(self) -> Option<(Predicate, i128)> {
         let (end, half) = ((self.start + self.count) % self.size(), self.size() / 2);
@@ -132,19 +144,7 @@ impl Bounds {
     }
 }
 
-impl Cx {
-    /// Builds the test of whether `x` is within `bounds`.
-    pub fn test_bounds(&mut self, x: Value, bounds: Bounds) -> Value {
-        if bounds.count == 0 || bounds.count == bounds.size() {
-            return self.new_bool(self.ty(x), bounds.count != 0);
-        }
-        if let Some((predicate, constant)) = bounds.as_compare() {
-            return self.compare_int(predicate, x, constant as u128);
-        }
-        let offset = self.binary_int(Op::Add, x, -bounds.start as u128);
-        self.compare_int(Predicate::ULT, offset, bounds.count as u128)
-    }
-
+impl Matcher {
     /// Whether `icmp predicate x, constant` is true just for negative `x`, or just for the others.
     pub fn tests_sign(&self, predicate: Predicate, constant: Value) -> Option<bool> {
         let (bits, top) = (self.as_int(constant)?, self.width(constant) - 1);

@@ -1,9 +1,9 @@
 //! What a rule is, and sets of rules.
 
-use castopt_ir::{Op, Value};
+use castopt_ir::Op;
 
-use crate::RULES;
-use crate::engine::{Cx, Hint};
+use super::RULES;
+use crate::engine::{Editor, Rewrite, Simplify};
 
 /// A named rewrite.
 #[derive(Debug)]
@@ -21,12 +21,42 @@ pub struct Rule {
 pub(crate) enum Action {
     /// Proposes a replacement for an instruction that has one of the opcodes in `roots`. It is
     /// tried only where `hint` holds, and where one of the first three operands has an opcode in
-    /// `operands`, unless that is empty.
-    Rewrite { roots: Ops, operands: Ops, hint: Hint, rewrite: fn(&mut Cx, Value) -> Option<Value> },
-    /// Works on the whole function, before each census.
-    Prepare(fn(&mut Cx)),
-    /// Takes away what each census finds dead.
-    Clear(fn(&mut Cx)),
+    /// `operands`, unless that is empty. `simplify` does the same for what other rules build.
+    Rewrite { roots: Ops, operands: Ops, hint: Hint, rewrite: Rewrite, simplify: Option<Simplify> },
+    /// Works on the whole function, before the census and again when nothing is left to fold.
+    Prepare(fn(&mut Editor)),
+    /// Takes away what has been found dead.
+    Clear(fn(&mut Editor)),
+}
+
+/// What a row of the table may ask of what comes before an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hint {
+    /// Nothing.
+    Anywhere = 0,
+    /// It is a cast, or is computed from one.
+    AfterCast = 1,
+    /// Casts feed it in its own width, by several paths.
+    AfterCasts = 2,
+    /// It is a cast of an `i1`, or is computed from one.
+    AfterBoolean = 4,
+    /// Its first three operands are constants.
+    OnConstants = 8,
+    /// It gives a vector, or its first operand is one or is taken out of one.
+    OnLanes = 16,
+}
+
+impl Hint {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Anywhere => "Anywhere",
+            Self::AfterCast => "AfterCast",
+            Self::AfterCasts => "AfterCasts",
+            Self::AfterBoolean => "AfterBoolean",
+            Self::OnConstants => "OnConstants",
+            Self::OnLanes => "OnLanes",
+        }
+    }
 }
 
 /// Lists of opcodes, so that a row of the table can name a whole class of them.

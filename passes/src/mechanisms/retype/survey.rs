@@ -1,17 +1,18 @@
 //! A quick look at a graph's shape, which rules out most attempts before anything is built.
 
-use castopt_ir::{Op, Value};
+use castopt_ir::{Class, Op, Value};
 use smallvec::SmallVec;
 
 use super::operations::can_rebuild;
 use super::{FUEL, users};
-use crate::engine::Cx;
+use crate::analysis::Matcher;
+use crate::graph::FEW;
 
 /// Instructions with several users, all of which will follow them to the new width.
 pub type Shared = SmallVec<[Value; FUEL as usize]>;
 
 pub struct Survey<'a> {
-    cx: &'a Cx,
+    cx: &'a Matcher,
     root: Value,
     width: u32,
     /// The shared instructions to look into; `None` for any that might qualify.
@@ -25,7 +26,7 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(cx: &'a Cx, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
+    pub fn new(cx: &'a Matcher, root: Value, width: u32, taken: Option<&'a [Value]>) -> Self {
         let blind_steps = if cx.op(root) == Op::Trunc { 24 } else { 4 };
         Self {
             cx,
@@ -65,7 +66,7 @@ impl<'a> Survey<'a> {
             Op::Select => &cx.operands(inst)[1..],
             Op::Switch | Op::ExtractElement => &cx.operands(inst)[..1],
             Op::InsertElement | Op::ShuffleVector => &cx.operands(inst)[..2],
-            Op::UCmp | Op::SCmp => &[],
+            op if op.is(Class::THREE_WAY) => &[],
             _ => cx.operands(inst),
         };
         let mut total = 0;
@@ -90,7 +91,7 @@ impl<'a> Survey<'a> {
         if !can_rebuild(op) && !matches!(op, Op::BSwap | Op::BitReverse) {
             return self.stop(value, user);
         }
-        if cx.uses(value) > 1 {
+        if cx.is_shared(value) {
             if let Some((_, outside)) = self.met.iter_mut().find(|met| met.0 == value) {
                 *outside -= 1;
                 return 0;
@@ -101,7 +102,7 @@ impl<'a> Survey<'a> {
                 None => return self.stop(value, user),
             }
         }
-        if !op.is_cast() && !cx.info(value).near.follows_a_cast() {
+        if !op.is_cast() && !cx.sources(value).follows_a_cast() {
             let Some(left) = self.blind_steps.checked_sub(1) else { return self.stop(value, user) };
             self.blind_steps = left;
         }
@@ -116,17 +117,16 @@ impl<'a> Survey<'a> {
     fn stop(&self, value: Value, user: Value) -> i32 {
         let (cx, width) = (self.cx, self.cx.width(value));
         let merges = cx.op(value) == Op::PtrToInt && width > self.width;
-        let may_be_cast = cx.uses(value) > 1 && cx.info(value).near.is_cast_by_a_user();
+        let may_be_cast = cx.is_cast_by_a_user(value) && cx.is_shared(value);
         i32::from(!(width == self.width || merges || may_be_cast && self.has_cast(value, user)))
     }
 
     fn has_cast(&self, value: Value, place: Value) -> bool {
         let cx = self.cx;
-        cx.past_users(value).take(12).any(|user| {
+        cx.users(value).any(|user| {
             cx.op(user).is_cast()
                 && user != self.root
                 && cx.width(user) == self.width
-                && cx.block_of(user).is_some()
                 && (cx.op(place) == Op::Phi || cx.precedes(user, place))
         })
     }
@@ -152,9 +152,11 @@ impl<'a> Survey<'a> {
                 .any(|&side| side != value && (cx.is_constant(side) || cx.op(side).is_cast())),
             op => users::is_edge(op),
         };
-        cx.users(value)?.try_fold(0, |uses, user| match is_edge(user) && !cx.op(value).is_cast() {
-            true => Some(uses),
-            false => (can_rebuild(cx.op(user)) || user == self.root).then_some(uses + 1),
+        cx.users_up_to(value, FEW)?.try_fold(0, |uses, user| {
+            match is_edge(user) && !cx.op(value).is_cast() {
+                true => Some(uses),
+                false => (can_rebuild(cx.op(user)) || user == self.root).then_some(uses + 1),
+            }
         })
     }
 }

@@ -1,16 +1,24 @@
 //! Reading instructions. Each matcher returns what it checks.
 
-use castopt_ir::{Constant, DataLayout, Flags, Op, PointerSpec, Predicate, Scalar, Type, Value};
+use castopt_ir::{
+    Class, Constant, Flags, Function, Op, PointerSpec, Predicate, Scalar, Type, Value,
+};
 
-use super::Cx;
+use super::Graph;
 
-/// A side condition, for use with `?`.
+/// An attribute that we have never heard of might do as `strictfp` does.
 #[inline]
-pub fn require(condition: bool) -> Option<()> {
-    condition.then_some(())
+fn may_fold_floats(function: &Function) -> bool {
+    !function.attributes.strictfp && !function.attributes.has_unknown_keyword
 }
 
-impl Cx {
+#[inline]
+pub fn is_plain_float(function: &Function, ty: Type) -> bool {
+    let is_flushed = |format| function.attributes.denormals.flushes(format);
+    may_fold_floats(function) && ty.float_format().is_some_and(|format| !is_flushed(format))
+}
+
+impl Graph {
     /// An operand.
     #[inline(always)]
     pub fn arg(&self, inst: Value, index: usize) -> Value {
@@ -34,7 +42,7 @@ impl Cx {
     #[inline]
     pub fn extension(&self, value: Value) -> Option<(Value, bool)> {
         let op = self.op(value);
-        matches!(op, Op::ZExt | Op::SExt).then(|| (self.arg(value, 0), op == Op::SExt))
+        op.is(Class::EXTENSION).then(|| (self.arg(value, 0), op == Op::SExt))
     }
 
     /// The operand of `value` if that is an `op`, or else `value`.
@@ -53,8 +61,8 @@ impl Cx {
     /// `x` and `C` of `op x, C`, with the integer constant on either side if `op` commutes.
     #[inline]
     pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u128)> {
-        require(self.op(value) == op)?;
-        self.orders(value).find_map(|[x, constant]| Some((x, self.as_int(constant)?)))
+        let mut orders = (self.op(value) == op).then(|| self.orders(value))?;
+        orders.find_map(|[x, constant]| Some((x, self.as_int(constant)?)))
     }
 
     /// The parts of an `icmp` or `fcmp`, with any constant on the right.
@@ -65,7 +73,7 @@ impl Cx {
         Some(if self.is_constant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) })
     }
 
-    /// The parts of an `icmp` or `fcmp`, as [`Cx::comparison`] has them and then swapped.
+    /// The parts of an `icmp` or `fcmp`, as [`Graph::comparison`] has them and then swapped.
     #[inline]
     pub fn readings(
         &self,
@@ -99,7 +107,7 @@ impl Cx {
         }
     }
 
-    /// As [`Cx::as_scalar`], for an integer of up to 128 bits, read as unsigned.
+    /// As [`Graph::as_scalar`], for an integer of up to 128 bits, read as unsigned.
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<u128> {
         match self.as_scalar(value)? {
@@ -119,27 +127,53 @@ impl Cx {
         self.flags(inst).contains(flags)
     }
 
-    /// The layout, if it is known.
-    pub fn data_layout(&self) -> Option<&DataLayout> {
-        self.layout.as_deref()
-    }
-
     /// What the layout says of a pointer type, if that is known and its bits are the whole pointer.
     pub fn integral_pointer(&self, ty: Type) -> Option<PointerSpec> {
         Some(self.data_layout()?.pointer(ty.address_space()?)).filter(|pointer| pointer.integral)
     }
 
     /// Whether arithmetic in `ty` is plain IEEE here: no visible environment, no flushed denormals.
+    #[inline]
     pub fn is_plain_float(&self, ty: Type) -> bool {
-        !self.attributes.strictfp
-            && ty.float_format().is_some_and(|format| !self.attributes.denormals.flushes(format))
+        is_plain_float(&self.function, ty)
+    }
+
+    /// Whether float instructions may be touched at all.
+    pub fn may_fold_floats(&self) -> bool {
+        may_fold_floats(&self.function)
+    }
+
+    /// Whether the target computes well in `width` bits. Every target has `i1` and small loads.
+    pub fn is_native(&self, width: u32) -> bool {
+        let listed = self.data_layout().map_or(&[][..], |layout| layout.native_widths());
+        matches!(width, 1 | 8 | 16 | 32)
+            || listed.contains(&width)
+            || width == 64 && listed.is_empty()
+    }
+
+    /// Ranks conversions by their integer side. A signed one handles every narrower unsigned one.
+    pub fn conversion_price(&self, op: Op, int: Type) -> u32 {
+        let unsigned = !op.is(Class::SIGNED);
+        let listed =
+            self.data_layout().and_then(|layout| layout.native_widths().iter().max().copied());
+        let cheap = if int.is_vector() { 32 } else { listed.unwrap_or(64).clamp(32, 64) };
+        // All that are cheap rank alike, so that one lane is no dearer than its vector.
+        Some(int.width() + u32::from(unsigned)).filter(|&bits| bits > cheap).unwrap_or(32)
+    }
+
+    /// The pointer of a load or store, and the type that is read or written there.
+    pub fn access(&self, access: Value) -> (Value, Type) {
+        match self.op(access) {
+            Op::Load => (self.arg(access, 0), self.ty(access)),
+            _ => (self.arg(access, 1), self.ty(self.arg(access, 0))),
+        }
     }
 
     /// The operand of a cast, be it an instruction or a constant expression.
     #[inline]
     pub fn cast_source(&self, value: Value, op: Op) -> Option<Value> {
         match self.constant(value) {
-            Some(&Constant::Cast(cast, x)) if cast == op => Some(self.resolve(x)),
+            Some(&Constant::Cast(cast, x)) if cast == op => Some(self.function.resolve(x)),
             _ => self.matches(value, op).map(|[x]| x),
         }
     }
@@ -147,9 +181,7 @@ impl Cx {
     /// The opcode and the pointer of a `ptrtoint` or `ptrtoaddr`.
     #[inline]
     pub fn address_of(&self, int: Value) -> Option<(Op, Value)> {
-        [Op::PtrToInt, Op::PtrToAddr]
-            .into_iter()
-            .find_map(|op| Some((op, self.cast_source(int, op)?)))
+        Op::ADDRESSES.iter().find_map(|&op| Some((op, self.cast_source(int, op)?)))
     }
 
     /// The pointer of which `int` is every bit, if all of those are its address.

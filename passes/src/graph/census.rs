@@ -1,0 +1,201 @@
+//! One backward walk that finds what is live, who uses it and in what order it runs.
+
+use castopt_ir::{Cfg, Class, Cost, Function, Marks, Op, Value};
+use cranelift_entity::EntityRef;
+
+use super::order::{GAP, UNREACHABLE};
+use super::uses::{Link, is_counted};
+use super::{Graph, Node, State};
+
+/// The rules that prepare for a cast are tried this many steps before one.
+pub(super) const REACH: u8 = 4;
+
+/// What a function holds somewhere, which most do not.
+#[derive(Clone, Copy, Default)]
+pub struct Contents {
+    /// An instruction whose operands LLVM restricts, as it does for `inalloca`.
+    pub pinned: bool,
+    pub floats: bool,
+    /// A value that is used round a loop.
+    pub cycles: bool,
+}
+
+#[derive(Default)]
+pub struct Census {
+    /// Instructions that are unused and free of effects, users first but for phis.
+    pub dead: Vec<Value>,
+    pub contents: Contents,
+    /// Uses round a loop, which the walk meets after the value: each user and what it uses.
+    late_uses: Vec<(Value, Value)>,
+    /// Instructions that have lost a user, and may be left using only one another.
+    pub suspects: Vec<Value>,
+    /// The path of the search for dead cycles, each with its next use.
+    pub path: Vec<(Value, u32)>,
+}
+
+impl Graph {
+    /// Starts afresh, and lists the dead instructions unless they stay.
+    pub fn take_census(&mut self, keep_dead: bool) {
+        self.make_links();
+        self.reading.clear();
+        self.worklist.clear();
+        let Self { function, cfg, nodes, links, census, worklist, .. } = self;
+        nodes.clear();
+        nodes.resize(function.value_count(), Node::default());
+        census.walk(function, cfg, nodes, links, &mut worklist.walk, keep_dead);
+
+        let mut next = 0;
+        while let Some(&(_, used)) = self.census.late_uses.get(next) {
+            if !self.is(used, State::LIVE) {
+                self.census.mark_live(&self.function, &mut self.nodes, &mut self.links, used);
+            }
+            next += 1;
+        }
+        self.census.contents.cycles = next > 0;
+        while let Some((user, used)) = self.census.late_uses.pop() {
+            self.feed(used, self.reach_through(user));
+            // A cast would make its phi due only after the walk has passed it.
+            if self.op(used).is_cast() {
+                self.wake(user);
+            }
+        }
+        self.census.dead.retain(|inst| !self.nodes[inst.index()].state.contains(State::LIVE));
+    }
+
+    #[inline]
+    pub fn contents(&self) -> Contents {
+        self.census.contents
+    }
+
+    /// Whether a cast is, or has been, computed from `value` in a few steps. A hint, never a fact.
+    #[inline]
+    pub fn feeds_a_cast(&self, value: Value) -> bool {
+        self.watch(value);
+        self.node(value).feeds > 0
+    }
+
+    /// Whether one of the value's own users is, or has been, a cast.
+    #[inline]
+    pub fn is_cast_by_a_user(&self, value: Value) -> bool {
+        self.watch(value);
+        self.node(value).feeds == REACH
+    }
+
+    pub(super) fn reach_through(&self, inst: Value) -> u8 {
+        reach_through(self.op(inst), self.node(inst).feeds)
+    }
+
+    /// Notes that `value` feeds a cast with this much reach left.
+    pub(super) fn feed(&mut self, value: Value, reach: u8) {
+        let old = self.node(value).feeds;
+        if reach <= old || !is_counted(self.op(value)) {
+            return;
+        }
+        self.node_mut(value).feeds = reach;
+        if old == 0 || reach == REACH {
+            self.wake(value);
+            self.wake_readers(value);
+        }
+        let reach = self.reach_through(value);
+        for index in 0..if reach > 0 { self.function.operands(value).len() } else { 0 } {
+            self.feed(self.function.operands(value)[index], reach);
+        }
+    }
+}
+
+/// The reach that an instruction passes on to its operands.
+#[inline(always)]
+fn reach_through(op: Op, own: u8) -> u8 {
+    match op {
+        _ if op.is_cast() => REACH,
+        // A slot of booleans that a cast reads may itself change type.
+        Op::Load => u8::from(own == REACH),
+        _ if op.cost() == Cost::Call => 0,
+        _ => own.saturating_sub(1),
+    }
+}
+
+impl Census {
+    // Kept apart from the graph, so that the compiler sees that its writes leave `function` alone.
+    #[inline(never)]
+    fn walk(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        nodes: &mut [Node],
+        links: &mut [Link],
+        order: &mut Vec<Value>,
+        keep_dead: bool,
+    ) {
+        let nodes = &mut nodes[..function.value_count()];
+        self.dead.clear();
+        self.suspects.clear();
+        self.contents = Contents::default();
+        // Unreachable code is never rewritten, and keeps alive what it uses.
+        if cfg.reverse_postorder().len() < function.blocks().len() {
+            let blocks = function.blocks().filter(|&block| !cfg.is_reachable(block));
+            for inst in blocks.flat_map(|block| function.insts(block)) {
+                self.mark_live(function, nodes, links, inst);
+                nodes[inst.index()].position = UNREACHABLE;
+                nodes[inst.index()].state.insert(State::DUE);
+            }
+        }
+        let mut position = UNREACHABLE;
+        for &block in cfg.reverse_postorder().iter().rev() {
+            let mut next = function.last_inst(block);
+            while let Some(inst) = next {
+                (next, position) = (function.prev_inst(inst), position - GAP);
+                let node = &mut nodes[inst.index()];
+                (node.position, node.state) = (position, State::AHEAD);
+                order.push(inst);
+                if node.uses == 0 && !keep_dead && is_removable(function, inst) {
+                    self.dead.push(inst);
+                } else {
+                    self.mark_live(function, nodes, links, inst);
+                }
+            }
+            position -= GAP;
+            nodes[function.label(block).index()].position = position;
+        }
+    }
+
+    /// Enters `inst` among the users of its operands, and makes it due if a rule may start there.
+    #[inline(always)]
+    fn mark_live(
+        &mut self,
+        function: &Function,
+        nodes: &mut [Node],
+        links: &mut [Link],
+        inst: Value,
+    ) {
+        let (own, feeds) = (function.inst(inst), nodes[inst.index()].feeds);
+        self.contents.pinned |= own.marks.contains(Marks::PINNED);
+        self.contents.floats |= own.ty.is_float();
+        let (reach, mut has_variables) = (reach_through(own.op, feeds), false);
+        for (&operand, slot) in function.operands(inst).iter().zip(function.operand_slots(inst)) {
+            if is_counted(function.op(operand)) {
+                let used = &mut nodes[operand.index()];
+                match used.position {
+                    0 => used.feeds = used.feeds.max(reach),
+                    _ => self.late_uses.push((inst, operand)),
+                }
+                used.add_use(links, inst, slot);
+                has_variables = true;
+            }
+        }
+        let is_due = own.op.is_cast()
+            || feeds > 0
+            || own.op == Op::Assume
+            || !has_variables && own.op.is(Class::PURE);
+        nodes[inst.index()].state |= if is_due { State::LIVE | State::DUE } else { State::LIVE };
+    }
+}
+
+/// Whether an instruction can go once its value is unused.
+#[inline]
+pub(super) fn is_removable(function: &Function, inst: Value) -> bool {
+    // A sanitizer is to check even a load whose value is unused.
+    function.effects(inst).is_removable()
+        && function.may_remove(inst)
+        && !(function.attributes.sanitized && function.op(inst) == Op::Load)
+}

@@ -1,0 +1,104 @@
+//! Who has read what, so that an edit makes due just the instructions that it may matter to.
+
+use std::cell::{Cell, RefCell};
+
+use castopt_ir::Value;
+
+use super::Graph;
+
+/// A list of instructions, by one more than their indices. Most lists have one, which takes no entry.
+#[derive(Clone, Default)]
+pub struct Readers {
+    latest: Cell<u32>,
+    /// One more than the index of the next entry.
+    earlier: Cell<u32>,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    /// One more than the index of the instruction on whose behalf the graph is being read.
+    reader: Cell<u32>,
+    entries: RefCell<Vec<Readers>>,
+}
+
+impl Reading {
+    pub fn clear(&mut self) {
+        self.entries.get_mut().clear();
+    }
+
+    pub fn start(&self, reader: Value) {
+        self.reader.set(reader.as_u32() + 1);
+    }
+
+    #[inline(always)]
+    fn note(&self, readers: &Readers) {
+        if readers.latest.get() != self.reader.get() {
+            self.add_to(readers);
+        }
+    }
+
+    #[inline(never)]
+    fn add_to(&self, readers: &Readers) {
+        if readers.latest.get() != 0 {
+            let mut entries = self.entries.borrow_mut();
+            entries.push(readers.clone());
+            readers.earlier.set(entries.len() as u32);
+        }
+        readers.latest.set(self.reader.get());
+    }
+}
+
+impl Graph {
+    /// Has the reader visited again if the operands of `value` change, or what is known of it.
+    #[inline(always)]
+    pub fn watch(&self, value: Value) {
+        self.reading.note(&self.node(value).readers);
+    }
+
+    /// Has the reader visited again if the users of `value` change while it has at most `uses`.
+    /// The bound keeps a value with very many users from waking them all at each change.
+    #[inline]
+    pub fn watch_users(&self, value: Value, uses: usize) {
+        let node = self.node(value);
+        let uses = u8::try_from(uses).unwrap_or(u8::MAX);
+        node.uses_that_matter.set(node.uses_that_matter.get().max(uses));
+        self.reading.note(&node.user_readers);
+    }
+
+    /// Runs `work` on behalf of another value, for an analysis that caches its answer there.
+    #[inline]
+    pub fn reading_for<T>(&self, reader: Value, work: impl FnOnce() -> T) -> T {
+        let outer = self.reading.reader.replace(reader.as_u32() + 1);
+        let result = work();
+        self.reading.reader.set(outer);
+        result
+    }
+
+    /// Makes due all that has read the operands of `value`, or what is known of it.
+    #[inline]
+    pub fn wake_readers(&mut self, value: Value) {
+        let readers = std::mem::take(&mut self.node_mut(value).readers);
+        self.wake_all(readers);
+    }
+
+    /// To be called before a value gains a use, and after it loses one.
+    #[inline]
+    pub(super) fn wake_user_readers(&mut self, value: Value) {
+        let node = self.node_mut(value);
+        let limit = node.uses_that_matter.get();
+        if node.uses <= limit.into() || limit == u8::MAX {
+            node.uses_that_matter.set(0);
+            let readers = std::mem::take(&mut node.user_readers);
+            self.wake_all(readers);
+        }
+    }
+
+    #[inline]
+    fn wake_all(&mut self, mut readers: Readers) {
+        while let Some(reader) = readers.latest.get().checked_sub(1) {
+            self.wake(Value::from_u32(reader));
+            let earlier = (readers.earlier.get() as usize).wrapping_sub(1);
+            readers = self.reading.entries.get_mut().get(earlier).cloned().unwrap_or_default();
+        }
+    }
+}

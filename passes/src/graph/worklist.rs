@@ -1,0 +1,123 @@
+//! The order of visits: one walk in reverse postorder, then rounds over what edits have made due.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use castopt_ir::Value;
+
+use super::{Graph, State};
+
+#[derive(Default)]
+pub struct Worklist {
+    /// What the first walk has yet to come to, last first.
+    pub walk: Vec<Value>,
+    /// New and edited instructions, last first. They go before all else.
+    urgent: Vec<Value>,
+    /// The rest of a later round, by position.
+    round: BinaryHeap<Reverse<(u64, Value)>>,
+    /// The position that the round has reached.
+    reached: u64,
+    /// What became due behind that. Waiting lets one visit serve for many changes.
+    next_round: Vec<Value>,
+    deferred: RefCell<Vec<Value>>,
+    is_late: bool,
+}
+
+impl Worklist {
+    pub fn clear(&mut self) {
+        self.walk.clear();
+        self.urgent.clear();
+        self.round.clear();
+        self.next_round.clear();
+        self.deferred.get_mut().clear();
+        (self.reached, self.is_late) = (u64::MAX, false);
+    }
+}
+
+impl Graph {
+    /// Makes an instruction due for a visit.
+    #[inline]
+    pub fn wake(&mut self, inst: Value) {
+        let node = &mut self.nodes[inst.as_u32() as usize];
+        if node.state.contains(State::LIVE) && !node.state.contains(State::DUE) {
+            node.state.insert(State::DUE);
+            if node.state.contains(State::AHEAD) {
+            } else if node.position > self.worklist.reached {
+                self.worklist.round.push(Reverse((node.position, inst)));
+            } else {
+                self.worklist.next_round.push(inst);
+            }
+        }
+    }
+
+    /// Makes an instruction the next to be visited.
+    pub fn wake_first(&mut self, inst: Value) {
+        if self.is_reachable(inst) {
+            self.node_mut(inst).state.insert(State::DUE);
+            self.worklist.urgent.push(inst);
+        }
+    }
+
+    /// Starts the visit of the next instruction that is due: it becomes the reader.
+    #[inline]
+    pub fn next_due(&mut self) -> Option<Value> {
+        loop {
+            let inst = match self.worklist.urgent.pop() {
+                Some(inst) => inst,
+                None => self.next_in_walk().or_else(|| self.next_in_round())?,
+            };
+            if self.is(inst, State::LIVE | State::DUE) {
+                self.node_mut(inst).state.remove(State::DUE);
+                self.reading.start(inst);
+                return Some(inst);
+            }
+        }
+    }
+
+    #[inline]
+    fn next_in_walk(&mut self) -> Option<Value> {
+        loop {
+            let inst = self.worklist.walk.pop()?;
+            let state = &mut self.node_mut(inst).state;
+            state.remove(State::AHEAD);
+            if state.contains(State::DUE) {
+                return Some(inst);
+            }
+        }
+    }
+
+    fn next_in_round(&mut self) -> Option<Value> {
+        let Self { worklist, nodes, .. } = self;
+        if worklist.round.is_empty() {
+            let placed = |inst: Value| Reverse((nodes[inst.as_u32() as usize].position, inst));
+            worklist.round.extend(worklist.next_round.drain(..).map(placed));
+        }
+        let Reverse((position, inst)) = worklist.round.pop()?;
+        worklist.reached = position;
+        Some(inst)
+    }
+
+    /// Puts a rewrite of `root` off until nothing else is left to fold, for use with `?`.
+    #[track_caller]
+    pub fn defer(&self, root: Value) -> Option<()> {
+        let Worklist { deferred, is_late, .. } = &self.worklist;
+        deferred.borrow_mut().extend((!is_late).then_some(root));
+        crate::guard::worth(*is_late)
+    }
+
+    /// The instructions that can run, in order. The first walk must not have started.
+    pub fn all_reachable(&self) -> Vec<Value> {
+        self.worklist.walk.iter().rev().copied().collect()
+    }
+
+    /// Makes due what has been put off, and says whether there was any. Nothing waits any more.
+    pub fn resume_deferred(&mut self) -> bool {
+        let any = !self.worklist.deferred.get_mut().is_empty();
+        while let Some(root) = self.worklist.deferred.get_mut().pop() {
+            self.wake(root);
+        }
+        self.worklist.is_late = true;
+        any
+    }
+}
