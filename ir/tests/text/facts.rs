@@ -192,3 +192,16 @@ fn a_gap_in_the_numbers_needs_llvm_18() {
     let module = parse("define void @f(i8 %1) { ret void } define void @g(i8 %0) { ret void }");
     assert_eq!([0, 1].map(|index| module.functions()[index].dialect), [Dialect(18), Dialect(14)]);
 }
+
+#[test]
+fn a_name_of_any_length_is_the_same_in_quotes_and_with_escapes() {
+    for len in 0..20 {
+        let stem = "n".repeat(len);
+        let module = parse(&format!(
+            r#"define void @f(i8 %{stem}a, i8 %"{stem}\62", i8 %{stem}aa) {{
+                 %sum = add i8 %"{stem}\61", %{stem}b ret void }}"#
+        ));
+        let f = &module.functions()[0];
+        assert_eq!(f.operands(named(f, "%sum")), &f.params()[..2]);
+    }
+}

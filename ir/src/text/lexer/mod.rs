@@ -206,7 +206,7 @@ impl<'a> Lexer<'a> {
 
 /// The bytes from an offset on, with zeros past the end.
 #[inline(always)]
-fn bytes_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+pub(crate) fn bytes_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
     #[cold]
     #[inline(never)]
     fn padded<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
