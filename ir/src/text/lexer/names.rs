@@ -13,12 +13,12 @@ impl Lexer<'_> {
     #[inline(always)]
     fn name_at(&self, start: usize) -> Option<Name> {
         let (end, form) = match self.digits(start) {
-            (number @ ..NUMBER_LIMIT, end) if end > start => (end, Form::Number(number as u32)),
-            (_, end) if end > start => return None,
-            _ => match self.find(start, |w| !w.name()) {
+            (_, end) if end == start => match self.find(start, |w| !w.name()) {
                 end if end > start => (end, Form::Bare),
                 _ => self.quoted(start)?,
             },
+            (number @ ..NUMBER_LIMIT, end) => (end, Form::Number(number as u32)),
+            _ => return None,
         };
         Some(Name { span: Span::new(start, end), form })
     }

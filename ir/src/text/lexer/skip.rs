@@ -1,7 +1,5 @@
 //! Passing over tokens and bracketed groups without parsing them.
 
-use wide::i8x16;
-
 use crate::text::error::Parsed;
 
 use super::classes::Window;
@@ -13,14 +11,14 @@ impl Lexer<'_> {
     pub fn skip_group(&mut self) -> Parsed {
         let (open, mut at, mut depth) = (self.peek(), self.pos + 1, 1usize);
         let close = if open == b'(' { b')' } else { open + 2 };
+        let is_body = open == b'{' && matches!(self.second(), b'\n' | b'\r');
+        let stops = |w: Window| w.is(open) | w.is(close) | w.is(b'"') | w.is(b'/') | w.is(b';');
         while depth > 0 {
-            at = self.find_outside_line_comments(at, |w| {
-                w.is(open) | w.is(close) | w.is(b'"') | w.is(b'/')
-            });
+            at = if is_body { self.find_in_body(at) } else { self.find(at, stops) };
             at = match self.byte(at) {
                 b'"' => self.string_end(at).ok_or_else(|| unclosed(at, "string"))?,
                 b'/' if self.byte(at + 1) != b'*' => at + 1,
-                b'/' => self.comment_end(at).ok_or_else(|| unclosed(at, "comment"))?,
+                b'/' | b';' => self.comment_end(at).ok_or_else(|| unclosed(at, "comment"))?,
                 0 => return Err(unclosed(self.pos, "bracket")),
                 bracket => {
                     depth = if bracket == open { depth + 1 } else { depth - 1 };
@@ -32,36 +30,21 @@ impl Lexer<'_> {
         Ok(())
     }
 
-    /// As `find`, for a class that has `"` and `/`. Every block has a comment, so it is quicker to
-    /// look back from a find than to stop at each `;`.
-    #[inline(always)]
-    fn find_outside_line_comments(
-        &self,
-        mut from: usize,
-        class: impl Fn(Window) -> i8x16,
-    ) -> usize {
+    /// The first brace, `"` or `/` from an offset on that is in no line comment. Every block has a
+    /// comment, so it is quicker to look back from a find than to stop at each `;`.
+    #[inline(never)]
+    fn find_in_body(&self, mut from: usize) -> usize {
+        let class = |w: Window| w.is(b'{') | w.is(b'}') | w.is(b'"') | w.is(b'/');
         loop {
-            let (mut semicolons, mut at) = (i8x16::splat(0), from);
-            let found = loop {
-                let block: [u8; 64] = self.bytes_at(at);
-                let windows: [_; 4] = std::array::from_fn(|n| Window::new(block.as_chunks().0[n]));
-                let [a, b, c, d] = windows.map(&class);
-                semicolons = windows.iter().fold(semicolons, |seen, w| seen | w.is(b';'));
-                if (a | b | c | d).to_bitmask() != 0 {
-                    let [a, b, c, d] = [a, b, c, d].map(|finds| u64::from(finds.to_bitmask()));
-                    break at + (a | b << 16 | c << 32 | d << 48).trailing_zeros() as usize;
-                }
-                at += 64;
-                if at >= self.text.len() {
-                    break self.text.len();
-                }
+            let (blocks, _) = self.text[from..].as_chunks::<64>();
+            let is_plain = |block: &&[u8; 64]| {
+                let [a, b, c, d] =
+                    std::array::from_fn(|n| class(Window::new(block.as_chunks().0[n])));
+                (a | b | c | d).to_bitmask() == 0
             };
-            if semicolons.to_bitmask() == 0 {
-                return found;
-            }
-            let last = memchr::memrchr3(b';', b'\n', b'\r', &self.text[from..found])
-                .map(|last| from + last);
-            match last.and_then(|last| self.comment_end(last)) {
+            let found = self.find(from + 64 * blocks.iter().take_while(is_plain).count(), class);
+            let last = memchr::memrchr3(b';', b'\n', b'\r', &self.text[from..found]);
+            match last.and_then(|last| self.comment_end(from + last)) {
                 Some(end) => from = end,
                 None => return found,
             }

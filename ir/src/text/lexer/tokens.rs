@@ -60,8 +60,9 @@ impl<'a> Lexer<'a> {
     /// The value, held at `u64::MAX`, and the end of the digits from `at` on.
     #[inline(always)]
     pub fn digits(&self, at: usize) -> (u64, usize) {
-        let mut value = 0;
-        for (len, byte) in self.bytes_at::<6>(at).into_iter().enumerate() {
+        let (mut value, start) = (0, at as u32 as usize);
+        let Some(bytes) = self.text.get(start..start + 6) else { return self.many_digits(at) };
+        for (len, &byte) in bytes.iter().enumerate() {
             match u64::from(byte).wrapping_sub(b'0'.into()) {
                 digit @ 0..=9 => value = value * 10 + digit,
                 _ => return (value, at + len),
@@ -145,11 +146,18 @@ impl<'a> Lexer<'a> {
         let start = self.pos + 1;
         let end = match self.byte(start) {
             b'0'..=b'9' => self.after_digits(start),
+            b'd' if self.bytes_at(start) == *b"dbg " => start + "dbg".len(),
+            b't' if self.bytes_at(start) == *b"tbaa " => start + "tbaa".len(),
             b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => return self.detached_metadata_number(),
-            _ => self.find(start, |w| !(w.name() | w.is(b'\\'))),
+            _ => self.metadata_name_end(start),
         };
         self.jump(end);
         &self.text[start..end]
+    }
+
+    #[inline(never)]
+    fn metadata_name_end(&self, start: usize) -> usize {
+        self.find(start, |w| !(w.name() | w.is(b'\\')))
     }
 
     /// `! 7` is `!7`.

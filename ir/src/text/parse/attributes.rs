@@ -78,7 +78,11 @@ impl Parser<'_, '_> {
 
     #[inline(always)]
     fn may_be_attribute(&self) -> bool {
-        matches!(self.lex.peek(), b'a'..=b'z' | b'"' | b'#')
+        match self.lex.peek() {
+            b'i' => !self.lex.second().is_ascii_digit(),
+            b'p' if self.lex.at("ptr") => false,
+            first => matches!(first, b'a'..=b'z' | b'"' | b'#'),
+        }
     }
 
     #[inline(never)]
@@ -91,7 +95,7 @@ impl Parser<'_, '_> {
     #[inline(always)]
     fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
         let (keyword, len) =
-            self.lex.keyword_likely(&const { meanings(["noundef", "align", "ptr", "void"]) });
+            self.lex.keyword_likely(&const { meanings(["noundef", "align", "void"]) });
         match keyword {
             Keyword::None => return self.group_or_string(said),
             Keyword::AddrSpace => {
