@@ -1,4 +1,8 @@
 //! The verifier: types, the shape of blocks, phi edges, switch cases and dominance.
+//!
+//! It works in two steps, so that the parser can take the first while an instruction is at hand.
+//! [`Verifier::visit`] checks what an instruction shows by itself, and lists the little that needs
+//! the control-flow graph; [`Verifier::finish`] builds the graph and checks that.
 
 use std::hash::BuildHasher;
 
@@ -6,7 +10,6 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxBuildHasher;
 
-use crate::function::Node;
 use crate::typing::{self, Typing};
 use crate::{Block, Cfg, Constant, Effects, Function, Op, TypeError, Value};
 
@@ -75,8 +78,13 @@ fn fault(value: Value, related: Option<Value>, cause: impl Into<Fault>) -> Verif
 #[derive(Clone, Debug, Default)]
 pub struct Verifier {
     cfg: Cfg,
-    /// For each value that the walk in text order has passed, the block from which on it is there.
-    homes: Vec<PackedOption<Block>>,
+    /// What is left for the second step, in text order: an instruction with an operand that may
+    /// not dominate it, or a whole phi or switch.
+    pending: Vec<(Value, PackedOption<Value>)>,
+    /// The first fault of the first step, and how much was pending then.
+    found: Option<(VerifyError, usize)>,
+    /// For each value, whether [`Verifier::check`] has visited it.
+    visited: Vec<bool>,
     /// For each block, its edges to the phi at hand that have no entry yet, and the entries' value.
     edges: Vec<(u32, Option<Value>)>,
     /// For each block, how many edges enter it from blocks that it does not dominate. Filled when
@@ -90,64 +98,103 @@ impl Verifier {
     /// Checks a function, and gives its control-flow graph for the next step to use.
     pub fn check(&mut self, function: &Function) -> Result<&mut Cfg, VerifyError> {
         check_block_ends(function)?;
+        let mut visited = std::mem::take(&mut self.visited);
+        visited.clear();
+        visited.resize(function.value_count(), false);
+        self.start();
+        for block in function.blocks() {
+            let mut previous = Op::Phi;
+            for value in function.insts(block) {
+                self.visit(function, value, previous, |operand| visited[operand.index()]);
+                (previous, visited[value.index()]) = (function.op(value), true);
+            }
+        }
+        self.visited = visited;
+        self.finish(function)
+    }
+
+    /// Forgets the last function.
+    pub(crate) fn start(&mut self) {
+        self.pending.clear();
+        self.found = None;
+    }
+
+    /// Takes the next instruction in text order. `previous` is as for [`check_place`], and
+    /// `is_earlier` tells whether an instruction that is in a block has been visited.
+    #[inline(always)]
+    pub(crate) fn visit(
+        &mut self,
+        function: &Function,
+        value: Value,
+        previous: Op,
+        is_earlier: impl Fn(Value) -> bool,
+    ) {
+        let (node, operands) = (&function.nodes[value], function.operands(value));
+        let (inst, element) = (&node.inst, function.held_type(node));
+        if let Err(cause) = check_place(previous, inst.op) {
+            return self.note_fault(value, cause);
+        } else if let Err(cause) = (Typing { function, inst, operands, element }).check() {
+            return self.note_fault(value, cause.into());
+        } else if inst.op == Op::Phi {
+            return self.pending.push((value, None.into()));
+        }
+        for &operand in operands {
+            let source = &function.nodes[operand];
+            let is_there = match source.block.expand() {
+                None => !source.inst.op.is_inst(),
+                // The result of an `invoke` is there only on one of its edges.
+                Some(home) => {
+                    (source.block == node.block
+                        || home.index() == 0 && source.inst.op != Op::Invoke)
+                        && is_earlier(operand)
+                }
+            };
+            if !is_there {
+                self.pending.push((value, operand.into()));
+            }
+        }
+        if inst.op == Op::Switch {
+            self.pending.push((value, None.into()));
+        }
+    }
+
+    #[cold]
+    fn note_fault(&mut self, value: Value, cause: Fault) {
+        self.found.get_or_insert((fault(value, None, cause), self.pending.len()));
+    }
+
+    /// Checks the rest of a function whose blocks all end in a terminator and have been visited.
+    pub(crate) fn finish(&mut self, function: &Function) -> Result<&mut Cfg, VerifyError> {
         check_constant_casts(function)?;
         self.cfg.compute(function);
         if let Some(&from) = self.cfg.predecessors(Block::new(0)).first() {
             let value = function.last_inst(from);
             return Err(VerifyError { value, related: None, cause: Fault::BranchToEntry });
         }
-        self.homes.clear();
-        let home = |node: &Node| (!node.inst.op.is_inst()).then_some(Block::new(0)).into();
-        self.homes.extend(function.nodes.values().map::<PackedOption<_>, _>(home));
         self.edges.clear();
         self.edges.resize(function.blocks().len(), (0, None));
         self.ways_in.clear();
-        for block in function.blocks() {
-            self.check_block(function, block)?;
+        for index in 0..self.found.map_or(self.pending.len(), |(_, before)| before) {
+            let (value, operand) = self.pending[index];
+            let block = function.block_of(value).expect("a visited instruction is in a block");
+            match operand.expand() {
+                Some(operand) => self.check_use(function, value, operand, block)?,
+                None if function.op(value) == Op::Phi => self.check_phi(function, value, block)?,
+                None => self.check_cases(function, value)?,
+            }
         }
-        if function.is_huge() {
+        if let Some((error, _)) = self.found {
+            return Err(error);
+        } else if function.is_huge() {
             *self =
                 Self { cfg: std::mem::take(&mut self.cfg).without_scratch(), ..Self::default() };
         }
         Ok(&mut self.cfg)
     }
 
-    fn check_block(&mut self, function: &Function, block: Block) -> Verified {
-        let (mut previous, mut next) = (Op::Phi, function.first_inst(block));
-        while let Some(value) = next {
-            let (node, operands) = (&function.nodes[value], function.operands(value));
-            let inst = &node.inst;
-            check_place(previous, inst.op).map_err(|cause| fault(value, None, cause))?;
-            let typing = Typing { function, inst, operands, element: function.held_type(node) };
-            typing.check().map_err(|cause| fault(value, None, cause))?;
-            if inst.op == Op::Phi {
-                self.check_phi(function, value, block)?;
-            } else {
-                for &operand in operands {
-                    if !self.is_passed_on_the_way(operand, block) {
-                        self.check_use(function, value, operand, block)?;
-                    }
-                }
-            }
-            match inst.op {
-                Op::Switch => self.check_cases(function, value)?,
-                // Its result is there only on one of its edges.
-                Op::Invoke => {}
-                _ => self.homes[value.index()] = block.into(),
-            }
-            (previous, next) = (inst.op, node.next.expand());
-        }
-        Ok(())
-    }
-
-    /// Whether a value is a leaf, or stands earlier in the text and on every path to `block`.
-    #[inline(always)]
-    fn is_passed_on_the_way(&self, value: Value, block: Block) -> bool {
-        self.homes[value.index()].expand().is_some_and(|home| self.cfg.dominates(home, block))
-    }
-
-    /// Checks that any other `operand` is there when `user`, which is no phi, runs in `block`.
-    #[inline(never)]
+    /// Checks that an instruction that is not earlier in the same block is there when `user`, which
+    /// is no phi, runs in `block`.
+    #[inline]
     fn check_use(&mut self, f: &Function, user: Value, operand: Value, block: Block) -> Verified {
         let cause = match f.block_of(operand) {
             None => Fault::Detached,
@@ -201,7 +248,7 @@ impl Verifier {
                 return Err(wrong_edge(Fault::ConflictingEdges));
             }
             let reaches = match function.block_of(edge[0]) {
-                _ if self.is_passed_on_the_way(edge[0], from) => true,
+                None if !function.op(edge[0]).is_inst() => true,
                 None => return Err(fault(phi, Some(edge[0]), Fault::Detached)),
                 Some(home) if home == from && normal_target(function, edge[0]) == Some(block) => {
                     true

@@ -5,7 +5,7 @@ use super::items::{Item, ItemKind};
 use super::parse::{Locals, Parser};
 use super::print::{Numbering, Splicer};
 use super::{Clock, Outline, ParseError, Phase, Piece, Span};
-use crate::{Cfg, Fault, Function, Verifier, VerifyError};
+use crate::{Cfg, Fault, Function, VerifyError};
 
 /// The buffers with which one thread works through the parts of an [`Outline`].
 #[derive(Debug)]
@@ -13,7 +13,6 @@ pub struct Reader<'o, 'a> {
     outline: &'o Outline<'a>,
     function: Function,
     locals: Locals,
-    verifier: Verifier,
     numbering: Numbering,
     /// Times the phases, once it is swapped for a clock that runs.
     #[doc(hidden)]
@@ -31,8 +30,8 @@ pub(crate) enum Found<'r> {
 impl<'o, 'a> Reader<'o, 'a> {
     /// A reader with empty buffers.
     pub fn new(outline: &'o Outline<'a>) -> Self {
-        let (locals, verifier, numbering, clock) = Default::default();
-        Self { outline, function: outline.blank_function(), locals, verifier, numbering, clock }
+        let (locals, numbering, clock) = Default::default();
+        Self { outline, function: outline.blank_function(), locals, numbering, clock }
     }
 
     /// Parses and verifies each function of a part, lets `edit` change it, and prints the result.
@@ -83,13 +82,15 @@ impl<'o, 'a> Reader<'o, 'a> {
     }
 
     fn read_item(&mut self, item: Item, take: &mut impl FnMut(Found)) -> Parsed {
-        let Self { outline, function, locals, verifier, clock, .. } = self;
+        let Self { outline, function, locals, clock, .. } = self;
         let span = Parser::new(outline, item.span.start as usize, function, locals).item(item)?;
         clock.lap(Phase::Parse);
         match item.kind {
             ItemKind::Define => {
-                let cfg =
-                    verifier.check(function).map_err(|error| explain(function, span, error))?;
+                let cfg = locals
+                    .verifier
+                    .finish(function)
+                    .map_err(|error| explain(function, span, error))?;
                 take(Found::Code(function, cfg, clock));
             }
             ItemKind::Global | ItemKind::Declare if !function.constant_casts().is_empty() => {

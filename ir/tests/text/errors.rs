@@ -39,6 +39,13 @@ fn mistakes_in_instructions() {
         ("»%a = trunc i8 %x to i8", "narrower"),
         ("%a = freeze ptr »bitcast (i8 1 to ptr)", "cannot `bitcast`"),
         ("»%a = add i8 %a, 1", "only a phi"),
+        ("»%a = add i8 %b, 1 %b = add i8 1, 1", "used before it is defined"),
+        (
+            "br label %b a: %c = add i8 1, 1 br label %b b: »add i8 %c, 1 trunc i8 1 to i8",
+            "every path",
+        ),
+        ("»trunc i8 1 to i8 add i8 %b, 1 %b = add i8 1, 1", "narrower"),
+        ("»%a = freeze label %a", "used for a block"),
         ("add i8 1, 1 »next:", "terminator"),
         ("switch i8 %x, label %a [ i8 255, label %a i8 »-1, label %a ] a:", "twice"),
         ("%a = add i8 1, 1, »2", "expected metadata"),

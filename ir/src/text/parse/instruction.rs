@@ -49,7 +49,9 @@ impl Parser<'_, '_> {
             return Ok(false);
         }
         let Draft { mut inst, first, data, said, .. } = draft;
-        inst.marks |= said.facts.marks();
+        if !(said.facts - Facts::LOCATED).is_empty() {
+            inst.marks |= said.facts.marks();
+        }
         if self.has_debug_info
             && !said.facts.contains(Facts::LOCATED)
             && inst.op.format() == Format::Call
@@ -60,10 +62,19 @@ impl Parser<'_, '_> {
         let node = Node::new(inst, first as u32, count as u32, data);
         let value =
             self.define(name, mention, Node { block: block.into(), prev: *last, ..node })?;
-        match std::mem::replace(last, value.into()).expand() {
-            Some(prev) => self.function.nodes[prev].next = value.into(),
-            None => self.function.blocks[block].first = value.into(),
-        }
+        let previous = match std::mem::replace(last, value.into()).expand() {
+            Some(prev) => {
+                let prev = &mut self.function.nodes[prev];
+                prev.next = value.into();
+                prev.inst.op
+            }
+            None => {
+                self.function.blocks[block].first = value.into();
+                Op::Phi
+            }
+        };
+        // No later instruction is in a block yet.
+        self.locals.verifier.visit(self.function, value, previous, |operand| operand != value);
         self.apply_range(value, said);
         Ok(inst.op.is_terminator())
     }
@@ -247,6 +258,7 @@ impl Parser<'_, '_> {
         Ok(ty)
     }
 
+    #[inline(never)]
     fn predicate(&mut self, op: Op) -> Parsed<Predicate> {
         let (ints, floats) = Predicate::ALL.split_at(10);
         let mut predicates = if op == Op::ICmp { ints } else { floats }.iter().copied();

@@ -9,9 +9,9 @@ use crate::text::Span;
 use crate::text::error::{Mistake, Parsed, Problem, mistake};
 use crate::text::name::{Form, Name};
 use crate::text::source_map::{Mention, NO_NUMBER, Role, Use};
-use crate::{Dialect, Inst, Op, Type, Value};
+use crate::{Dialect, Inst, Op, Type, Value, Verifier};
 
-/// The names of the function at hand.
+/// What is known of the function at hand besides its values.
 #[derive(Debug, Default)]
 pub(crate) struct Locals {
     pub(super) names: Names,
@@ -20,6 +20,8 @@ pub(crate) struct Locals {
     undefined: usize,
     pub(super) mentions: Vec<Mention>,
     pub(super) uses: Vec<Use>,
+    /// It has visited each instruction so far.
+    pub(crate) verifier: Verifier,
 }
 
 impl Locals {
@@ -28,12 +30,14 @@ impl Locals {
         self.names.clear(len);
         self.mentions.clear();
         self.uses.clear();
+        self.verifier.start();
         (self.next_number, self.undefined) = (0, 0);
     }
 }
 
 impl Parser<'_, '_> {
-    /// Parses `%name` as a use of type `ty`. Until it is defined, it is a node without a mention.
+    /// Parses `%name` as a use of type `ty`. Until it is defined, it is a node without a mention: a
+    /// label, or an instruction that is in no block.
     #[inline(always)]
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
         let name = self.lex.name()?;
@@ -43,7 +47,8 @@ impl Parser<'_, '_> {
             Some(defined) if defined == ty => {}
             Some(defined) => self.check_loosely(name.with_sigil(), defined, ty)?,
             None => {
-                self.function.nodes.push(Node::new(Inst::new(Op::Param, ty), 0, 0, 0));
+                let op = if ty == Type::LABEL { Op::Label } else { Op::Freeze };
+                self.function.nodes.push(Node::new(Inst::new(op, ty), 0, 0, 0));
                 self.locals.undefined += 1;
             }
         }
@@ -105,7 +110,7 @@ impl Parser<'_, '_> {
         if value == fresh {
             self.function.nodes.push(node);
         } else {
-            self.settle_uses(value, mention, node.inst.ty)?;
+            self.settle_uses(value, mention, node.inst)?;
             self.function.nodes[value] = node;
         }
         let mention = self.close_mention(mention);
@@ -115,8 +120,8 @@ impl Parser<'_, '_> {
 
     /// Checks the definition of a value whose name has been seen before.
     #[inline(never)]
-    fn settle_uses(&mut self, value: Value, mention: usize, defined: Type) -> Parsed {
-        let used = self.function.ty(value);
+    fn settle_uses(&mut self, value: Value, mention: usize, inst: Inst) -> Parsed {
+        let (defined, used) = (inst.ty, self.function.ty(value));
         if self.function.nodes[value].mention().is_some() {
             let name = self.lex.excerpt(self.name_span(mention));
             return Err(self.at_name(mention, Problem::Redefined(name)));
@@ -124,6 +129,8 @@ impl Parser<'_, '_> {
             let first = self.locals.uses.iter().find(|earlier| earlier.value == value);
             let span = first.map_or_else(Span::default, |first| first.mention(self.lex.text).span);
             self.check_loosely(span, defined, used)?;
+        } else if used == Type::LABEL && inst.op != Op::Label {
+            return Err(self.at_name(mention, Problem::Invalid("this name is used for a block")));
         }
         self.locals.undefined -= 1;
         Ok(())
