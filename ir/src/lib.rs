@@ -47,6 +47,7 @@ pub use opcode::*;
 pub use predicate::Predicate;
 pub use target::Target;
 pub use text::{Address, Contents, Data, DataError, Global, Module, ParseError};
+pub use text::{Contract, Promise};
 pub use types::{CompoundId, Kind, Type};
 pub use typing::{Expected, TypeError};
 pub use verifier::{Fault, Verifier, VerifyError};

@@ -3,13 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::items::ItemKind;
+use super::lexer::Lexer;
+use super::name::unescape;
 use super::name_table::NameTable;
 use super::parse::{Defined, Locals, NamedType, Parser};
+use super::promises::{Header, Promise};
 use super::{Outline, Source};
-use crate::{Constant, DataLayout, Function, TypePool, Value};
+use crate::{Attachment, Constant, DataLayout, Function, TypePool, Value};
 
 /// A number of bytes from a symbol, or from null.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,10 +61,14 @@ pub struct Global {
 #[error("the constant `{0}`")]
 pub struct DataError(pub(crate) String);
 
-/// What one text says of its globals. It is read when first asked for, and kept with the text.
+/// What one text says of its globals and functions. It is read when first asked for, and kept with the text.
 #[derive(Default)]
 pub(crate) struct Tables {
     defined: FxHashMap<Vec<u8>, Defined>,
+    headers: FxHashMap<Vec<u8>, Header>,
+    noreturn_groups: FxHashSet<u64>,
+    /// Where each metadata node that starts with an integer stands.
+    number_nodes: FxHashMap<u64, u32>,
     named_types: Arc<NameTable<NamedType>>,
     types: Arc<TypePool>,
     layout: Arc<DataLayout>,
@@ -70,14 +77,24 @@ pub(crate) struct Tables {
 impl Tables {
     fn read(source: &Source) -> Option<Self> {
         let outline = Outline::scan(source).ok()?;
+        let mut tables = Self::default();
         let (mut scratch, mut locals) = (outline.blank_function(), Locals::default());
-        let globals = outline.items.iter().filter(|item| item.kind == ItemKind::Global);
-        let defined = globals.filter_map(|item| {
-            Parser::new(&outline, item.span.start as usize, &mut scratch, &mut locals).defined()
-        });
-        let defined = defined.collect();
-        let Outline { named_types, types, layout, .. } = outline;
-        Some(Self { defined, named_types, types, layout })
+        let groups = outline.items.iter().filter(|item| item.kind == ItemKind::Attributes);
+        for item in groups.chain(&outline.items) {
+            let mut parser =
+                Parser::new(&outline, item.span.start as usize, &mut scratch, &mut locals);
+            match item.kind {
+                ItemKind::Attributes => tables.noreturn_groups.extend(parser.noreturn_group()),
+                ItemKind::Global => tables.defined.extend(parser.defined()),
+                ItemKind::Define | ItemKind::Declare => {
+                    let groups = |number| tables.noreturn_groups.contains(&number);
+                    tables.headers.extend(parser.promising_header(&groups));
+                }
+                _ => {}
+            }
+        }
+        let Outline { named_types, types, layout, range_nodes, .. } = outline;
+        Some(Self { named_types, types, layout, number_nodes: range_nodes, ..tables })
     }
 }
 
@@ -182,12 +199,50 @@ impl<'a> Data<'a> {
             let text = &self.source.bytes()[span.range()];
             Some(span.start as usize + memchr::memmem::find(text, constant)?)
         })?;
+        Some(self.parse_at(function, start, read))
+    }
+
+    pub(super) fn header(self, name: &[u8]) -> Option<&'a Header> {
+        self.tables.headers.get(name)
+    }
+
+    pub(crate) fn is_noreturn_group(self, number: u64) -> bool {
+        self.tables.noreturn_groups.contains(&number)
+    }
+
+    /// Adds what an attachment promises; `None` if that cannot be read.
+    pub(super) fn add_attachment(
+        self,
+        function: &Function,
+        it: Attachment<'a>,
+        promise: &mut Promise,
+    ) -> Option<()> {
+        let (text, mut node) = (self.source.bytes(), Lexer::new(it.node, 0));
+        if let Some(&start) =
+            self.tables.number_nodes.get(&node.digits(1).0).filter(|_| node.second() != b'{')
+        {
+            node = Lexer::new(text, start as usize);
+        }
+        node.jump((node.pos + "!{".len()).min(node.text.len()));
+        self.parse_at(function, 0, |parser| {
+            parser.lex = node;
+            parser.add_promise(&unescape(it.name), promise)
+        })
+    }
+
+    /// Has `read` parse some of the text of `function`, from `start` on.
+    pub(super) fn parse_at<T>(
+        self,
+        function: &Function,
+        start: usize,
+        read: impl FnOnce(&mut Parser<'_, 'a>) -> T,
+    ) -> T {
         let Tables { named_types, types, layout, .. } = self.tables;
         let mut outline = Outline::empty(self.source);
         (outline.named_types, outline.types) = (named_types.clone(), types.clone());
         outline.layout = layout.clone();
         let mut scratch = Function::new("", function.result_type());
         scratch.types = function.types.clone();
-        Some(read(&mut Parser::new(&outline, start, &mut scratch, &mut Locals::default())))
+        read(&mut Parser::new(&outline, start, &mut scratch, &mut Locals::default()))
     }
 }

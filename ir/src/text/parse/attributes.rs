@@ -77,7 +77,7 @@ impl Parser<'_, '_> {
     }
 
     #[inline(always)]
-    fn may_be_attribute(&self) -> bool {
+    pub(super) fn may_be_attribute(&self) -> bool {
         match self.lex.peek() {
             b'i' => !self.lex.second().is_ascii_digit(),
             b'p' if self.lex.at("ptr") => false,
@@ -93,7 +93,7 @@ impl Parser<'_, '_> {
 
     /// Parses an attribute, if one is next.
     #[inline(always)]
-    fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
+    pub(super) fn attribute(&mut self, said: &mut Said) -> Parsed<bool> {
         let (keyword, len) =
             self.lex.keyword_likely(&const { meanings(["noundef", "align", "void"]) });
         match keyword {

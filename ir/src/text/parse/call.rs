@@ -77,7 +77,7 @@ impl Parser<'_, '_> {
 
     /// Parses the callee, and says whether it is assembly with side effects.
     #[inline(never)]
-    fn callee(&mut self, space: Option<u32>) -> Parsed<(Callee, bool)> {
+    pub(super) fn callee(&mut self, space: Option<u32>) -> Parsed<(Callee, bool)> {
         let ty = Type::ptr(space.unwrap_or(self.outline.program_space));
         if self.lex.peek() != b'@' {
             let mut after = self.lex;

@@ -81,7 +81,7 @@ impl Parser<'_, '_> {
 
     /// Parses the opcode and its flags.
     #[inline(always)]
-    fn opcode(&mut self) -> Parsed<Inst> {
+    pub(super) fn opcode(&mut self) -> Parsed<Inst> {
         let likely = const {
             meanings(["load", "store", "getelementptr", "br", "call", "icmp", "phi", "alloca"])
         };

@@ -12,6 +12,7 @@ mod locals;
 mod memory;
 mod metadata;
 mod names;
+mod promises;
 mod types;
 
 pub(crate) use call::Callee;
