@@ -10,7 +10,8 @@ pub(crate) enum Tag {
     /// Nothing. Such a pointer was made from an integer, and reaches whatever is at its address.
     #[default]
     None,
-    /// A NaN made by arithmetic, whose sign and payload are not determined.
+    /// A NaN made by arithmetic, whose sign and payload are not determined. It can be signalling
+    /// only if the lane's own bits are.
     AnyNan,
     /// Such a NaN after its sign has been set.
     AnyPayload,
@@ -22,8 +23,8 @@ pub(crate) enum Tag {
     Argument(u32),
     /// A pointer into the `alloca` with this number.
     Local(u32),
-    /// A pointer into a global.
-    Global,
+    /// A pointer into the global whose name has this hash.
+    Global(u32),
     /// A pointer that lost bits in an `addrspacecast`, and reaches nothing.
     Lost,
 }
@@ -51,6 +52,11 @@ impl Lane {
 
     pub fn is_deferred(&self) -> bool {
         matches!(self.tag, Tag::Deferred { .. })
+    }
+
+    /// Whether this is a NaN whose payload LangRef leaves open.
+    pub fn is_loose_nan(&self) -> bool {
+        matches!(self.tag, Tag::AnyNan | Tag::AnyPayload)
     }
 
     /// The low 64 bits of a pointer; `None` for poison and undef.

@@ -30,10 +30,7 @@ pub(crate) fn opcode(name: &[u8]) -> Option<Op> {
         }
         _ => rest.is_empty(),
     };
-    let is_read = |op: Op| {
-        !op.is(Class::BULK | Class::OVERFLOW | Class::REDUCTION)
-            && !matches!(op, Op::IsFPClass | Op::Fma | Op::FMulAdd)
-    };
+    let is_read = |op: Op| !op.is(Class::REDUCTION);
     Op::ALL.iter().copied().find(|&op| {
         op.format() == Format::Intrinsic
             && name.strip_prefix(op.mnemonic().as_bytes()).is_some_and(are_types)

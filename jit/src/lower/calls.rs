@@ -1,6 +1,6 @@
 //! Calls, and the addresses of symbols.
 
-use castopt_ir::{Constant, Function, Marks, Type, Value};
+use castopt_ir::{Constant, Function, Marks, Op, Value};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 
@@ -41,9 +41,6 @@ impl Lowering<'_, '_> {
         let mut known = None;
         if let Some(&Constant::Symbol(name)) = function.constant(callee) {
             let name = function.text(name);
-            if let Some(result) = self.intrinsic(name, &signature, &args) {
-                return Ok(result);
-            }
             known = self.scope.find(name)?.signature.as_ref();
         }
         match known {
@@ -55,41 +52,16 @@ impl Lowering<'_, '_> {
         self.call_address(address, &signature, &args)
     }
 
-    /// The result of an intrinsic that has no opcode but that plain C code is full of.
-    fn intrinsic(
-        &mut self,
-        name: &[u8],
-        signature: &Signature,
-        args: &[ir::Value],
-    ) -> Option<Option<ir::Value>> {
-        let name = name.strip_prefix(b"llvm.")?.split(|&byte| byte == b'.').next()?;
-        let config = self.isa.frontend_config();
-        let takes = |index: usize| signature.params[index].0;
-        match (name, args) {
-            (b"memcpy" | b"memmove" | b"memset", &[to, from, count, _])
-                if takes(0).is_ptr() && takes(2).is_int() && signature.result == Type::VOID =>
-            {
-                let count = self.resize(count, POINTER, false);
-                match name {
-                    b"memset" if takes(1) == Type::I8 => {
-                        self.out.call_memset(config, to, from, count)
-                    }
-                    b"memcpy" | b"memmove" if takes(1).is_ptr() => {
-                        self.out.call_memmove(config, to, from, count)
-                    }
-                    _ => return None,
-                }
-                Some(None)
-            }
-            (b"fmuladd", &[a, b, c])
-                if signature.result.is_float()
-                    && (0..3).all(|index| takes(index) == signature.result) =>
-            {
-                let product = self.ins().fmul(a, b);
-                Some(Some(self.ins().fadd(product, c)))
-            }
-            _ => None,
+    /// `llvm.memcpy`, `llvm.memmove` or `llvm.memset`.
+    pub(super) fn bulk(&mut self, op: Op, operands: &[Value]) -> Lowered<()> {
+        let ([to, from, count], config) = (self.values(operands)?, self.isa.frontend_config());
+        let count = self.resize(count, POINTER, false);
+        if op == Op::MemSet {
+            self.out.call_memset(config, to, from, count);
+        } else {
+            self.out.call_memmove(config, to, from, count);
         }
+        Ok(())
     }
 
     pub(super) fn call_address(

@@ -137,6 +137,12 @@ impl<'a> Lowering<'a, '_> {
         Ok(Some(match op {
             Op::Assume | Op::LifetimeStart | Op::LifetimeEnd => return Ok(None),
             Op::Call => return self.call(value),
+            Op::MemCpy | Op::MemMove | Op::MemSet => return self.bulk(op, operands).and(Ok(None)),
+            Op::FMulAdd => {
+                let [a, b, c] = self.values(operands)?;
+                let product = self.ins().fmul(a, b);
+                self.ins().fadd(product, c)
+            }
             Op::Store => return self.store(inst, operands[0], operands[1]).and(Ok(None)),
             _ if op.is_terminator() => return self.terminator(op, operands, block).and(Ok(None)),
             Op::Alloca => self.alloca(value, block)?,

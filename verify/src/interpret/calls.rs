@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use castopt_ir::eval::Stop;
-use castopt_ir::{Effects, Function, Int, Scalar, Type, Value};
+use castopt_ir::{Effects, Function, Inst, Int, Scalar, Type, Value};
 use fastrand::Rng;
 use rustc_hash::FxBuildHasher;
 
@@ -28,7 +28,7 @@ pub(crate) struct Call {
     pub memory: Option<(Outside, Vec<Byte>)>,
 }
 
-impl State {
+impl State<'_> {
     /// The one use that the world outside makes of a value.
     fn settle(&mut self, function: &Function, ty: Type, lanes: &[Lane]) -> Result<Lanes, Stop> {
         if self.settles_undef {
@@ -58,6 +58,31 @@ impl State {
         Ok(lanes)
     }
 
+    /// Records a volatile access as a call, since it too must be made in its turn. What stands for
+    /// the callee is the opcode and the size of the result.
+    pub(super) fn show_volatile(
+        &mut self,
+        function: &Function,
+        inst: Value,
+        operands: &[&[Lane]],
+    ) -> Result<(), Stop> {
+        let Inst { op, ty, .. } = function.inst(inst);
+        let kind = [op as u64, shape::size(function, ty).unwrap_or(0)];
+        let kind = kind.map(|number| Lane::new(Int::new(64, number.into())));
+        let mut call = Call {
+            callee: format!("a volatile {op}"),
+            operands: vec![(vec![Type::I64; 2], kind.into())],
+            memory: None,
+        };
+        for (&value, lanes) in function.operands(inst).iter().zip(operands) {
+            let ty = function.ty(value);
+            let types = shape::lane_types(function, ty).ok_or(Stop::Unknown)?;
+            call.operands.push((types, self.export(function, ty, lanes)?.to_vec()));
+        }
+        self.calls.push(call);
+        Ok(())
+    }
+
     /// Calls a function that the program does not define, filling in the rest of `call`.
     pub(super) fn call_outside(
         &mut self,
@@ -82,10 +107,8 @@ impl State {
         let mut rng = Rng::with_seed(if effects.is_removable() {
             // Equal arguments give equal results; a loose one may rightly differ between two runs.
             let lanes = || call.operands.iter().flat_map(|(_, lanes)| lanes);
-            self.choices.incomplete |= lanes().any(|lane| {
-                lane.scalar.to_bits(1).is_none()
-                    || matches!(lane.tag, Tag::AnyNan | Tag::AnyPayload)
-            });
+            self.choices.incomplete |=
+                lanes().any(|lane| lane.scalar.to_bits(1).is_none() || lane.is_loose_nan());
             lanes().fold(seed, |hash, lane| FxBuildHasher.hash_one((hash, &lane.scalar)))
         } else {
             FxBuildHasher.hash_one((seed, self.calls.len()))

@@ -1,15 +1,19 @@
 //! A function made ready to run: a list of steps over a file of lanes.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use castopt_ir::{Block, Constant, Effects, Flags, Format, Function, Inst, Int, Marks, Op};
-use castopt_ir::{Predicate, Scalar, Type, Value};
+use castopt_ir::{Address, Contract, Data, Marks, MemoryOp, Op, Predicate, Promise, Type, Value};
+use castopt_ir::{Block, Class, Constant, ControlOp, Family, Flags, Format, Function, Inst, Int};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::lane::{Lane, Tag};
+use super::bulk::Bulk;
+use super::bytes::{from_bytes, store_size};
+use super::constraints::Constraint;
+use super::globals::Globals;
+use super::memory::Reach;
+use crate::lane::Lane;
 use crate::shape::{self, Leaf, Stride};
 
 /// Where the lanes of a value lie in a frame.
@@ -41,15 +45,16 @@ pub(super) struct Edge {
 pub(super) struct Operation {
     pub inst: Inst,
     pub operand_types: SmallVec<[Type; 3]>,
+    /// For a `getelementptr`.
     pub strides: Vec<Stride>,
+    pub reach: Option<Reach>,
 }
 
 #[derive(Debug)]
 pub(super) struct Access {
     pub leaves: Vec<Leaf>,
     pub align: u64,
-    /// The highest address of the pointer's address space.
-    pub last_address: u64,
+    pub reach: Reach,
 }
 
 #[derive(Debug)]
@@ -60,8 +65,10 @@ pub(super) enum Action {
     IntCast(Box<Operation>),
     Select(Box<Operation>),
     Compute(Box<Operation>),
-    /// Applies the flags, range and `noundef` of a parameter, phi, load or call, in place.
-    Constrain,
+    /// Applies what is promised of a value, and the fast-math flags of a phi or call.
+    Constrain(Box<Constraint>),
+    /// Shows the world outside the volatile access that the next step makes.
+    Volatile,
     ExtractValue(Range<usize>),
     InsertValue(Range<usize>),
     Alloca {
@@ -70,6 +77,8 @@ pub(super) enum Action {
     },
     Load(Box<Access>),
     Store(Box<Access>),
+    /// With the reach of the destination.
+    Bulk(Box<(Bulk, Reach)>),
     Lifetime {
         starts: bool,
     },
@@ -80,7 +89,7 @@ pub(super) enum Action {
     /// The default edge, then one for each case.
     Switch(FxHashMap<Int, usize>, Vec<Edge>),
     Return,
-    Unreachable,
+    Undefined(&'static str),
     Unsupported(Box<str>),
 }
 
@@ -101,19 +110,30 @@ pub(super) struct Code<'a> {
     /// A new frame: the parameters come first, and the constants are in place.
     pub frame: Vec<Lane>,
     pub result_types: Vec<Type>,
-    /// The symbols that the function names.
-    pub symbols: Vec<(u64, &'a [u8])>,
+    /// The program's, while the steps are made.
+    globals: Globals<'a>,
+    /// The instruction whose steps are being made.
+    user: Value,
+    /// The function's own.
+    contract: Option<Contract>,
     slots: SecondaryMap<Value, Option<Slot>>,
     /// A phi's value on the edges from a block.
     incoming: FxHashMap<(Value, Block), Value>,
 }
 
 const TOO_BIG: &str = "a type that is opaque or has over 4096 lanes or bits";
+const RETURNS: &str = "a `noreturn` function returns";
 /// The most lanes in one frame.
 const MAX_FRAME: usize = 1 << 22;
 
+fn is_volatile(function: &Function, inst: Value) -> bool {
+    let is_set = |&flag: &Value| function.int(flag).is_none_or(Int::is_one);
+    function.marks(inst).contains(Marks::VOLATILE)
+        || function.op(inst).is(Class::BULK) && function.operands(inst).last().is_some_and(is_set)
+}
+
 impl<'a> Code<'a> {
-    pub fn new(function: &'a Function) -> Self {
+    pub fn new(function: &'a Function, globals: &mut Globals<'a>) -> Self {
         let phis = function.all_insts().filter(|&inst| function.op(inst) == Op::Phi);
         let inputs = |phi| function.incoming(phi).map(move |(value, from)| ((phi, from), value));
         let mut code = Self {
@@ -122,7 +142,9 @@ impl<'a> Code<'a> {
             starts: Vec::new(),
             frame: Vec::new(),
             result_types: shape::lane_types(function, function.result_type()).unwrap_or_default(),
-            symbols: Vec::new(),
+            globals: std::mem::take(globals),
+            user: Value::new(0),
+            contract: function.contract(),
             slots: SecondaryMap::with_capacity(function.value_count()),
             incoming: phis.flat_map(inputs).collect(),
         };
@@ -133,10 +155,12 @@ impl<'a> Code<'a> {
             code.starts.push(code.steps.len());
             function.insts(block).for_each(|inst| code.add(inst));
         }
+        *globals = std::mem::take(&mut code.globals);
         code
     }
 
     fn add(&mut self, value: Value) {
+        self.user = value;
         if let Err(construct) = self.try_add(value) {
             self.push(Action::Unsupported(construct.into()), value, Slot::default(), &[]);
         }
@@ -148,22 +172,73 @@ impl<'a> Code<'a> {
 
     fn try_add(&mut self, value: Value) -> Result<(), String> {
         let function = self.function;
-        let Inst { op, flags, marks, .. } = function.inst(value);
+        let Inst { op, flags, .. } = function.inst(value);
         if shape::is_debug_call(function, value) {
             return Ok(());
         }
-        let result = self.slot(value)?;
+        let (result, Contract { result: promise, params, noreturn }) =
+            (self.slot(value)?, self.contract(value)?);
         if !matches!(op, Op::Param | Op::Phi) {
-            let operands = function.operands(value).iter().map(|&operand| self.slot(operand));
-            let operands: SmallVec<[Slot; 3]> = operands.collect::<Result<_, _>>()?;
+            let all = function.operands(value);
+            let operands = all.iter().map(|&operand| self.slot(operand));
+            let mut operands: SmallVec<[Slot; 3]> = operands.collect::<Result<_, _>>()?;
+            let params = if op == Op::Call { Vec::new() } else { params };
+            let arguments = operands.iter_mut().zip(all).skip(usize::from(op == Op::Call));
+            for ((slot, &operand), promise) in arguments.zip(params).filter(|it| !it.1.is_empty()) {
+                let checked = self.allocate(operand)?;
+                self.constrain(
+                    value,
+                    (function.ty(operand), Flags::NONE, promise),
+                    [*slot, checked],
+                );
+                *slot = checked;
+            }
             let action = self.action(value)?;
+            if is_volatile(function, value) {
+                self.push(Action::Volatile, value, Slot::default(), &operands);
+            }
+            if noreturn && op == Op::Ret {
+                self.push(Action::Undefined(RETURNS), value, result, &[]);
+            }
             self.push(action, value, result, &operands);
         }
-        let has_late_flags = matches!(op, Op::Phi | Op::Call) && flags != Flags::NONE;
-        if has_late_flags || marks.intersects(Marks::NOUNDEF | Marks::RANGED) {
-            self.push(Action::Constrain, value, result, &[]);
+        if noreturn && op == Op::Call {
+            self.push(Action::Undefined(RETURNS), value, result, &[]);
+        }
+        let flags = if matches!(op, Op::Phi | Op::Call) { flags } else { Flags::NONE };
+        if flags != Flags::NONE || !promise.is_empty() {
+            self.constrain(value, (function.ty(value), flags, promise), [result; 2]);
         }
         Ok(())
+    }
+
+    /// What is promised of a value and of its operands, apart from a callee.
+    fn contract(&self, value: Value) -> Result<Contract, &'static str> {
+        const UNREAD: &str = "attributes that cannot be read";
+        let own = self.contract.as_ref().ok_or(UNREAD)?;
+        Ok(match self.function.op(value) {
+            Op::Param => {
+                let index = self.function.params().binary_search(&value).map_err(|_| UNREAD)?;
+                Contract { result: own.params[index].clone(), ..Contract::default() }
+            }
+            Op::Ret => Contract {
+                params: vec![own.result.clone()],
+                noreturn: own.noreturn,
+                ..Contract::default()
+            },
+            _ => self.function.contract_of(value).ok_or(UNREAD)?,
+        })
+    }
+
+    fn constrain(
+        &mut self,
+        at: Value,
+        (ty, flags, promise): (Type, Flags, Promise),
+        [from, to]: [Slot; 2],
+    ) {
+        let reach = Reach::new(self.function, ty, false);
+        let constraint = Constraint { ty, flags, promise, reach };
+        self.push(Action::Constrain(Box::new(constraint)), at, to, &[from]);
     }
 
     /// The place of a value, which is given one on its first mention.
@@ -180,12 +255,10 @@ impl<'a> Code<'a> {
             return Ok(slot);
         }
         let slot = self.allocate(value)?;
-        if let Some(name) = shape::symbol(function, value) {
-            self.frame[slot.start as usize] = self.symbol(function.ty(value), name);
-        } else if function.op(value) == Op::Const {
-            let lanes = shape::constant_lanes(function, value)
-                .ok_or("a constant aggregate or constant expression")?;
-            self.frame.splice(slot.range(), lanes.into_iter().map(Lane::new));
+        if function.op(value) == Op::Const {
+            let lanes =
+                self.constant(value).ok_or("a constant aggregate or constant expression")?;
+            self.frame.splice(slot.range(), lanes);
         }
         self.slots[value] = Some(slot);
         Ok(slot)
@@ -205,59 +278,106 @@ impl<'a> Code<'a> {
         Ok(Slot { start: start as u32, len: len as u32 })
     }
 
-    /// A symbol lies in the upper half of its address space, at a place that its name decides.
-    fn symbol(&mut self, ty: Type, name: &'a [u8]) -> Lane {
-        let spec = shape::layout(self.function).pointer(ty.address_space().unwrap_or(0));
-        let width = spec.index_bits.min(47);
-        let hash = Int::new(width, FxBuildHasher.hash_one(name).into());
-        let address = (hash.lshr(8).shl(6) | Int::signed_min(width)).zext(spec.bits);
-        self.symbols.extend(address.to_u64().map(|address| (address, name)));
-        Lane { scalar: Scalar::Int(address), tag: Tag::Global }
+    fn constant(&mut self, value: Value) -> Option<Vec<Lane>> {
+        let (function, ty) = (self.function, self.function.ty(value));
+        if let Some(lanes) = shape::constant_lanes(function, value) {
+            return Some(lanes.into_iter().map(Lane::new).collect());
+        }
+        let (layout, data) = (shape::layout(function), Data::of(function));
+        if let Some(text) = shape::symbol(function, value) {
+            // An expression that is not understood counts as a symbol of its own.
+            let address = data.and_then(|data| data.address(function, self.user, value));
+            let address =
+                address.unwrap_or(Address { symbol: Some(text.into()), ..Address::default() });
+            let spec = layout.pointer(ty.address_space()?);
+            return Some(vec![self.globals.pointer(data, &address, [spec.bits, spec.index_bits])]);
+        }
+        let contents = data?.contents(function, self.user, value)?;
+        let bytes = self.globals.spell_out(data?, layout, &contents, shape::size(function, ty)?);
+        let leaf = |(ty, offset): Leaf| {
+            let bytes = &bytes[offset as usize..][..store_size(layout, ty) as usize];
+            from_bytes(layout, ty, &Vec::from_iter(bytes.iter().map(|byte| byte.lane()))).ok()
+        };
+        let leaves: Option<Vec<_>> = shape::leaves(function, ty)?.into_iter().map(leaf).collect();
+        Some(leaves?.into_iter().flatten().collect())
     }
 
     fn operation(&self, inst: Inst, operands: &[Value]) -> Box<Operation> {
         let types = operands.iter().map(|&operand| shape::fixed(self.function.ty(operand)));
         let inst = Inst { ty: shape::fixed(inst.ty), ..inst };
-        Box::new(Operation { inst, operand_types: types.collect(), strides: Vec::new() })
+        Box::new(Operation {
+            inst,
+            operand_types: types.collect(),
+            strides: Vec::new(),
+            reach: None,
+        })
     }
 
     fn action(&mut self, value: Value) -> Result<Action, String> {
         let function = self.function;
         let (inst, operands) = (function.inst(value), function.operands(value));
-        let access = |ty| {
+        let unsupported = || Err(format!("`{}`", inst.op));
+        let action = match inst.op.family() {
+            _ if inst.op == Op::ExtractValue => {
+                shape::member_lanes(function, value).map(Action::ExtractValue)
+            }
+            _ if inst.op == Op::InsertValue => {
+                shape::member_lanes(function, value).map(Action::InsertValue)
+            }
+            Family::Cast(_) | Family::Int(_) | Family::Float(_) | Family::Move(_) => {
+                Some(self.computation(inst, operands))
+            }
+            Family::Overflow(_) | Family::Reduce(_) => Some(self.computation(inst, operands)),
+            Family::Memory(op) => return self.memory_action(op, value),
+            Family::Control(op) => Some(match op {
+                ControlOp::Br | ControlOp::Switch => self.branch(value)?,
+                ControlOp::Ret => Action::Return,
+                ControlOp::Unreachable => Action::Undefined("`unreachable` is reached"),
+                ControlOp::Call => Action::Call,
+                ControlOp::Assume => Action::Assume,
+                ControlOp::Expect => Action::ExtractValue(0..1),
+                ControlOp::Invoke | ControlOp::CallBr => return unsupported(),
+            }),
+            Family::Carried(_) | Family::Leaf(_) => return unsupported(),
+        };
+        Ok(action.ok_or(TOO_BIG)?)
+    }
+
+    fn memory_action(&self, op: MemoryOp, value: Value) -> Result<Action, String> {
+        let function = self.function;
+        let (inst, operands) = (function.inst(value), function.operands(value));
+        let reach = |index: usize| {
+            Reach::new(function, function.ty(operands[index]), is_volatile(function, value))
+        };
+        let access = |ty, pointer| {
             let (leaves, align) =
                 (shape::leaves(function, ty)?, shape::alignment(function, value, ty)?);
-            let space = function.ty(*operands.last()?).address_space()?;
-            let unused = 64u32.saturating_sub(shape::layout(function).pointer(space).index_bits);
-            Some(Box::new(Access { leaves, align, last_address: u64::MAX >> unused }))
+            Some(Box::new(Access { leaves, align, reach: reach(pointer) }))
         };
-        let action = match inst.op {
-            Op::Br | Op::Switch => return self.branch(value),
-            Op::Ret => Some(Action::Return),
-            Op::Unreachable => Some(Action::Unreachable),
-            Op::Call => Some(Action::Call),
-            Op::Assume => Some(Action::Assume),
-            Op::Expect => Some(Action::ExtractValue(0..1)),
-            Op::LifetimeStart | Op::LifetimeEnd => {
-                Some(Action::Lifetime { starts: inst.op == Op::LifetimeStart })
-            }
-            Op::ExtractValue => shape::member_lanes(function, value).map(Action::ExtractValue),
-            Op::InsertValue => shape::member_lanes(function, value).map(Action::InsertValue),
-            Op::Load => access(inst.ty).map(Action::Load),
-            Op::Store => access(function.ty(operands[0])).map(Action::Store),
-            Op::Alloca => function.element_type(value).and_then(|ty| {
+        let bulk = |bulk| Some(Action::Bulk(Box::new((bulk, reach(0)))));
+        let action = match op {
+            MemoryOp::Load => access(inst.ty, 0).map(Action::Load),
+            MemoryOp::Store => access(function.ty(operands[0]), 1).map(Action::Store),
+            MemoryOp::Alloca => function.element_type(value).and_then(|ty| {
                 let (size, align) =
                     (shape::size(function, ty)?, shape::alignment(function, value, ty)?);
                 Some(Action::Alloca { size, align })
             }),
-            Op::GetElementPtr => {
+            MemoryOp::GetElementPtr => {
                 let strides = shape::strides(function, value)
                     .ok_or("a `getelementptr` over what has no size in bytes")?;
-                let operation = Operation { strides, ..*self.operation(inst, operands) };
-                Some(Action::Compute(Box::new(operation)))
+                let operation = *self.operation(inst, operands);
+                Some(Action::Compute(Box::new(Operation {
+                    strides,
+                    reach: Some(reach(0)),
+                    ..operation
+                })))
             }
-            op if Effects::TRAPS.contains(op.effects()) => Some(self.computation(inst, operands)),
-            op => return Err(format!("`{op}`")),
+            MemoryOp::LifetimeStart => Some(Action::Lifetime { starts: true }),
+            MemoryOp::LifetimeEnd => Some(Action::Lifetime { starts: false }),
+            MemoryOp::MemCpy => bulk(Bulk::Copy { source: reach(1), may_overlap: false }),
+            MemoryOp::MemMove => bulk(Bulk::Copy { source: reach(1), may_overlap: true }),
+            MemoryOp::MemSet => bulk(Bulk::Fill),
         };
         Ok(action.ok_or(TOO_BIG)?)
     }
@@ -271,7 +391,7 @@ impl<'a> Code<'a> {
                 Action::Select(operation)
             }
             (_, Some(predicate)) => Action::IntCompare(operation, predicate),
-            (Op::Trunc | Op::ZExt | Op::SExt, _) => Action::IntCast(operation),
+            (op, _) if op.is(Class::RESIZE) => Action::IntCast(operation),
             (op, _) if op.format() == Format::Binary => Action::IntBinary(operation),
             _ => Action::Compute(operation),
         }
@@ -300,6 +420,7 @@ impl<'a> Code<'a> {
         for phi in function.insts(target).take_while(|&inst| function.op(inst) == Op::Phi) {
             let value = *self.incoming.get(&(phi, from)).ok_or("a `phi` that lacks an edge")?;
             overlaps |= function.op(value) == Op::Phi && function.block_of(value) == Some(target);
+            self.user = phi;
             let (source, destination) = (self.slot(value)?, self.slot(phi)?);
             moves.extend((0..source.len).map(|i| (source.start + i, destination.start + i)));
         }

@@ -1,7 +1,7 @@
 //! Evaluation, with the choices that LangRef leaves open: undef, `freeze`, NaNs and `nsz`.
 
 use castopt_ir::eval::{self, Stop};
-use castopt_ir::{Effects, Flags, Float, Function, Inst, Marks, Op, Range, Scalar, Type};
+use castopt_ir::{Effects, Flags, Float, Function, Inst, Op, Scalar, Type};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -14,8 +14,6 @@ pub(super) type Lanes = SmallVec<[Lane; 2]>;
 
 /// A computation that rests on undef repeats at most this many instructions at each use.
 const MAX_THUNK_SIZE: u32 = 64;
-
-const NOUNDEF: &str = "a `noundef` value is poison or undef";
 
 /// An instruction with an undef among its operands, which may give another value at each use.
 #[derive(Clone, Debug)]
@@ -34,7 +32,7 @@ fn copies_undef(op: Op, operands: &[&[Lane]]) -> bool {
     picked.filter(|&index| lane(index).is_some_and(Lane::is_undef)).any(|index| !seen.insert(index))
 }
 
-impl State {
+impl State<'_> {
     /// The lanes of a pure instruction of `function`.
     pub(super) fn compute(
         &mut self,
@@ -180,36 +178,6 @@ impl State {
         Ok(one)
     }
 
-    /// Applies a value's fast-math flags, its range and its `noundef`.
-    pub(super) fn constrain(
-        &mut self,
-        function: &Function,
-        inst: Inst,
-        range: Option<&Range>,
-        lanes: &[Lane],
-    ) -> Result<Lanes, Stop> {
-        let mut lanes: Lanes = lanes.into();
-        if inst.marks.contains(Marks::NOUNDEF) && lanes.iter().any(Lane::is_undef) {
-            lanes = self.require_defined(function, &lanes, NOUNDEF)?;
-        }
-        for lane in &mut lanes {
-            let is_outside =
-                lane.scalar.int().zip(range).is_some_and(|(x, Range { low, high })| {
-                    (x - low).compare(&(high - low), false).is_ge()
-                });
-            if is_outside || eval::breaks_fast_math(inst.flags, &lane.scalar) {
-                *lane = Lane::POISON;
-            }
-            // Undef could be a value that the promise rules out.
-            self.choices.incomplete |= lane.is_undef();
-            self.loosen_zero(inst.flags, lane);
-        }
-        if inst.marks.contains(Marks::NOUNDEF) {
-            self.require_defined(function, &lanes, NOUNDEF)?;
-        }
-        Ok(lanes)
-    }
-
     fn compute_defined(
         &mut self,
         function: &Function,
@@ -255,7 +223,7 @@ impl State {
         Ok(lanes)
     }
 
-    fn loosen_zero(&mut self, flags: Flags, lane: &mut Lane) {
+    pub(super) fn loosen_zero(&mut self, flags: Flags, lane: &mut Lane) {
         if let Scalar::Float(x) = &mut lane.scalar
             && flags.contains(Flags::NSZ)
             && x.is_zero()
@@ -286,6 +254,10 @@ impl State {
             op if eval::is_float_math(op) => {
                 if self.exact_nans {
                     result = self.choose_nan(result, inputs());
+                } else if self.memory.outside.is_some() {
+                    // The result stands for all that it may be, and is signalling if one of those is.
+                    let mut passed = inputs().map(|x| x.convert_unquieted(result.format()));
+                    result = passed.find(|x| x.is_signalling()).unwrap_or(result);
                 }
                 *lane = Lane { scalar: result.into(), tag: Tag::AnyNan };
             }

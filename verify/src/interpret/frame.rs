@@ -1,12 +1,12 @@
 //! One running function, and what each step does to it.
 
 use castopt_ir::eval::{self, Stop};
-use castopt_ir::{Inst, Int, Marks, Op, Scalar};
+use castopt_ir::{Family, Int, Op, Scalar};
 use smallvec::SmallVec;
 
 use super::code::{Action, Code, Edge, Slot, Step};
 use super::compute::Lanes;
-use super::{Call, Cause, State};
+use super::{BAD_POINTER, Call, Cause, State};
 use crate::lane::{Lane, Tag};
 use crate::shape;
 
@@ -34,7 +34,9 @@ fn cause(code: &Code, step: &Step, stop: Stop) -> Cause {
     let from = function.operands(step.value).first().map(|&operand| function.ty(operand));
     Cause::Unsupported(match (stop, op, from) {
         (Stop::Undefined(reason), ..) => return Cause::Undefined(reason),
-        (_, Op::Load | Op::Store, _) => "the memory of a global".to_owned(),
+        (_, op, _) if matches!(op.family(), Family::Memory(_)) => {
+            "memory whose contents the module does not give".to_owned()
+        }
         (_, Op::Call | Op::Ret, _) | (_, _, None) => {
             "a value that depends on the target".to_owned()
         }
@@ -149,7 +151,8 @@ impl Frame {
             }
             Action::Call => return Ok(Some(Exit::Call(self.get(step.operands[0])[0].address()))),
             Action::Return => {
-                return Ok(Some(Exit::Return(self.result(code, step, state).map_err(halt)?)));
+                let lanes = step.operands.first().map_or(&[][..], |&slot| self.get(slot));
+                return Ok(Some(Exit::Return(lanes.into())));
             }
             Action::Branch(_) | Action::Switch(..) => {
                 let edge = self.choose_edge(code, step, state).map_err(halt)?;
@@ -168,6 +171,10 @@ impl Frame {
                 }
                 smallvec::smallvec![pointer]
             }
+            Action::Bulk(bulk) => {
+                state.bulk(code.function, **bulk, &self.operands(step), halt)?;
+                return Ok(None);
+            }
             _ => self.value(code, step, state).map_err(halt)?,
         };
         self.set(step.result, &lanes);
@@ -176,7 +183,6 @@ impl Frame {
 
     /// The lanes of a step that goes on to the next.
     fn value(&self, code: &Code, step: &Step, state: &mut State) -> Result<Lanes, Stop> {
-        const BAD_POINTER: &str = "the pointer is poison or undef";
         let (function, operands) = (code.function, self.operands(step));
         let layout = shape::layout(function);
         match &step.action {
@@ -185,9 +191,8 @@ impl Frame {
             | Action::IntCast(operation)
             | Action::Select(operation)
             | Action::Compute(operation) => return state.compute(function, operation, &operands),
-            Action::Constrain => {
-                let (inst, range) = (function.inst(step.value), function.range(step.value));
-                return state.constrain(function, inst, range, self.get(step.result));
+            Action::Constrain(constraint) => {
+                return state.constrain(function, constraint, operands[0]);
             }
             Action::ExtractValue(member) => return Ok(operands[0][member.clone()].into()),
             Action::InsertValue(member) => {
@@ -208,6 +213,8 @@ impl Frame {
                 let lanes = state.recompute(function, operands[0])?;
                 state.memory.store(layout, access, &pointer[0], &lanes)?;
             }
+            Action::Volatile if state.memory.outside.is_none() => {}
+            Action::Volatile => state.show_volatile(function, step.value, &operands)?,
             Action::Lifetime { starts } => {
                 if let Some([Lane { tag: Tag::Local(index), .. }]) = operands.last() {
                     state.memory.set_live(*index, *starts);
@@ -219,7 +226,8 @@ impl Frame {
                     return Err(Stop::Undefined(BROKEN));
                 }
             }
-            _ => return Err(Stop::Undefined("`unreachable` is reached")),
+            Action::Undefined(reason) => return Err(Stop::Undefined(reason)),
+            _ => unreachable!("the other steps are done by the caller"),
         }
         Ok(Lanes::new())
     }
@@ -247,18 +255,6 @@ impl Frame {
         let reason = "the count is poison or undef";
         let count = state.require_defined(code.function, self.get(count), reason)?;
         Ok(count[0].scalar.int().and_then(Int::to_u64).unwrap_or(u64::MAX))
-    }
-
-    /// The returned value, after the attributes of the function's result.
-    fn result(&self, code: &Code, step: &Step, state: &mut State) -> Result<Lanes, Stop> {
-        let lanes = step.operands.first().map_or(&[][..], |&slot| self.get(slot));
-        let attributes = &code.function.attributes;
-        let (marks, range) = (attributes.result_marks, attributes.result_range.as_ref());
-        if !marks.contains(Marks::NOUNDEF) && range.is_none() {
-            return Ok(lanes.into());
-        }
-        let inst = Inst { marks, ..Inst::new(Op::Ret, code.function.result_type()) };
-        state.constrain(code.function, inst, range, lanes)
     }
 
     fn current<'c>(&self, code: &'c Code) -> &'c Step {

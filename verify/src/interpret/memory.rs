@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use castopt_ir::eval::Stop;
-use castopt_ir::{DataLayout, Int, Scalar, Type};
+use castopt_ir::{DataLayout, Function, Int, Scalar, Type};
 use fastrand::Rng;
 
 use super::bytes::{Byte, from_bytes, store_size, to_bytes};
 use super::code::Access;
 use super::compute::Lanes;
+use super::globals::Globals;
 use crate::lane::{Lane, Tag};
 use crate::shape;
 
@@ -17,6 +18,8 @@ use crate::shape;
 pub(crate) const ARGUMENT_SIZE: u64 = 256;
 const MAX_LIVE_BYTES: u64 = 1 << 24;
 const MAX_LOCALS: usize = 1 << 22;
+
+const OUTSIDE: Stop = Stop::Undefined("the access is outside its pointer's object");
 
 /// The addresses of the object behind pointer argument `index`.
 pub(crate) fn argument_object(index: u32) -> Range<u64> {
@@ -58,9 +61,44 @@ struct Local {
     is_exposed: bool,
 }
 
+/// Which addresses one instruction can use through one pointer.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reach {
+    /// The highest address of the pointer's address space.
+    last_address: u64,
+    /// Whether an object may lie at address zero.
+    pub null_is_valid: bool,
+}
+
+impl Reach {
+    pub fn new(function: &Function, pointer: Type, is_volatile: bool) -> Self {
+        let space = pointer.address_space().unwrap_or(0);
+        let unused = 64u32.saturating_sub(shape::layout(function).pointer(space).index_bits);
+        let null_is_valid = is_volatile || space != 0 || function.attributes.null_is_valid;
+        Self { last_address: u64::MAX >> unused, null_is_valid }
+    }
+}
+
+/// Bytes that have been found to lie in one object.
+#[derive(Clone, Copy)]
+pub(super) struct Region {
+    pub start: u64,
+    owner: Owner,
+    is_constant: bool,
+}
+
+/// Who has the bytes of a region.
+#[derive(Clone, Copy)]
+enum Owner {
+    Local(u32),
+    Global(u32),
+    Outside,
+}
+
 #[derive(Debug, Default)]
-pub(super) struct Memory {
-    /// `None` if there is nothing but the `alloca`s.
+pub(super) struct Memory<'a> {
+    pub globals: Globals<'a>,
+    /// `None` if there is nothing but the `alloca`s and the module's variables.
     pub outside: Option<Outside>,
     /// In the order of their addresses.
     locals: Vec<Local>,
@@ -69,10 +107,13 @@ pub(super) struct Memory {
     pub guessed_undef: bool,
 }
 
-impl Memory {
+impl Memory<'_> {
     pub fn reset(&mut self, seed: Option<u64>) {
         self.outside = seed.map(|seed| Outside { seed, written: BTreeMap::new() });
         self.locals.clear();
+        if seed.is_none() {
+            self.globals.reset();
+        }
         (self.live_bytes, self.guessed_undef) = (0, false);
     }
 
@@ -123,47 +164,112 @@ impl Memory {
     }
 
     /// The addresses of the object that a pointer belongs to, where that is known.
-    pub fn object(&self, pointer: &Lane) -> Option<Range<u64>> {
+    pub fn object(&self, pointer: &Lane, reach: Reach) -> Option<Range<u64>> {
         match pointer.tag {
             Tag::Local(index) => Some(self.locals[index as usize].addresses.clone()),
             Tag::Argument(index) => Some(argument_object(index)),
-            _ => (pointer.scalar == Scalar::Null).then_some(0..0),
+            Tag::Global(id) => {
+                let (start, variable) = self.globals.variable(id).filter(|it| it.1.is_final)?;
+                Some(start..start.saturating_add(variable.size))
+            }
+            _ => (pointer.scalar == Scalar::Null && !reach.null_is_valid).then_some(0..0),
         }
     }
 
-    /// The address of an access, and the `alloca` that it falls in, if any.
-    fn locate(
-        &self,
-        layout: &DataLayout,
-        access: &Access,
-        pointer: &Lane,
-    ) -> Result<(u64, Option<usize>), Stop> {
-        const OUTSIDE: Stop = Stop::Undefined("the access is outside its pointer's object");
+    /// The addresses of `length` bytes at a pointer, unless they cannot be in its object.
+    pub fn bounds(&self, pointer: &Lane, reach: Reach, length: u64) -> Result<Range<u64>, Stop> {
         let start = pointer.address().ok_or(Stop::Undefined("the pointer is poison"))?;
-        let start = start & access.last_address;
+        let start = start & reach.last_address;
         // No object reaches the end of its address space.
-        let is_possible = |&end: &u64| end <= access.last_address && pointer.tag != Tag::Lost;
-        let end = start.checked_add(extent(layout, access)).filter(is_possible).ok_or(OUTSIDE)?;
-        let covers = |object: &Range<u64>| object.start <= start && end <= object.end;
-        if start == 0 {
+        let is_possible = |&end: &u64| end <= reach.last_address && pointer.tag != Tag::Lost;
+        let end = start.checked_add(length).filter(is_possible).ok_or(OUTSIDE)?;
+        if start == 0 && !reach.null_is_valid {
             return Err(Stop::Undefined("the pointer is null"));
         }
-        if self.object(pointer).is_some_and(|object| !covers(&object)) {
-            return Err(OUTSIDE);
-        }
-        if !start.is_multiple_of(access.align) {
+        let leaves = |object: Range<u64>| start < object.start || object.end < end;
+        if self.object(pointer, reach).is_some_and(leaves) { Err(OUTSIDE) } else { Ok(start..end) }
+    }
+
+    /// Finds `length` bytes at a pointer that must have this alignment.
+    pub fn locate(
+        &mut self,
+        layout: &DataLayout,
+        pointer: &Lane,
+        reach: Reach,
+        length: u64,
+        align: u64,
+    ) -> Result<Region, Stop> {
+        let Range { start, end } = self.bounds(pointer, reach, length)?;
+        let covers = |object: &Range<u64>| object.start <= start && end <= object.end;
+        if !start.is_multiple_of(align) {
             return Err(Stop::Undefined("the pointer is not aligned"));
         }
         let index = self.locals.partition_point(|local| local.addresses.end <= start);
         let is_reachable = |local: &Local| local.is_exposed || matches!(pointer.tag, Tag::Local(_));
-        match self.locals.get(index).filter(|local| covers(&local.addresses) && is_reachable(local))
+        let local = self.locals.get(index).filter(|it| covers(&it.addresses) && is_reachable(it));
+        if let Some(local) = local {
+            if local.bytes.is_empty() {
+                return Err(Stop::Undefined("the object is dead"));
+            }
+            return Ok(Region { start, owner: Owner::Local(index as u32), is_constant: false });
+        }
+        let id = match pointer.tag {
+            Tag::Global(id) => Some(id),
+            Tag::None => self.globals.at(start),
+            _ => None,
+        };
+        let variable = id.and_then(|id| Some((id, self.globals.variable(id)?)));
+        let is_constant = variable.is_some_and(|(_, (_, variable))| variable.is_constant);
+        // Where there is a world outside, it may have changed all but the constants.
+        if let Some((id, (first, variable))) = variable
+            && (self.outside.is_none() || is_constant && variable.is_final)
         {
-            Some(local) if local.bytes.is_empty() => Err(Stop::Undefined("the object is dead")),
-            Some(_) => Ok((start, Some(index))),
-            None if self.outside.is_some() => Ok((start, None)),
-            None if pointer.tag == Tag::Global => Err(Stop::Unknown),
+            return match self.globals.prepare(layout, id) {
+                true if covers(&(first..first + variable.size)) => {
+                    Ok(Region { start, owner: Owner::Global(id), is_constant })
+                }
+                true => Err(OUTSIDE),
+                false => Err(Stop::Unknown),
+            };
+        }
+        match self.outside {
+            Some(_) => Ok(Region { start, owner: Owner::Outside, is_constant }),
+            None if id.is_some() || start == 0 => Err(Stop::Unknown),
             None => Err(OUTSIDE),
         }
+    }
+
+    /// The bytes from the start of a region on, unless they are outside.
+    fn bytes(&mut self, region: Region) -> Option<&mut [Byte]> {
+        let (first, bytes) = match region.owner {
+            Owner::Local(index) => self.local(index),
+            Owner::Global(id) => self.globals.bytes(id),
+            Owner::Outside => return None,
+        };
+        Some(&mut bytes[(region.start - first) as usize..])
+    }
+
+    pub fn read(&mut self, region: Region, offset: u64) -> Byte {
+        let own = self.bytes(region).map(|bytes| bytes[offset as usize]);
+        let outside = || Some(self.outside.as_ref()?.byte(region.start + offset));
+        own.or_else(outside).unwrap_or(Byte::Undef)
+    }
+
+    pub fn write(
+        &mut self,
+        region: Region,
+        offset: u64,
+        bytes: impl IntoIterator<Item = Byte>,
+    ) -> Result<(), Stop> {
+        if region.is_constant {
+            return Err(Stop::Undefined("the global is constant"));
+        }
+        if let Some(places) = self.bytes(region) {
+            places[offset as usize..].iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
+        } else if let Some(outside) = &mut self.outside {
+            outside.written.extend((region.start + offset..).zip(bytes));
+        }
+        Ok(())
     }
 
     pub fn load(
@@ -172,16 +278,12 @@ impl Memory {
         access: &Access,
         pointer: &Lane,
     ) -> Result<Lanes, Stop> {
-        let (start, local) = self.locate(layout, access, pointer)?;
+        let region =
+            self.locate(layout, pointer, access.reach, extent(layout, access), access.align)?;
         let mut lanes = Lanes::new();
         for &(ty, offset) in &access.leaves {
-            let addresses = start + offset..start + offset + store_size(layout, ty);
-            let read = |address: u64| match (local.map(|index| &self.locals[index]), &self.outside)
-            {
-                (Some(local), _) => local.bytes[(address - local.addresses.start) as usize],
-                (None, outside) => outside.as_ref().map_or(Byte::Undef, |all| all.byte(address)),
-            };
-            let bytes: Vec<Lane> = addresses.map(|address| read(address).lane()).collect();
+            let offsets = offset..offset + store_size(layout, ty);
+            let bytes: Vec<Lane> = offsets.map(|offset| self.read(region, offset).lane()).collect();
             let undefined = bytes.iter().filter(|byte| byte.is_undef()).count();
             self.guessed_undef |= 0 < undefined && undefined < bytes.len();
             lanes.extend(from_bytes(layout, ty, &bytes)?);
@@ -196,20 +298,15 @@ impl Memory {
         pointer: &Lane,
         mut lanes: &[Lane],
     ) -> Result<(), Stop> {
-        let (start, local) = self.locate(layout, access, pointer)?;
+        let region =
+            self.locate(layout, pointer, access.reach, extent(layout, access), access.align)?;
         self.expose(lanes);
         for &(ty, offset) in &access.leaves {
             let leaf = lanes.split_off(..shape::lane_count(ty)).ok_or(Stop::Unknown)?;
             self.guessed_undef |= !shape::lane_width(layout, ty).is_multiple_of(8)
                 && leaf.len() > 1
                 && leaf.iter().any(Lane::is_undef);
-            for (byte, address) in to_bytes(layout, ty, leaf)?.zip(start + offset..) {
-                if let Some(local) = local.map(|index| &mut self.locals[index]) {
-                    local.bytes[(address - local.addresses.start) as usize] = byte;
-                } else if let Some(outside) = &mut self.outside {
-                    outside.written.insert(address, byte);
-                }
-            }
+            self.write(region, offset, to_bytes(layout, ty, leaf)?)?;
         }
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! The interpreter: runs a function's steps on the evaluation that constant folding uses.
 
+mod bulk;
 mod bytes;
 mod calls;
 mod choices;
 mod code;
 mod compute;
+mod constraints;
 mod frame;
+mod globals;
 mod memory;
 mod pointers;
 
@@ -28,6 +31,8 @@ use memory::Memory;
 const MAX_DEPTH: usize = 100_000;
 /// The frames of all running functions hold at most this many lanes.
 const MAX_STACK_LANES: usize = 1 << 23;
+
+const BAD_POINTER: &str = "the pointer is poison or undef";
 
 /// Why a run gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,7 +62,7 @@ pub struct Halt {
 
 /// Everything that a run changes, apart from its frames.
 #[derive(Debug, Default)]
-pub(crate) struct State {
+pub(crate) struct State<'a> {
     pub choices: Choices,
     /// The steps that are left.
     pub fuel: u64,
@@ -71,7 +76,7 @@ pub(crate) struct State {
     /// Whether outside functions read and write the memory that their effects allow them to.
     pub calls_use_memory: bool,
     calls: Vec<Call>,
-    memory: Memory,
+    memory: Memory<'a>,
     thunks: Vec<Thunk>,
 }
 
@@ -111,7 +116,7 @@ pub struct Interpreter<'a> {
     /// The first function's frame, kept from one run to the next.
     lanes: Vec<Lane>,
     step_limit: u64,
-    pub(crate) state: State,
+    pub(crate) state: State<'a>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -126,19 +131,16 @@ impl<'a> Interpreter<'a> {
     /// Prepares `function`, which may call those of `callees`.
     pub fn with_callees(function: &'a Function, callees: &'a [Function]) -> Self {
         let mut unseen: FxHashMap<_, _> = callees.iter().map(Function::name).zip(0..).collect();
-        let (mut codes, mut addresses) = (vec![(Code::new(function), 0)], FxHashMap::default());
-        let mut next = 0;
-        while let Some((code, _)) = codes.get(next) {
-            for (address, name) in code.symbols.clone() {
-                if let Some(index) = unseen.remove(name) {
-                    addresses.insert(address, codes.len());
-                    codes.push((Code::new(&callees[index]), index + 1));
-                }
+        let (mut state, mut addresses) = (State::default(), FxHashMap::default());
+        let globals = &mut state.memory.globals;
+        let mut codes = vec![(Code::new(function, globals), 0)];
+        while let Some((address, name)) = globals.unseen.pop() {
+            if let Some(index) = unseen.remove(&name[..]) {
+                addresses.insert(address, codes.len());
+                codes.push((Code::new(&callees[index], globals), index + 1));
             }
-            next += 1;
         }
-        let lanes = codes[0].0.frame.clone();
-        let (step_limit, state) = (Self::DEFAULT_STEP_LIMIT, State::default());
+        let (lanes, step_limit) = (codes[0].0.frame.clone(), Self::DEFAULT_STEP_LIMIT);
         Self { codes, addresses, lanes, step_limit, state }
     }
 
@@ -152,7 +154,8 @@ impl<'a> Interpreter<'a> {
         self.step_limit - self.state.fuel
     }
 
-    /// Runs the function, with no memory but its `alloca`s and no functions but its callees.
+    /// Runs the function, with no memory but its `alloca`s and the variables that its module
+    /// defines, and no functions but its callees.
     ///
     /// # Panics
     /// If `arguments` are not the lanes of the parameters.

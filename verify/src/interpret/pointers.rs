@@ -10,7 +10,7 @@ use super::memory::Memory;
 use crate::lane::{Lane, Tag};
 use crate::shape::{self, Stride};
 
-impl Memory {
+impl Memory<'_> {
     /// `getelementptr`.
     pub fn offset(&self, layout: &DataLayout, gep: &Operation, operands: &[&[Lane]]) -> Lanes {
         let in_lane = |index: usize| {
@@ -37,7 +37,7 @@ impl Memory {
             (flags.intersects(Flags::INBOUNDS | Flags::NUSW), flags.contains(Flags::NUW));
         let breaks =
             |overflows: &dyn Fn(bool) -> bool| nusw && overflows(true) || nuw && overflows(false);
-        let object = self.object(base).filter(|_| flags.contains(Flags::INBOUNDS));
+        let object = self.object(base, gep.reach?).filter(|_| flags.contains(Flags::INBOUNDS));
         let is_outside = |address: &Int| {
             let holds = |object: &Range<u64>, at| (object.start..=object.end).contains(&at);
             object

@@ -94,6 +94,7 @@ impl Comparison {
             (Scalar::Float(a), Scalar::Float(b)) if a.is_nan() && b.is_nan() => {
                 let freedom = if self.exact_nans { Tag::None } else { after.tag };
                 match before.tag {
+                    _ if b.is_signalling() && !a.is_signalling() => false,
                     Tag::AnyNan => true,
                     Tag::AnyPayload => freedom != Tag::AnyNan && a.is_negative() == b.is_negative(),
                     _ => freedom == Tag::None && a == b,

@@ -1,6 +1,6 @@
 //! What reading two functions says about how far running them can be trusted.
 
-use castopt_ir::{Constant, Flags, Function, Marks, Op, Type, Value, eval};
+use castopt_ir::{Class, Constant, Family, Flags, Function, Marks, Op, Type, Value, eval};
 
 use crate::interpret::{ARGUMENT_SIZE, argument_object};
 use crate::lane::{Lane, Tag};
@@ -144,8 +144,10 @@ impl Survey {
                 self.unsupported = Some("float arithmetic that may flush denormals");
             }
         }
-        let sees_bits =
-            matches!(op, Op::BitCast | Op::Store | Op::CopySign | Op::MinNum | Op::MaxNum);
+        let sees_bits = matches!(
+            op,
+            Op::BitCast | Op::Store | Op::CopySign | Op::MinNum | Op::MaxNum | Op::IsFPClass
+        );
         self.observes_nans |=
             sees_bits && lanes_have(function, function.ty(operands[0]), Type::is_float);
         if types().chain(function.element_type(value)).any(|ty| shape::has_scalable(function, ty)) {
@@ -212,8 +214,9 @@ impl Side {
         let operands = if op == Op::Call { &operands[1..] } else { operands };
         let is_pointer = |&value: &Value| lanes_have(function, function.ty(value), Type::is_ptr);
         self.flags |= function.flags(value);
-        self.uses_memory |= matches!(op, Op::Alloca | Op::Load | Op::Store | Op::GetElementPtr);
-        self.inspects_memory |= matches!(op, Op::Load | Op::PtrToInt | Op::PtrToAddr | Op::ICmp)
+        self.uses_memory |= matches!(op.family(), Family::Memory(_));
+        self.inspects_memory |= (op.is(Class::ADDRESS | Class::BULK)
+            || matches!(op, Op::Load | Op::ICmp))
             && operands.iter().any(is_pointer);
         self.exposes_addresses |= match op {
             Op::PtrToInt | Op::PtrToAddr | Op::IntToPtr => true,

@@ -1,6 +1,8 @@
 //! A loop-free function as terms: its result, when it is undefined, and what it does outside.
 
-use castopt_ir::{Block, Cfg, Constant, DataLayout, Effects, FloatFormat, Function, Inst, Marks};
+use castopt_ir::{
+    Block, Cfg, Class, Constant, DataLayout, Effects, FloatFormat, Function, Inst, Marks,
+};
 use castopt_ir::{Op, Range, Scalar, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -218,6 +220,7 @@ impl<'f, 't> Encoder<'f, 't> {
                     .map(|lane| self.apply_fast_math(inst.flags, lane))
                     .collect());
             }
+            op if op.is(Class::BULK) => return self.call(value),
             op if Effects::TRAPS.contains(op.effects()) => {
                 return self.compute(inst, value, operands);
             }

@@ -222,8 +222,9 @@ impl<'t> Encoder<'_, 't> {
                 Some(dropped) => operand.extra.extract(dropped, length),
                 None => operand.extra.extract(0, own).concat(terms.number(length - own, 0)),
             };
-            fraction =
-                (self.choice(terms.bool(true)) & operand.value.is_nan()).then(moved, fraction);
+            // The likeliest choice is one that is signalling, since that allows the most.
+            let is_better = fraction.is_negative() | !moved.is_negative() & !moved.is_zero();
+            fraction = (self.choice(is_better) & operand.value.is_nan()).then(moved, fraction);
         }
         let is_quieted = self.choice(terms.bool(false)) | fraction.is_zero();
         let fraction = is_quieted.then(fraction.op("bvor", quiet), fraction);

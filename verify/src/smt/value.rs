@@ -18,7 +18,7 @@ pub(super) struct Lane<'t> {
     pub extra: Term<'t>,
     /// Whether a NaN's sign was left open by the arithmetic that made it.
     pub any_sign: Term<'t>,
-    /// Whether its payload was.
+    /// Whether its payload was. It can then be signalling only if `extra` is.
     pub any_payload: Term<'t>,
     /// Whether `extra` holds the bits of a float even when it is no NaN.
     pub has_bits: bool,
@@ -139,10 +139,12 @@ impl<'t> Lane<'t> {
         let (mine, theirs) = (self.extra, other.extra);
         let same = match self.value.sort() {
             Sort::Float(_) if self.has_bits && other.has_bits => mine.equals(theirs),
-            Sort::Float(_) => {
+            Sort::Float(format) => {
+                let is_quiet = |bits: Term<'t>| bits.bit(format.precision() - 2);
+                let any_payload = self.any_payload & (is_quiet(theirs) | !is_quiet(mine));
                 let payload = |bits: Term<'t>| bits.extract(0, bits.width() - 1);
                 let same_nan = (self.any_sign | mine.is_negative().equals(theirs.is_negative()))
-                    & (self.any_payload | payload(mine).equals(payload(theirs)));
+                    & (any_payload | payload(mine).equals(payload(theirs)));
                 self.value.equals(other.value) & (!self.value.is_nan() | same_nan)
             }
             _ => self.value.equals(other.value) & mine.equals(theirs),

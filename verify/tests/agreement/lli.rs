@@ -6,7 +6,7 @@ use std::process::Command;
 
 use castopt_fuzz::generate::{Config, seeded};
 use castopt_ir::{
-    Constant, Effects, FloatFormat, Format, Function, Module, Op, Scalar, Type, Value,
+    Constant, Effects, Family, FloatFormat, Function, Module, Op, Scalar, Type, Value,
 };
 use castopt_verify::Interpreter;
 use fastrand::Rng;
@@ -241,7 +241,9 @@ fn every_opcode_runs_as_under_lli() {
     program.add(&mut rng, &Module::parse(THE_REST).unwrap().functions()[0], 12);
     program.assert_agrees();
     let is_modelled = |op: &Op| {
-        op.is_inst() && op.format() != Format::Carried && !op.effects().contains(Effects::UNKNOWN)
+        op.is_inst()
+            && !matches!(op.family(), Family::Carried(_))
+            && !op.effects().contains(Effects::UNKNOWN)
     };
     let untried = Vec::from_iter(
         Op::ALL.iter().copied().filter(is_modelled).filter(|op| !program.opcodes.contains(op)),
