@@ -4,21 +4,25 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{cmp, fs};
 
 use anstream::{eprintln, print, println};
 use anyhow::{Context, Result, anyhow};
 use castopt_fuzz::differential::Differential;
 use castopt_fuzz::generate::{self, Config, mutants};
+use castopt_fuzz::prove::Saboteur;
 use castopt_fuzz::refine::Checker;
 use castopt_fuzz::{Finding, Fired, Kind, parse, renamed, text_of};
 use castopt_ir::{Function, Module, text};
 use castopt_passes::{Optimizer, Rule, RuleSet};
+use castopt_verify::Solver;
 use clap::{Args, Parser};
 
 /// A run stops once this many inputs have failed.
 const MAX_FAILURES: usize = 30;
+/// A wrong proof mostly comes at once, from a query that lacks something.
+const SOLVER_TIME: Duration = Duration::from_millis(500);
 
 /// Checks castopt on generated functions, and reduces what it finds.
 #[derive(Parser)]
@@ -41,6 +45,8 @@ enum Command {
         #[arg(long, default_value_t = 200, value_name = "N")]
         reduce: usize,
     },
+    /// Check that the prover proves no planted change that the interpreter shows to be wrong
+    Prove(Run),
     /// Check that each damaged module gives an error or prints back unchanged
     Parse(Run),
     /// Print the functions
@@ -77,6 +83,7 @@ fn main() -> ExitCode {
         Command::Refine { run, enable } => refine(&run, &enable),
         Command::Rules(run) => rules(&run),
         Command::Differential { run, reduce } => differential(&run, reduce),
+        Command::Prove(run) => prove(&run),
         Command::Parse(run) => parse(&run),
         Command::Show(run) => show(&run),
     };
@@ -127,6 +134,15 @@ fn differential(run: &Run, reductions: usize) -> Result<bool> {
     findings.extend(differential.check(&sound)?);
     let passed = run.report(findings)?;
     println!("{differential}\n{}", rate(checker.tally.functions, start));
+    Ok(passed)
+}
+
+fn prove(run: &Run) -> Result<bool> {
+    let solver = Solver::new("z3", SOLVER_TIME);
+    let mut saboteur = Saboteur::new(&solver, run.inputs);
+    let failures = run.functions()?.filter_map(|function| saboteur.check(&function).err());
+    let passed = run.report(failures.take(MAX_FAILURES).collect())?;
+    println!("{saboteur}");
     Ok(passed)
 }
 

@@ -1,9 +1,13 @@
-//! The `parse` and `refine` properties, from a fixed seed.
+//! The `parse`, `refine` and `prove` properties, from a fixed seed.
+
+use std::time::Duration;
 
 use castopt_fuzz::generate::{Config, mutants, seeded};
 use castopt_fuzz::parse;
-use castopt_fuzz::refine::Checker;
+use castopt_fuzz::prove::Saboteur;
+use castopt_fuzz::refine::{Checker, has_loop};
 use castopt_passes::RuleSet;
+use castopt_verify::Solver;
 
 #[test]
 fn damaged_modules_give_an_error_or_print_back_unchanged() {
@@ -38,4 +42,19 @@ fn a_mutant_of_each_test_folds_to_a_refinement() {
         checker.check(&mutant).unwrap_or_else(|found| panic!("{found}"));
     }
     assert!(checker.tally.folded > 200, "{}", checker.tally);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn no_planted_change_is_proved() {
+    let solver = Solver::new("z3", Duration::from_millis(200));
+    let mut saboteur = Saboteur::new(&solver, 16);
+    let functions =
+        (0..6000).map(|seed| (seed, seeded(seed, Config { size: 8, ..Config::default() })));
+    for (_, function) in
+        functions.filter(|(seed, function)| *seed < 80 || has_loop(function)).take(140)
+    {
+        saboteur.check(&function).unwrap_or_else(|found| panic!("{found}"));
+    }
+    assert!(saboteur.wrong > 100 && saboteur.in_loops > 40, "{saboteur}");
 }

@@ -1,6 +1,6 @@
 //! Recipes for integer arithmetic and for compares.
 
-use castopt_ir::{Inst, Int, Op, Predicate, Type, Value};
+use castopt_ir::{Class, Compound, Inst, Int, Op, Predicate, Type, Value};
 
 use super::constants::{self, number};
 use super::{Generator, casts};
@@ -38,7 +38,7 @@ pub(super) fn variable_amount(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 pub(super) fn division(g: &mut Generator, ty: Type) -> Option<Value> {
-    let op = g.dice.pick(&[Op::UDiv, Op::SDiv, Op::URem, Op::SRem]);
+    let op = g.dice.pick(Op::DIVISIONS);
     let dividend = g.value(ty);
     let divisor = if g.dice.one_in(2) {
         casts::sibling(g, dividend).unwrap_or_else(|| g.value(ty))
@@ -54,7 +54,8 @@ pub(super) fn division(g: &mut Generator, ty: Type) -> Option<Value> {
 pub(super) fn intrinsic(g: &mut Generator, ty: Type) -> Option<Value> {
     use Op::*;
     let op = match g.dice.below(3) {
-        0 => g.dice.pick(&[UMin, UMax, SMin, SMax]),
+        _ if !ty.is_vector() && g.dice.one_in(12) => Expect,
+        0 => g.dice.pick(Op::MIN_MAX),
         1 => g.dice.pick(&[Abs, Abs, Ctpop, Ctlz, Cttz, BSwap, BitReverse]),
         _ => g.dice.pick(&[FShl, FShr, UAddSat, SAddSat, USubSat, SSubSat, UCmp, SCmp]),
     };
@@ -77,6 +78,25 @@ pub(super) fn intrinsic(g: &mut Generator, ty: Type) -> Option<Value> {
         }
         _ => g.over(op, ty, op.intrinsic_arity()?),
     }
+}
+
+/// One member of arithmetic that says whether it overflowed, often of one that has a user already.
+pub(super) fn checked(g: &mut Generator, ty: Type) -> Option<Value> {
+    let member = u32::from(ty.is_bool());
+    let earlier = g.in_scope(|function, value| {
+        function.op(value).is(Class::OVERFLOW)
+            && function.types.member(function.ty(value), member.into()) == Some(ty)
+    });
+    let both = earlier.or_else(|| {
+        let from = if ty.is_bool() { g.int_type(ty) } else { ty };
+        let fields = [from, from.with_element(Type::I1)].into_iter().collect();
+        let result = g.b.types().intern(Compound::Struct { fields, packed: false });
+        let (op, operands) = (g.dice.pick(Op::OVERFLOWS), g.pair(from));
+        g.op(op, result, &operands)
+    })?;
+    let value = g.b.extractvalue(both, &[member]).ok()?;
+    g.scope.push(value);
+    Some(value)
 }
 
 /// An `icmp` or `fcmp` of any type.

@@ -18,6 +18,12 @@ fn extract(g: &mut Generator, ty: Type) -> Option<Value> {
     g.op(Op::ExtractElement, ty, &operands)
 }
 
+pub(super) fn reduction(g: &mut Generator, ty: Type) -> Option<Value> {
+    let (op, from) = (g.dice.pick(Op::REDUCTIONS), g.style.shape.with_element(ty));
+    let vector = g.value(from);
+    g.op(op, ty, &[vector])
+}
+
 fn insert(g: &mut Generator, ty: Type, count: u32) -> Option<Value> {
     let vector = if g.dice.one_in(3) { filler(g, ty)? } else { g.value(ty) };
     let operands = [vector, g.value(ty.element()), index(g, count)];

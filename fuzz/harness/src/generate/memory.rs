@@ -71,7 +71,7 @@ pub(super) fn load(g: &mut Generator, ty: Type) -> Option<Value> {
 /// Something that may read or change memory, or let a slot escape.
 pub(super) fn disturb(g: &mut Generator) -> Option<Value> {
     let pointer = pointer(g)?;
-    match g.dice.below(if g.config.native { 4 } else { 9 }) {
+    match g.dice.below(if g.config.native { 4 } else { 11 }) {
         0..3 => {
             let ty = g.any_type(g.style.shape);
             let value = if g.dice.one_in(3) { constants::constant(g, ty) } else { g.value(ty) };
@@ -81,12 +81,29 @@ pub(super) fn disturb(g: &mut Generator) -> Option<Value> {
         4 | 5 => call(g, "touch", Effects::UNKNOWN, Type::VOID, &[pointer]),
         6 => call(g, "read", Effects::READS | Effects::OTHER, Type::VOID, &[pointer]),
         7 => call(g, "unknown", Effects::UNKNOWN, Type::VOID, &[]),
+        8 | 9 => bulk(g, pointer),
         _ => {
             let ty = g.any_type(g.style.shape);
             let loaded = load_from(g, ty, pointer)?;
             observe(g, loaded)
         }
     }
+}
+
+/// A copy or a fill, of a constant length or of one of a few.
+fn bulk(g: &mut Generator, target: Value) -> Option<Value> {
+    let op = g.dice.pick(Op::BULK);
+    let source = if op == Op::MemSet { g.value(Type::I8) } else { pointer(g)? };
+    let length = if g.dice.one_in(6) {
+        let few = g.param(Type::int(2));
+        g.b.zext(few, Type::I64).ok()?
+    } else {
+        let length = g.dice.pick(&[1, 2, 4, 4, 8, 8, 3, 16, 0]);
+        number(g, Type::I64, length)
+    };
+    let is_volatile = g.dice.one_in(12);
+    let operands = [target, source, length, g.b.bool(is_volatile)];
+    g.b.intrinsic(op, Type::VOID, &operands).ok()
 }
 
 /// Gives `value` a user that stays.

@@ -68,7 +68,9 @@ pub fn seeded(seed: u64, config: Config) -> Function {
 
 fn grow(mut dice: Dice, config: Config) -> Function {
     let style = Style::new(&mut dice, config);
-    let result = style.any(&mut dice, style.shape);
+    // A scalar made from vectors is what reductions and masks give.
+    let shape = if dice.one_in(4) { Type::I1 } else { style.shape };
+    let result = style.any(&mut dice, shape);
     let mut builder = Builder::new("f", result);
     builder.set_layout(style.layout.clone());
     let generator = Generator {
@@ -185,6 +187,7 @@ impl Generator<'_> {
         };
         let (branches, memory) = (u32::from(self.style.branches), u32::from(self.style.memory));
         let lanes = u32::from(self.style.shape.is_vector());
+        let has_floats = matches!(self.style.theme, Theme::Floats | Theme::Mixed);
         let common: [(u32, Recipe); _] = [
             (7, control::select),
             (1, |g, ty| g.over(Op::Freeze, ty, 1)),
@@ -195,7 +198,10 @@ impl Generator<'_> {
             ),
             (if self.style.theme == Theme::Integers { 1 } else { 3 }, casts::bitcast),
             (u32::from(!self.config.native), casts::of_constant),
+            (u32::from(!self.config.native && ty.is_int()), integers::checked),
+            (4 * u32::from(!self.config.native && has_floats && ty.is_bool()), floats::class),
             (10 * lanes, casts::bitcast),
+            (30 * lanes * u32::from(ty.is_int() && !ty.is_vector()), lanes::reduction),
             (14 * lanes, lanes::operation),
             (12 * branches, control::diamond),
             (4 * branches, control::switch),
@@ -250,10 +256,13 @@ impl Generator<'_> {
         if self.dice.one_in(5) { [second, first] } else { [first, second] }
     }
 
-    /// `op` over one or two operands of the result's type.
+    /// `op` over this many operands of the result's type.
     fn over(&mut self, op: Op, ty: Type, arity: usize) -> Option<Value> {
-        let operands = if arity == 1 { [self.value(ty); 2] } else { self.pair(ty) };
-        self.op(op, ty, &operands[..arity])
+        let mut operands = if arity == 1 { vec![self.value(ty)] } else { self.pair(ty).into() };
+        while operands.len() < arity {
+            operands.push(self.beside(operands[0]));
+        }
+        self.op(op, ty, &operands)
     }
 
     /// Things done for their effects alone.

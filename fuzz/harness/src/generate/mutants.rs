@@ -73,31 +73,94 @@ fn mutant(dice: &mut Dice, test: &Function) -> Function {
 fn mutated(dice: &mut Dice, function: &Function) -> Option<Function> {
     let (mut f, mut changes) = (function.clone(), Changes::default());
     let inst = dice.pick(&function.all_insts().collect::<Vec<_>>());
-    let (operands, old) = (function.operands(inst), function.inst(inst));
-    let index = dice.below(operands.len() as u32) as usize;
     match dice.below(12) {
-        0..3 => nudge_a_constant(dice, &mut f)?,
+        0..8 => edit(dice, &mut f, inst)?,
+        8 => add_user(&mut f, inst)?,
+        9 => {
+            let from = function.ty(dice.any(function.operands(inst).iter().copied())?).element();
+            changes.retype = Some((from, neighbour(dice, from)?));
+        }
+        10 => {
+            let is_vector = function.ty(inst).is_vector();
+            changes.shape = Some(if is_vector { Type::I1 } else { Type::I1.vector(2) });
+        }
+        _ => f.layout = Some(style::any_layout(dice)),
+    }
+    copy(&f, "f", changes)
+}
+
+/// Makes one change that keeps the function's type, and says if the function is still valid.
+pub(crate) fn plant(seed: u64, f: &mut Function) -> Option<()> {
+    let bytes = dice::bytes(seed);
+    let dice = &mut Dice::new(&bytes);
+    let insts = Vec::from_iter(f.all_insts());
+    (0..8).find_map(|_| {
+        let inst = dice.pick(&insts);
+        match dice.below(8) {
+            0 | 1 => spoil_once(dice, f, inst),
+            2 => disturb_order(dice, f, inst),
+            _ => edit(dice, f, inst),
+        }
+    })?;
+    f.resolve_all_operands();
+    f.verify().ok()
+}
+
+/// Changes a constant anywhere, or a flag, the opcode or an operand of `inst`.
+fn edit(dice: &mut Dice, f: &mut Function, inst: Value) -> Option<()> {
+    let (operands, old) = (f.operands(inst).to_vec(), f.inst(inst));
+    match dice.below(8) {
+        0..3 => nudge_a_constant(dice, f)?,
         3 | 4 => {
             let allowed = old.op.allowed_flags() & EXACT_FLAGS;
             let flags: Vec<_> = (allowed - Flags::INBOUNDS - Flags::NUSW).iter().collect();
             f.set_flags(inst, old.flags ^ dice.any(flags.into_iter())?);
         }
         5 | 6 => {
-            let new = f.add_inst(sibling(dice, old)?, operands);
+            let new = f.add_inst(sibling(dice, old)?, &operands);
             f.insert_before(inst, new);
             f.replace(inst, new);
             f.remove(inst);
         }
-        7 => change_operand(dice, &mut f, inst, index)?,
-        8 => add_user(&mut f, inst)?,
-        9 => {
-            let from = function.ty(*operands.get(index)?).element();
-            changes.retype = Some((from, neighbour(dice, from)?));
+        _ => {
+            let index = dice.below(operands.len() as u32) as usize;
+            change_operand(dice, f, inst, index)?;
         }
-        10 => changes.shape = Some(if old.ty.is_vector() { Type::I1 } else { Type::I1.vector(2) }),
-        _ => f.layout = Some(style::any_layout(dice)),
     }
-    copy(&f, "f", changes)
+    Some(())
+}
+
+/// Makes an integer operand wrong for just one value of a phi, as on one trip round a loop.
+fn spoil_once(dice: &mut Dice, f: &mut Function, inst: Value) -> Option<()> {
+    let is_number = |value: &Value| f.ty(*value).is_int() && !f.ty(*value).is_vector();
+    let phis = Vec::from_iter(f.all_insts().filter(|&phi| f.op(phi) == Op::Phi).filter(is_number));
+    let phi = dice.any(phis.into_iter()).filter(|_| f.op(inst) != Op::Phi)?;
+    let index = dice.below(f.operands(inst).len() as u32) as usize;
+    let old = f.operands(inst).get(index).copied().filter(is_number)?;
+    let trip = Int::signed(f.ty(phi).width(), dice.pick(&[1, 2, 3, 4, 6, -1, -3, 128, 256]));
+    let (trip, ty) = (f.add_constant(f.ty(phi), trip), f.ty(old));
+    let is_now = f.add_inst(Inst::compare(Predicate::EQ, f.ty(phi)), &[phi, trip]);
+    let one = f.add_constant(ty, Int::new(ty.width(), 1));
+    let spoilt = f.add_inst(Inst::new(Op::Select, ty), &[is_now, one, old]);
+    [is_now, spoilt].into_iter().for_each(|new| f.insert_before(inst, new));
+    f.set_operand(inst, index, spoilt);
+    Some(())
+}
+
+/// Drops an instruction that has effects and no result, or has one on memory run a step sooner.
+fn disturb_order(dice: &mut Dice, f: &mut Function, inst: Value) -> Option<()> {
+    if f.ty(inst) == Type::VOID && !f.op(inst).is_terminator() && dice.one_in(2) {
+        f.remove(inst);
+        return Some(());
+    }
+    let acts = |inst: &Value| f.effects(*inst).intersects(Effects::READS | Effects::WRITES);
+    let earlier = std::iter::successors(f.prev_inst(inst), |&inst| f.prev_inst(inst)).find(acts)?;
+    let moved = Some(inst).filter(|&inst| matches!(f.op(inst), Op::Load | Op::Store))?;
+    let new = f.add_inst(f.inst(moved), &Vec::from(f.operands(moved)));
+    f.insert_before(earlier, new);
+    f.replace(moved, new);
+    f.remove(moved);
+    Some(())
 }
 
 fn nudge_a_constant(dice: &mut Dice, f: &mut Function) -> Option<()> {

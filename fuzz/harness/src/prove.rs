@@ -1,0 +1,114 @@
+//! The `prove` property: the prover proves no pair of functions that the interpreter tells apart.
+
+use std::fmt;
+use std::hash::BuildHasher;
+
+use castopt_ir::{Function, Module};
+use castopt_passes::Optimizer;
+use castopt_verify::{Options, Solver, check};
+use rustc_hash::FxBuildHasher;
+
+use crate::copy::text_of;
+use crate::finding::definitions;
+use crate::generate::mutants::plant;
+use crate::judge::{describe, refute};
+use crate::reduce::reduce;
+use crate::refine::has_loop;
+use crate::{Finding, Kind, panics};
+
+/// How many changes are planted in each function, one at a time.
+const CHANGES: u64 = 4;
+/// How many times as many the reducer plants, since a smaller function gets other ones.
+const REDUCER_EFFORT: u64 = 6;
+
+/// Plants changes in functions, and counts those that the interpreter could see.
+#[derive(Debug)]
+pub struct Saboteur<'a> {
+    solver: &'a Solver,
+    inputs: u32,
+    /// The changes that were planted.
+    pub planted: u64,
+    /// Those that the interpreter showed to be wrong, on which the prover was therefore tried.
+    pub wrong: u64,
+    /// Those of the wrong ones that are in a function with a loop.
+    pub in_loops: u64,
+}
+
+/// The title and the details of a finding.
+type Failure = (&'static str, String);
+
+impl<'a> Saboteur<'a> {
+    /// Runs each pair on about this many inputs before it asks the prover.
+    pub fn new(solver: &'a Solver, inputs: u32) -> Self {
+        Self { solver, inputs, planted: 0, wrong: 0, in_loops: 0 }
+    }
+
+    /// Compares `function` with changed copies, of itself and of what it folds to. A failure is
+    /// reduced.
+    pub fn check(&mut self, function: &Function) -> Result<(), Finding> {
+        let Err((title, details)) = self.attack(function, CHANGES) else { return Ok(()) };
+        let mut spare = Self::new(self.solver, self.inputs);
+        let mut failure = |function: &Function| {
+            spare.attack(function, CHANGES * REDUCER_EFFORT).err().filter(|it| it.0 == title)
+        };
+        let reduced = reduce(function.clone(), |candidate| failure(candidate).is_some());
+        // A solver that runs out of time need not give the same answer twice.
+        let (function, details) =
+            failure(&reduced).map_or((function, details), |it| (&reduced, it.1));
+        Err(Finding {
+            kind: Kind::Failure,
+            title: title.to_owned(),
+            details,
+            run: "castopt-fuzz prove --from %s".to_owned(),
+            repeat: "castopt-fuzz prove --from",
+            input: text_of(&[function]).into(),
+        })
+    }
+
+    fn attack(&mut self, function: &Function, changes: u64) -> Result<(), Failure> {
+        let text = text_of(&[function]);
+        let Ok(module) = Module::parse(&text) else { return Ok(()) };
+        let original = &module.functions()[0];
+        for seed in 0..changes {
+            let Some(changed) = changed(&text, seed) else { continue };
+            let changed = &changed.functions()[0];
+            self.planted += 1;
+            let pairs = [(original, changed), (changed, original)];
+            let refuted = |(a, b)| Some((a, b, refute(a, b, self.inputs)?));
+            let Some((before, after, example)) = pairs.into_iter().find_map(refuted) else {
+                continue;
+            };
+            self.wrong += 1;
+            self.in_loops += u64::from(has_loop(before));
+            // With no inputs to try, only the prover can object.
+            let solver = Some(self.solver);
+            let options = Options { samples: 0, exhaustive: 0, solver, ..Options::quick(seed) };
+            let (title, story) = match panics::catch(|| check(before, after, &options)) {
+                Ok(verdict) if !verdict.is_proved() => continue,
+                Ok(_) => ("a wrong change is proved", describe(&example, "the change")),
+                Err(message) => ("the prover panics", message),
+            };
+            let [before, after] = [before, after].map(|it| definitions(&it.to_string()));
+            return Err((title, format!("{story}\n\nFrom:\n{before}To:\n{after}")));
+        }
+        Ok(())
+    }
+}
+
+/// A module with one change, as the `castopt` command would read it. Every other is folded first.
+fn changed(text: &str, seed: u64) -> Option<Module> {
+    let mut module = Module::parse(text).ok()?;
+    let function = &mut module.functions_mut()[0];
+    if seed.is_multiple_of(2) {
+        Optimizer::default().run(function);
+    }
+    plant(FxBuildHasher.hash_one((text, seed)), function)?;
+    Module::parse(module.to_bytes()).ok()
+}
+
+impl fmt::Display for Saboteur<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { planted, wrong, in_loops, .. } = self;
+        write!(f, "{planted} changes planted: {wrong} wrong, {in_loops} of those with a loop")
+    }
+}
