@@ -19,13 +19,7 @@ pub(crate) fn judge(before: &Function, after: &Function, inputs: u32) -> (Verdic
     check_with_coverage(
         before,
         after,
-        &Options {
-            samples: inputs,
-            exhaustive,
-            derived,
-            independent_nans: true,
-            ..Options::quick(seed)
-        },
+        &Options { samples: inputs, exhaustive, derived, ..Options::quick(seed) },
     )
 }
 

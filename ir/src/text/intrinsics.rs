@@ -6,7 +6,7 @@ use super::Outline;
 use super::items::ItemKind;
 use super::name::Name;
 use super::parse::{Locals, Parser};
-use crate::{Class, Format, Function, Op};
+use crate::{Format, Function, Op};
 
 /// The intrinsics that a new call cannot simply name, by their names.
 pub(crate) type OddIntrinsics = FxHashMap<Vec<u8>, Oddity>;
@@ -30,11 +30,9 @@ pub(crate) fn opcode(name: &[u8]) -> Option<Op> {
         }
         _ => rest.is_empty(),
     };
-    let is_read = |op: Op| !op.is(Class::REDUCTION);
     Op::ALL.iter().copied().find(|&op| {
         op.format() == Format::Intrinsic
             && name.strip_prefix(op.mnemonic().as_bytes()).is_some_and(are_types)
-            && is_read(op)
     })
 }
 

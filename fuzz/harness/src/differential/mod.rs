@@ -125,7 +125,10 @@ impl Differential {
             }
         };
         let title = format!("{title}: {}", shape::shape(function));
-        let repeat = "castopt-fuzz differential --inputs 512 --from";
+        let repeat = match kind {
+            Kind::OptFault => "castopt test",
+            Kind::Failure | Kind::Missed => "castopt-fuzz differential --inputs 512 --from",
+        };
         Ok(Finding { kind, title, details, run, repeat, input: text_of(&[function]).into() })
     }
 
