@@ -148,12 +148,12 @@ pub(crate) fn occurs_in(text: &[u8]) -> bool {
             // A sign, and perhaps a `q` or an `s`, stand before `nan`.
             let before = text[..at].iter().rev().take(3).take_while(|&&byte| byte != b' ').count();
             let start = if needle == "nan" { at - before } else { at + 1 };
+            if !text[..start].ends_with(b" ") || !matches!(text[start], b'f' | b'+' | b'-') {
+                return false;
+            }
             let lexer = Lexer::new(text, start);
-            text[..start].ends_with(b" ")
-                && lexer.new_float_literal().is_some_and(|literal| {
-                    let after = lexer.byte(lexer.pos + literal.len());
-                    after != b':' && !is_name_byte(after)
-                })
+            let after = lexer.new_float_literal().map(|literal| lexer.byte(start + literal.len()));
+            after.is_some_and(|after| after != b':' && !is_name_byte(after))
                 && is_code(&lexer, &mut code, start)
         })
     })
@@ -166,7 +166,8 @@ fn is_code(lexer: &Lexer, from: &mut usize, offset: usize) -> bool {
         let Some(gap) = memchr::memchr3(b'"', b';', b'/', before) else { return true };
         let at = *from + gap;
         let end = if text[at] == b'"' { lexer.string_end(at) } else { lexer.comment_end(at) };
-        *from = end.unwrap_or(at + 1);
+        let is_slash = text[at] == b'/' && lexer.byte(at + 1) != b'*';
+        *from = end.unwrap_or(if is_slash { at + 1 } else { text.len() });
     }
     false
 }

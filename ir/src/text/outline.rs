@@ -152,7 +152,7 @@ impl<'a> Outline<'a> {
                 self.layout = Arc::new(layout.map_err(wrong)?);
                 has_layout = !string.is_empty();
             } else {
-                self.triple = string.into();
+                self.triple = string;
             }
             item.check_end(&lexer)?;
         }

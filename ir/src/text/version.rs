@@ -2,6 +2,7 @@
 
 use super::items::{Item, ItemKind};
 use super::lexer::{Lexer, is_name_byte};
+use super::name::is_number;
 use crate::Dialect;
 
 /// How many tokens of each kind of item are looked at. A compiler shows its age in the first few,
@@ -49,6 +50,9 @@ fn introduced(token: Lexer, next: Lexer) -> u8 {
         b"samesign" => 20,
         b"captures" | b"dead_on_return" => 21,
         b"ptrtoaddr" | b"nocreateundeforpoison" => 22,
+        b"denormal_fpenv" | b"noipa" | b"prefalign" | b"target_mem" => 23,
+        [b'b', width @ ..] if is_number(width) => 23,
+        [b'f', b'0', b'x', ..] => 23,
         _ => return 0,
     };
     // A label or a field may be spelt like a keyword.

@@ -107,7 +107,8 @@ fn the_target_follows_the_triple_and_the_features() {
 
 #[test]
 fn some_address_spaces_are_not_plain_memory() {
-    let plain = |triple| [0, 1, 3, 7, 256].map(|space| target(triple, "").is_plain_memory(space));
+    let plain =
+        |triple| [0, 1, 3, 7, 256].map(|space| Target::of_triple(triple).is_plain_memory(space));
     assert_eq!(plain(""), [true; 5]);
     assert_eq!(plain("x86_64-pc-linux-gnu"), [true; 5]);
     assert_eq!(plain("wasm32-unknown-unknown"), [true, false, false, false, false]);

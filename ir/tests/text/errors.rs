@@ -99,7 +99,7 @@ fn a_report_shows_part_of_a_long_line_and_no_control_characters() {
 }
 
 /// Reads a damaged text, and says whether it is still valid. If so, it must print as such.
-fn survives(text: &[u8]) -> bool {
+pub(super) fn survives(text: &[u8]) -> bool {
     let Ok(mut module) = Module::parse(text).map_err(|error| error.report("a.ll")) else {
         return false;
     };

@@ -121,6 +121,9 @@ fn the_dialect_and_the_kind_of_pointers_follow_the_syntax() {
         ("declare void @g() memory(none)", 16, false),
         ("define void @g() { trunc nuw i8 0 to i1 ret void }", 19, true),
         ("declare void @g(i8* captures(none))", 21, true),
+        ("declare void @g() denormal_fpenv(ieee)", 23, true),
+        ("@g = global b8 0", 23, true),
+        ("define void @b8() { b1: br label %b2 b2: ret void }", 14, false),
     ];
     for (rest, dialect, is_opaque) in cases {
         let module = parse(&format!("define void @f(i8* %p) {{ ret void }} {rest}"));

@@ -4,7 +4,7 @@ use castopt_ir::{Constant, DataLayout, Dialect, Flags, Float, Function, Module, 
 use castopt_ir::{Type, TypePool};
 use pretty_assertions::assert_eq;
 
-use super::errors::assert_fails;
+use super::errors::{assert_fails, survives};
 use super::{named, parse};
 
 fn freezing(constant: &str) -> String {
@@ -80,6 +80,21 @@ fn a_float_must_fit_its_format() {
         ("fp128 »0x1.0p99999999999999999999", "too big or too small for `fp128`"),
     ];
     cases.into_iter().for_each(|(constant, cause)| assert_fails(&freezing(constant), cause));
+}
+
+#[test]
+fn no_damage_to_a_float_causes_a_panic() {
+    let mut dice = fastrand::Rng::with_seed(1);
+    let damaged = (0..2000).map(|_| {
+        let mut constant = FLOATS[dice.usize(..FLOATS.len())].0.to_owned();
+        let at = dice.usize(constant.find(' ').unwrap()..constant.len());
+        let other =
+            dice.choice(["", "+", "-", ".", "(", ")", "0", "x", "p", "e", "99999"]).unwrap();
+        constant.replace_range(at..at + dice.usize(..2), other);
+        freezing(&constant)
+    });
+    let valid = damaged.filter(|text| survives(text.as_bytes())).count();
+    assert!((1..1500).contains(&valid), "{valid}");
 }
 
 #[test]
