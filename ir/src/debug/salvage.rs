@@ -22,6 +22,8 @@ pub(crate) enum Step {
     Constant(u64),
     /// An operation without operands, by its name after `DW_OP_`.
     Op(&'static str),
+    /// Converts to the signed type of this many bits.
+    Convert(u32),
 }
 
 /// What stands above the bits of a value, in the generic type.
@@ -65,18 +67,36 @@ impl Function {
     }
 
     /// The steps that compute an integer or a pointer, with zeros above it. At least one of them
-    /// pushes a value, since LLVM wants a location.
-    pub(crate) fn salvage(&self, value: Value) -> Option<SmallVec<[Step; 32]>> {
-        // The least that is likely, if the target is not known.
-        let generic = self.layout.as_ref().map_or(32, |layout| layout.pointer(0).bits.min(64));
-        let steps = SmallVec::new();
+    /// pushes a value, since LLVM wants a location. Unless `is_last`, other operations follow, so
+    /// the result is of the generic type.
+    pub(crate) fn salvage(&self, value: Value, is_last: bool) -> Option<SmallVec<[Step; 32]>> {
+        let (generic, steps) = (self.generic_bits(), SmallVec::new());
         let mut salvage = Salvage { function: self, generic, steps, budget: STEPS, inlines: true };
         salvage.push(value, High::Zeros)?;
         if !salvage.steps.iter().any(|step| matches!(step, Step::Push(_))) {
             salvage = Salvage { steps: SmallVec::new(), budget: STEPS, inlines: false, ..salvage };
             salvage.push(value, High::Zeros)?;
         }
-        Some(salvage.steps)
+        Some(if is_last && salvage.may_meet_types() { salvage.typed() } else { salvage.steps })
+    }
+
+    /// Whether LLVM turns these steps into the right DWARF. Once it has met a value that is in a
+    /// part of a register, it masks every later whole register to that part too.
+    pub(crate) fn can_be_lowered(&self, steps: &[Step]) -> bool {
+        self.whole_registers(steps).is_sorted_by(|earlier, later| earlier >= later)
+    }
+
+    /// For each value that is pushed, whether it fills the generic type.
+    fn whole_registers(&self, steps: &[Step]) -> impl Iterator<Item = bool> {
+        steps.iter().filter_map(|step| {
+            let Step::Push(value) = *step else { return None };
+            Some(self.ty(value).is_ptr() || self.ty(value).width() >= self.generic_bits())
+        })
+    }
+
+    /// The bits in the generic type; the least that is likely, if the target is not known.
+    fn generic_bits(&self) -> u32 {
+        self.layout.as_ref().map_or(32, |layout| layout.pointer(0).bits.min(64))
     }
 }
 
@@ -103,6 +123,30 @@ impl Salvage<'_> {
             _ => ty.is_int().then(|| ty.width())?,
         };
         (!ty.is_vector() && width <= self.generic).then_some(width)
+    }
+
+    /// Whether the back end may describe a pushed value by a conversion of a wider one, as it does
+    /// for what is truncated or held in a wider register. The result has a type, which a debugger
+    /// refuses to combine with the generic one.
+    fn may_meet_types(&self) -> bool {
+        let function = self.function;
+        let is_narrowed = |value| match function.op(value) {
+            Op::Param => self.width(value).is_some_and(|width| width < 32),
+            op => op == Op::Trunc || function.ty(value).is_bool(),
+        };
+        self.steps.iter().any(|step| matches!(*step, Step::Push(value) if is_narrowed(value)))
+    }
+
+    /// The same steps in a signed type as wide as the generic one.
+    fn typed(&self) -> SmallVec<[Step; 32]> {
+        let steps = self.steps.iter().flat_map(|&step| {
+            let is_generic = match step {
+                Step::Op(name) => matches!(name, "eq" | "ne" | "lt" | "le" | "gt" | "ge"),
+                _ => true,
+            };
+            std::iter::once(step).chain(is_generic.then_some(Step::Convert(self.generic)))
+        });
+        steps.collect()
     }
 
     fn op(&mut self, name: &'static str) {
@@ -207,15 +251,24 @@ impl Salvage<'_> {
             (Op::URem, _) if is_narrow => ("mod", Zeros, Zeros),
             _ => return None,
         };
-        let (mut a, mut b) = (operands[0], operands[1]);
-        // An expression that starts with its only value needs no list of arguments.
-        if op.is_commutative() && self.function.constant(a).is_some() {
-            (a, b) = (b, a);
-        }
-        self.push(a, if op == Op::And && wanted == Zeros { Any } else { left })?;
-        self.push(b, right)?;
+        let start = self.steps.len();
+        self.push(operands[0], if op == Op::And && wanted == Zeros { Any } else { left })?;
+        let middle = self.steps.len();
+        self.push(operands[1], right)?;
+        self.put_widest_first(start, middle, op.is_commutative());
         self.op(name);
         Some(left)
+    }
+
+    /// Computes the two operands that start at these steps in the other order, if the second
+    /// starts with a whole register or the first has no value. See [`Function::can_be_lowered`].
+    fn put_widest_first(&mut self, first: usize, second: usize, commutes: bool) {
+        let [a, b] = [&self.steps[first..second], &self.steps[second..]]
+            .map(|steps| self.function.whole_registers(steps).next());
+        if a < b && (commutes || a.is_some()) {
+            self.steps[first..].rotate_left(second - first);
+            self.steps.extend((!commutes).then_some(Step::Op("swap")));
+        }
     }
 
     /// `a - a / b * b`, since debuggers disagree on `mod` of a negative number.
@@ -230,14 +283,14 @@ impl Salvage<'_> {
         Some(High::Signs)
     }
 
-    /// `(a - b) * condition + b`.
+    /// `b + (a - b) * condition`.
     fn select(&mut self, condition: Value, a: Value, b: Value) -> Option<High> {
-        self.push(condition, High::Zeros)?;
+        self.push(b, High::Any)?;
         self.push(a, High::Any)?;
-        self.push(b, High::Any)?;
+        self.op("over");
         self.op("minus");
+        self.push(condition, High::Zeros)?;
         self.op("mul");
-        self.push(b, High::Any)?;
         self.op("plus");
         Some(High::Any)
     }
@@ -246,13 +299,16 @@ impl Salvage<'_> {
         let predicate = self.function.inst(inst).predicate()?.keyword();
         let (sign, name) = predicate.split_at(predicate.len() - 2);
         let width = self.width(a).filter(|_| self.function.dialect >= COMPARES)?;
-        for operand in [a, b] {
+        let mut starts = [0; 2];
+        for (operand, start) in [a, b].into_iter().zip(&mut starts) {
+            *start = self.steps.len();
             self.push(operand, if sign == "s" { High::Signs } else { High::Zeros })?;
             // DWARF's compares are signed.
             if sign == "u" && width == self.generic {
                 self.op_with("minus", 1 << (width - 1));
             }
         }
+        self.put_widest_first(starts[0], starts[1], sign.is_empty());
         self.op(name);
         Some(High::Zeros)
     }

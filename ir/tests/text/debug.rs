@@ -8,12 +8,18 @@ use super::splicing::{edited, place, remove, replace};
 
 const HEAD: &str = "define void @f(i8 %x, i8 %y, i64 %z, ptr %p, float %f) {\n";
 
-/// The body of a function after an edit, without `DW_OP_`.
+const CONVERT: &str = "DW_OP_LLVM_convert, 64, DW_ATE_signed, ";
+
+/// The body of a function after an edit, without `DW_OP_` and conversions.
 #[track_caller]
 fn body(layout: &str, body: &str, edit: impl FnOnce(&mut Function)) -> String {
     let head = format!("target datalayout = \"{layout}\"\n{HEAD}");
     let printed = edited(&format!("{head}{body}\nret void\n}}"), edit);
-    printed.replace(&head, "").replace("\nret void\n}", "").replace("DW_OP_", "")
+    printed
+        .replace(&head, "")
+        .replace("\nret void\n}", "")
+        .replace(CONVERT, "")
+        .replace("DW_OP_", "")
 }
 
 fn remove_all(f: &mut Function) {
@@ -70,6 +76,27 @@ fn what_dwarf_cannot_compute_becomes_poison() {
     ];
     for (layout, insts) in cases {
         assert_eq!(salvaged(layout, insts, "i64 %a", ""), "i64 poison ()", "{insts}");
+    }
+}
+
+#[test]
+fn no_whole_register_is_pushed_after_a_part_of_one() {
+    let difference = "%w = zext i8 %x to i64\n%d = sub i64 %w, %z";
+    assert_eq!(
+        salvaged("e", difference, "i64 %d", ""),
+        "!DIArgList(i64 %z, i8 %x) (LLVM_arg, 0, LLVM_arg, 1, constu, 255, and, swap, minus, stack_value)"
+    );
+    let square = format!("{difference}\n%a = mul i64 %d, %d");
+    assert_eq!(salvaged("e", &square, "i64 %a", ""), "i64 poison ()");
+}
+
+#[test]
+fn steps_have_a_type_where_the_back_end_may_give_one_to_a_value() {
+    for (ty, name, conversions) in [("i8", "%x", 2), ("i64", "%z", 0)] {
+        let text = format!(
+            "{HEAD}%a = and {ty} {name}, 5\n#dbg_value({ty} %a, !0, !DIExpression(), !1)\nret void }}"
+        );
+        assert_eq!(edited(&text, remove_all).matches(CONVERT).count(), conversions);
     }
 }
 

@@ -87,6 +87,7 @@ impl Planner<'_> {
             });
             format!("DW_OP_LLVM_arg, {index}").into_bytes()
         };
+        let mut all_steps = Vec::new();
         for operation in &old.body {
             if operations.len() > OPERATIONS {
                 return None;
@@ -100,9 +101,14 @@ impl Planner<'_> {
                 operations.push(argument(operand));
                 continue;
             };
-            operations.extend(self.function.salvage(value)?.into_iter().map(|step| match step {
+            let steps = self.function.salvage(value, old.is_plain() && form != Form::Declare)?;
+            all_steps.extend_from_slice(&steps);
+            operations.extend(steps.into_iter().map(|step| match step {
                 Step::Push(value) => argument(Operand { value: Some(value), ..operand }),
                 Step::Constant(constant) => format!("DW_OP_constu, {constant}").into_bytes(),
+                Step::Convert(bits) => {
+                    format!("DW_OP_LLVM_convert, {bits}, DW_ATE_signed").into_bytes()
+                }
                 Step::Op(name) => format!("DW_OP_{name}").into_bytes(),
             }));
         }
@@ -117,7 +123,8 @@ impl Planner<'_> {
         let is_address = form == Form::Declare || old.body.last()?[0] == b"DW_OP_deref";
         let is_allowed =
             if is_list { is_value && form == Form::Value } else { is_value || is_address };
-        if !is_allowed || operations.len() > OPERATIONS || operands.len() > ARGUMENTS {
+        let is_short = operations.len() <= OPERATIONS && operands.len() <= ARGUMENTS;
+        if !is_allowed || !is_short || !self.function.can_be_lowered(&all_steps) {
             return None;
         }
         operations.extend((is_value || old.is_stack_value).then(|| b"DW_OP_stack_value".to_vec()));
