@@ -1,9 +1,10 @@
 //! Generates functions, checks castopt on them, and reduces what it finds.
 //!
-//! The properties, [`parse`], [`refine`], [`differential`] and [`prove`], are plain functions. The
-//! libFuzzer targets beside this crate feed the first three bytes; the `castopt-fuzz` command and
-//! the tests feed them from a seed.
+//! The properties, [`parse`], [`refine`], [`differential`], [`prove`] and [`annotated`], are plain
+//! functions. The libFuzzer targets beside this crate feed the first three bytes; the
+//! `castopt-fuzz` command and the tests feed them from a seed.
 
+pub mod annotated;
 pub mod differential;
 mod finding;
 pub mod generate;

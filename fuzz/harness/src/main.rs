@@ -35,6 +35,8 @@ enum Command {
         #[arg(long, value_name = "RULE")]
         enable: Vec<String>,
     },
+    /// Check what folds make of attachments, of a sanitizer's accesses and of debug records
+    Annotated(Run),
     /// Count the functions that fire each rule; fail if a rule never fires
     Rules(Run),
     /// Compare with opt, and print its faults and the commonest folds that castopt misses
@@ -81,6 +83,7 @@ struct Run {
 fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Refine { run, enable } => refine(&run, &enable),
+        Command::Annotated(run) => annotated(&run),
         Command::Rules(run) => rules(&run),
         Command::Differential { run, reduce } => differential(&run, reduce),
         Command::Prove(run) => prove(&run),
@@ -102,6 +105,15 @@ fn refine(run: &Run, enable: &[String]) -> Result<bool> {
     let failures = run.functions()?.filter_map(|function| checker.check(&function).err());
     let passed = run.report(failures.take(MAX_FAILURES).collect())?;
     println!("{}\n{}", checker.tally, rate(checker.tally.functions, start));
+    Ok(passed)
+}
+
+fn annotated(run: &Run) -> Result<bool> {
+    let mut checker = castopt_fuzz::annotated::Checker::new(RuleSet::default(), run.inputs);
+    let failures = run.functions()?.filter_map(|function| checker.check(&function).err());
+    let passed = run.report(failures.take(MAX_FAILURES).collect())?;
+    let castopt_fuzz::annotated::Seen { salvaged, lost, carried } = checker.seen;
+    println!("{salvaged} variables salvaged, {lost} lost; {carried} new accesses kept their tags");
     Ok(passed)
 }
 
