@@ -74,6 +74,14 @@ pub(super) fn to_bytes(
     }))
 }
 
+/// Whether bits are set above those of a type that does not fill its bytes. No store of that type
+/// has written them, so LangRef leaves the result of loading it open.
+pub(super) fn has_stray_bits(layout: &DataLayout, ty: Type, bytes: &[Lane]) -> bool {
+    let highest = if layout.is_big_endian() { bytes.first() } else { bytes.last() };
+    let used = total_bits(layout, ty) % 8;
+    used > 0 && highest.and_then(Lane::address).is_some_and(|byte| byte >> used != 0)
+}
+
 pub(super) fn from_bytes(layout: &DataLayout, ty: Type, bytes: &[Lane]) -> Result<Lanes, Stop> {
     let (width, total) = (shape::lane_width(layout, ty), total_bits(layout, ty));
     let ints = if total % 8 == 0 {

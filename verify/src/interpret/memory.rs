@@ -7,7 +7,7 @@ use castopt_ir::eval::Stop;
 use castopt_ir::{DataLayout, Function, Int, Scalar, Type};
 use fastrand::Rng;
 
-use super::bytes::{Byte, from_bytes, store_size, to_bytes};
+use super::bytes::{Byte, from_bytes, has_stray_bits, store_size, to_bytes};
 use super::code::Access;
 use super::compute::Lanes;
 use super::globals::Globals;
@@ -103,7 +103,8 @@ pub(super) struct Memory<'a> {
     /// In the order of their addresses.
     locals: Vec<Local>,
     live_bytes: u64,
-    /// Whether undef filled only part of a lane or byte, and that part was taken as zero.
+    /// Whether undef filled only part of a lane or byte, and that part was taken as zero; or a
+    /// load passed over stray bits.
     pub guessed_undef: bool,
 }
 
@@ -286,6 +287,7 @@ impl Memory<'_> {
             let bytes: Vec<Lane> = offsets.map(|offset| self.read(region, offset).lane()).collect();
             let undefined = bytes.iter().filter(|byte| byte.is_undef()).count();
             self.guessed_undef |= 0 < undefined && undefined < bytes.len();
+            self.guessed_undef |= has_stray_bits(layout, ty, &bytes);
             lanes.extend(from_bytes(layout, ty, &bytes)?);
         }
         Ok(lanes)

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use castopt_fuzz::generate::{Config, seeded};
 use castopt_ir::{
-    Constant, Effects, Family, FloatFormat, Function, Module, Op, Scalar, Type, Value,
+    Constant, Family, FloatFormat, Format, Function, Module, Op, Scalar, Type, Value,
 };
 use castopt_verify::Interpreter;
 use fastrand::Rng;
@@ -181,6 +181,12 @@ const THE_REST: &str = "define i64 @f(i64 %x, i8 %y) {
   %both = insertvalue { i8, i64 } %half, i8 %y, 0
   store { i8, i64 } %both, ptr %slot
   %again = load { i8, i64 }, ptr %slot
+  call void @llvm.memset.p0.i64(ptr %slot, i8 %y, i64 3, i1 false)
+  %ninth = getelementptr i8, ptr %slot, i64 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %ninth, ptr %slot, i64 2, i1 false)
+  %tenth = getelementptr i8, ptr %slot, i64 9
+  call void @llvm.memmove.p0.p0.i64(ptr %tenth, ptr %ninth, i64 5, i1 false)
+  %copied = load i64, ptr %ninth
   call void @llvm.lifetime.end.p0(ptr %slot)
   %field = extractvalue { i8, i64 } %again, 1
   %near = inttoptr i64 %field to ptr
@@ -189,7 +195,8 @@ const THE_REST: &str = "define i64 @f(i64 %x, i8 %y) {
   %same = icmp eq i64 %address, %x
   br i1 %same, label %right, label %wrong
 right:
-  ret i64 %address
+  %result = xor i64 %address, %copied
+  ret i64 %result
 wrong:
   unreachable
 }
@@ -241,9 +248,7 @@ fn every_opcode_runs_as_under_lli() {
     program.add(&mut rng, &Module::parse(THE_REST).unwrap().functions()[0], 12);
     program.assert_agrees();
     let is_modelled = |op: &Op| {
-        op.is_inst()
-            && !matches!(op.family(), Family::Carried(_))
-            && !op.effects().contains(Effects::UNKNOWN)
+        op.is_inst() && !matches!(op.family(), Family::Carried(_)) && op.format() != Format::Call
     };
     let untried = Vec::from_iter(
         Op::ALL.iter().copied().filter(is_modelled).filter(|op| !program.opcodes.contains(op)),
