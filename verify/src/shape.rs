@@ -167,7 +167,7 @@ pub(crate) fn member_lanes(function: &Function, inst: Value) -> Option<Range<usi
 }
 
 /// What one index of a `getelementptr` adds to the address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Stride {
     /// The index times this many bytes.
     Scaled(u64),
