@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use castopt_ir::Int;
 use castopt_process::Group;
 use num_bigint::BigInt;
+use rustc_hash::FxHashMap;
 
 /// The line by which z3 shows that it has answered all that it was sent.
 const END: &str = "castopt-end";
@@ -20,6 +21,10 @@ const END: &str = "castopt-end";
 const MAX_MESSAGE: u64 = 1000;
 /// How long a solver that has closed its output may take to end.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// How many answers are remembered, and to how long a script. Longer ones seldom come again.
+const MAX_KNOWN: usize = 1 << 13;
+const MAX_KNOWN_LEN: usize = 8 << 10;
 
 /// A solver's answer to whether a formula can hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +46,7 @@ pub struct Solver {
     is_z3: bool,
     time_limit: Duration,
     idle: Mutex<Vec<Process>>,
+    known: Mutex<FxHashMap<String, Answer>>,
     is_missing: AtomicBool,
 }
 
@@ -64,8 +70,8 @@ impl Solver {
         if is_z3 && !words.iter().any(|word| word == "-in") {
             words.push("-in".to_owned());
         }
-        let (idle, is_missing) = Default::default();
-        Self { program, arguments: words, is_z3, time_limit, idle, is_missing }
+        let (idle, known, is_missing) = Default::default();
+        Self { program, arguments: words, is_z3, time_limit, idle, known, is_missing }
     }
 
     /// Whether the solver has been needed and could not be started.
@@ -78,8 +84,25 @@ impl Solver {
         Instant::now() + self.time_limit.min(Duration::from_secs(u32::MAX.into()))
     }
 
-    /// Sends a script that ends in `(check-sat)`, and asks for the values of `names`.
+    /// Sends a script that ends in `(check-sat)`, and asks for the values of `names`. An answer
+    /// without values is remembered.
     pub(crate) fn ask(&self, script: &str, names: &[String], deadline: Instant) -> Answer {
+        let known = || self.known.lock().expect("no thread panics with the lock");
+        let is_of_use = |answer: &Answer| *answer == Answer::Unsat || names.is_empty();
+        if let Some(answer) = known().get(script).cloned().filter(is_of_use) {
+            return answer;
+        }
+        let answer = self.ask_anew(script, names, deadline);
+        if is_of_use(&answer) && !matches!(answer, Answer::Unknown(_)) {
+            let mut known = known();
+            if script.len() <= MAX_KNOWN_LEN && known.len() < MAX_KNOWN {
+                known.insert(script.to_owned(), answer.clone());
+            }
+        }
+        answer
+    }
+
+    fn ask_anew(&self, script: &str, names: &[String], deadline: Instant) -> Answer {
         let program = &self.program;
         let kept = self.idle.lock().expect("no thread panics with the lock").pop();
         let mut process = match kept.map_or_else(|| Process::start(self), Ok) {
