@@ -14,12 +14,11 @@ use anyhow::{Result, bail, ensure};
 use castopt_ir::text::{Output, Source};
 use castopt_ir::{Function, Module};
 use castopt_verify::{Options, Solver, Verdict};
-use indicatif::ProgressBar;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::files::Input;
 use crate::terminal::tell;
+use crate::{names, threads};
 use pair::Pair;
 
 /// The exit status when nothing is refuted and not all is proved.
@@ -51,7 +50,7 @@ pub struct Effort {
     #[arg(long, value_name = "COMMAND", default_value = "z3")]
     solver: String,
     /// The solver's time for each function
-    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = names::seconds)]
     timeout: Duration,
     /// How many edge-case and random inputs to try on each function
     #[arg(long, value_name = "N", default_value_t = Options::default().samples)]
@@ -59,11 +58,6 @@ pub struct Effort {
     /// Decides the random inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or_else(|| "expected a positive number".to_owned())
 }
 
 /// Runs `castopt verify`.
@@ -79,7 +73,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         ensure!(after.is_some(), "`{}` does not define both `@src` and `@tgt`", first.name);
         bail!("the two files define no function of the same name");
     }
-    let verdicts = args.effort.check(&pairs, false, args.threads)?;
+    let verdicts = args.effort.check(&pairs, false, args.threads);
     let (mut out, mut tally) = (io::stdout().lock(), Tally::default());
     for (pair, verdict) in pairs.iter().zip(&verdicts) {
         write!(out, "{}", pair.report(verdict))?;
@@ -106,7 +100,7 @@ pub fn check_output(
     let total = pairs.len();
     pairs.retain(|pair| !pair.is_identical());
     let (mut errors, mut tally) = (String::new(), Tally::default());
-    for (pair, verdict) in pairs.iter().zip(&effort.check(&pairs, true, threads)?) {
+    for (pair, verdict) in pairs.iter().zip(&effort.check(&pairs, true, threads)) {
         errors.extend((!verdict.is_proved()).then(|| pair.report(verdict)));
         tally.add(verdict);
     }
@@ -141,33 +135,23 @@ fn sources_and_targets(module: &Module) -> Vec<Pair<'_>> {
 }
 
 impl Effort {
+    /// The verdict on `@src` and `@tgt` of each module, which has just these.
+    pub fn check_files(&self, modules: &[Module], threads: Option<NonZeroUsize>) -> Vec<Verdict> {
+        self.check(&Vec::from_iter(modules.iter().flat_map(sources_and_targets)), false, threads)
+    }
+
     /// The verdict on each pair, worked out on all cores.
-    fn check(
-        &self,
-        pairs: &[Pair],
-        derived: bool,
-        threads: Option<NonZeroUsize>,
-    ) -> Result<Vec<Verdict>> {
-        let threads = threads.map_or(0, |threads| threads.get().min(pairs.len().max(1)));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    fn check(&self, pairs: &[Pair], derived: bool, threads: Option<NonZeroUsize>) -> Vec<Verdict> {
         let solver = (self.solver != "none").then(|| Solver::new(&self.solver, self.timeout));
         let (samples, seed) = (self.samples, self.seed);
         let options =
             Options { samples, seed, derived, solver: solver.as_ref(), ..Options::default() };
-        let progress = if pairs.len() > 1 {
-            ProgressBar::new(pairs.len() as u64)
-        } else {
-            ProgressBar::hidden()
-        };
-        let verdicts = pairs.par_iter().with_max_len(1).map(|pair| pair.check(&options));
-        let verdicts: Vec<Verdict> =
-            pool.install(|| verdicts.inspect(|_| progress.inc(1)).collect());
-        progress.finish_and_clear();
+        let verdicts = threads::map(pairs, threads, |pair| pair.check(&options));
         let is_open = |verdict: &Verdict| !verdict.is_proved() && !verdict.is_refuted();
         if solver.is_some_and(|solver| solver.is_missing()) && verdicts.iter().any(is_open) {
             tell("note: proofs need an SMT solver: `apt install z3`, or name one with --solver\n");
         }
-        Ok(verdicts)
+        verdicts
     }
 }
 
