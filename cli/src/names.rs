@@ -3,17 +3,13 @@
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use castopt_ir::text::{nearest, nearest_type};
-use castopt_ir::{FloatFormat, Type};
+use castopt_ir::text::nearest;
+use castopt_ir::{ParseError, Type};
 use clap::builder::{PossibleValue, TypedValueParser};
 
 /// The message for a `word` that is none of `names`.
 pub fn unknown<'a>(kind: &str, word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    suggest(kind, word, nearest(word, names))
-}
-
-fn suggest(kind: &str, word: &str, meant: Option<&str>) -> String {
-    match meant {
+    match nearest(word, names) {
         Some(name) => format!("there is no {kind} `{word}`; did you mean `{name}`?"),
         None => format!("there is no {kind} `{word}`"),
     }
@@ -65,35 +61,12 @@ impl TypedValueParser for OneOf {
 
 /// A type that casts work on: an integer, float or pointer, or a vector of them.
 pub fn cast_type(text: &str) -> Result<Type, String> {
-    let Some(vector) = text.trim().strip_prefix('<') else { return scalar_type(text.trim()) };
-    let words: Vec<_> = vector.strip_suffix('>').unwrap_or_default().split_whitespace().collect();
-    let (make, lanes, element): (fn(Type, u32) -> Type, _, _) = match &words[..] {
-        ["vscale", "x", lanes, "x", element @ ..] => (Type::scalable_vector, lanes, element),
-        [lanes, "x", element @ ..] => (Type::vector, lanes, element),
-        _ => return Err(format!("`{text}` is no vector type, such as `<4 x i32>`")),
-    };
-    Ok(make(scalar_type(&element.join(" "))?, number(lanes, "lanes", 1, u32::MAX)?))
-}
-
-fn scalar_type(text: &str) -> Result<Type, String> {
-    let width = text.strip_prefix('i').filter(|rest| rest.parse::<u128>().is_ok());
-    let space = || text.strip_prefix("ptr")?.trim().strip_prefix("addrspace(")?.strip_suffix(')');
-    if let Some(width) = width {
-        number(width, "bits", 1, Type::MAX_WIDTH).map(Type::int)
-    } else if let Some(space) = space() {
-        number(space, "an address space", 0, Type::MAX_ADDRESS_SPACE).map(Type::ptr)
-    } else if let Some(format) = FloatFormat::ALL.into_iter().find(|format| format.name() == text) {
-        Ok(Type::float(format))
-    } else if text == "ptr" {
-        Ok(Type::PTR)
-    } else {
-        Err(suggest("integer, float or pointer type", text, nearest_type(text)))
-    }
-}
-
-fn number(text: &str, what: &str, low: u32, high: u32) -> Result<u32, String> {
-    let number = text.parse().ok().filter(|number| (low..=high).contains(number));
-    number.ok_or_else(|| format!("expected {what} from {low} to {high}, not `{text}`"))
+    let unread = |error: ParseError| format!("cannot read the type `{text}`: {}", error.problem);
+    let ty: Type = text.parse().map_err(unread)?;
+    let is_castable = ty.is_int() || ty.is_float() || ty.is_ptr();
+    is_castable
+        .then_some(ty)
+        .ok_or_else(|| format!("there is no integer, float or pointer type `{text}`"))
 }
 
 /// A time limit.

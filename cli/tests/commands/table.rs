@@ -48,11 +48,11 @@ fn a_bad_type_or_layout_is_a_wrong_call() {
         ("u32", "did you mean `i32`?"),
         ("'<2 x doubel>'", "did you mean `double`?"),
         ("void", "there is no integer, float or pointer type `void`\n"),
-        ("i0", "from 1 to 8388608"),
-        ("i8388609", "from 1 to 8388608"),
-        ("'<0 x i8>'", "lanes from 1"),
-        ("'<2 x i8'", "no vector type"),
-        ("'ptr addrspace(16777216)'", "to 16777215"),
+        ("i0", "1 to 8388608 bits"),
+        ("i8388609", "1 to 8388608 bits"),
+        ("'<0 x i8>'", "1 to 4294967295 lanes"),
+        ("'<2 x i8'", "expected `>`"),
+        ("'ptr addrspace(16777216)'", "no such address space"),
         ("i8 --datalayout e-q", "`q` is not a valid part"),
     ] {
         castopt(&format!("table {arguments}")).assert_fails(2, message);
