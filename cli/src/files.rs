@@ -2,13 +2,15 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use castopt_ir::text::{Problem, Source, Span};
 use castopt_ir::{Module, ParseError};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::failure;
 use crate::terminal::shown;
 
 /// A mistake in an input, already worded as `file:line:column: error: ...` with line and caret.
@@ -37,6 +39,27 @@ pub fn is_standard(path: &Path) -> bool {
 /// The path, or `<stdin>` for `-`.
 pub fn name_of(path: &Path) -> &Path {
     if is_standard(path) { Path::new("<stdin>") } else { path }
+}
+
+/// Has `work` take one file after another, under a progress bar. Reports and counts its failures.
+pub fn each(paths: &[PathBuf], mut work: impl FnMut(&Path, &ProgressBar) -> Result<()>) -> usize {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
+    let progress = ProgressBar::new(paths.len() as u64).with_style(style.expect("it is valid"));
+    let mut failures = 0;
+    for path in paths {
+        progress.set_message(shown(path));
+        match work(path, &progress) {
+            Ok(()) => {}
+            Err(error) if failure::is_closed_pipe(&error) => break,
+            Err(error) => {
+                progress.suspend(|| failure::report(&error));
+                failures += 1;
+            }
+        }
+        progress.inc(1);
+    }
+    progress.finish_and_clear();
+    failures
 }
 
 impl Input {

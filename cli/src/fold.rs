@@ -10,15 +10,15 @@ use anyhow::{Context, Result, bail};
 use castopt_ir::text::{Clock, Output, Phase};
 use castopt_ir::{Cfg, Function};
 use castopt_passes::{Optimizer, Options, RULES, Rule};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use crate::destination::Destination;
-use crate::failure::{self, WrongCall};
+use crate::failure::WrongCall;
 use crate::files::{self, Input};
 use crate::names::{PASS, RULE_OR_GROUP};
 use crate::remarks::{self, Remarks};
 use crate::stats::{Counts, Stats};
-use crate::terminal::{Palette, shown, tell};
+use crate::terminal::{Palette, tell};
 use crate::{diff, driver, verify};
 
 #[derive(clap::Args)]
@@ -40,6 +40,9 @@ pub struct Args {
     threads: Option<NonZeroUsize>,
     #[command(flatten, next_help_heading = "What to fold")]
     choice: Choice,
+    /// Stop after the first N rewrites in a file, to bisect a wrong fold
+    #[arg(long, value_name = "N", help_heading = "What to fold")]
+    max_rewrites: Option<u64>,
 
     /// List each fold, and each cast pair that stays and why, on standard error
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
@@ -72,8 +75,9 @@ pub struct Args {
     effort: verify::Effort,
 }
 
+// Which rules run.
 #[derive(clap::Args)]
-struct Choice {
+pub struct Choice {
     /// Run just these groups of rules; `none` verifies and prints
     #[arg(long, value_name = "GROUP,...", value_delimiter = ',', value_parser = PASS, hide_possible_values = true)]
     passes: Option<Vec<&'static str>>,
@@ -86,13 +90,10 @@ struct Choice {
     /// Fold `optnone` functions too, such as those of `clang -O0`
     #[arg(long)]
     ignore_optnone: bool,
-    /// Stop after the first N rewrites in a file, to bisect a wrong fold
-    #[arg(long, value_name = "N")]
-    max_rewrites: Option<u64>,
 }
 
 impl Choice {
-    fn options(&self, remarks: bool) -> Options {
+    pub fn options(&self, remarks: bool) -> Options {
         // A group does not bring in the rules that are off by default.
         let turns_on = |names: &[&str], rule: &Rule| {
             names.contains(&rule.name) || rule.is_default() && names.contains(&rule.group)
@@ -105,12 +106,7 @@ impl Choice {
             (is_chosen || turns_on(&self.enable, rule)) && !is_disabled
         };
         let rules = RULES.iter().filter(is_on).collect();
-        Options {
-            rules,
-            ignore_optnone: self.ignore_optnone,
-            max_rewrites: self.max_rewrites,
-            remarks,
-        }
+        Options { rules, ignore_optnone: self.ignore_optnone, remarks, ..Options::default() }
     }
 }
 
@@ -120,7 +116,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut job = Job::new(args);
     let failures = match &args.files[..] {
         [path] => job.fold_file(path).map(|()| 0)?,
-        paths => job.fold_files(paths),
+        paths => files::each(paths, |path, progress| {
+            job.progress = Some(progress.clone());
+            job.fold_file(path)
+        }),
     };
     let status = if job.is_undecided { verify::UNDECIDED.into() } else { ExitCode::SUCCESS };
     job.finish();
@@ -167,7 +166,10 @@ enum Note {
 
 impl<'a> Job<'a> {
     fn new(args: &'a Args) -> Self {
-        let options = args.choice.options(args.remarks.is_some());
+        let options = Options {
+            max_rewrites: args.max_rewrites,
+            ..args.choice.options(args.remarks.is_some())
+        };
         Self {
             args,
             options,
@@ -176,29 +178,6 @@ impl<'a> Job<'a> {
             skipped: 0,
             is_undecided: false,
         }
-    }
-
-    /// Folds one file after another, and counts those that fail.
-    fn fold_files(&mut self, paths: &[PathBuf]) -> usize {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
-        let style = style.expect("the template is valid");
-        let progress = ProgressBar::new(paths.len() as u64).with_style(style);
-        self.progress = Some(progress.clone());
-        let mut failures = 0;
-        for path in paths {
-            progress.set_message(shown(path));
-            match self.fold_file(path) {
-                Ok(()) => {}
-                Err(error) if failure::is_closed_pipe(&error) => break,
-                Err(error) => {
-                    progress.suspend(|| failure::report(&error));
-                    failures += 1;
-                }
-            }
-            progress.inc(1);
-        }
-        progress.finish_and_clear();
-        failures
     }
 
     fn fold_file(&mut self, path: &Path) -> Result<()> {

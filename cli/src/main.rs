@@ -10,6 +10,7 @@ mod diff;
 mod draft;
 mod driver;
 mod explain;
+mod extract;
 mod failure;
 mod filecheck;
 mod files;
@@ -60,6 +61,8 @@ enum Command {
     Run(run::Args),
     /// Prove or refute that rewritten functions may replace the originals
     Verify(verify::Args),
+    /// Cut each fold out of programs, as a proved pair of @src and @tgt
+    Extract(extract::Args),
     /// List the rules and what each rewrites
     Rules(rules::Args),
     /// Print the table of cast pairs that one cast replaces
@@ -92,6 +95,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Run(args)) => run::run(&args),
         Some(Command::Verify(args)) => verify::run(&args),
+        Some(Command::Extract(args)) => extract::run(&args),
         Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Table(args)) => table::run(&args),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),

@@ -1,6 +1,7 @@
 //! The binary as people call it: its arguments, messages and exit statuses.
 
 mod explain;
+mod extract;
 mod files;
 mod in_place;
 #[cfg(unix)]

@@ -42,7 +42,9 @@ fn the_examples_of_every_help_text_are_right_calls() {
 fn the_manual_names_every_subcommand_and_flag() {
     let read = |page| fs::read_to_string(workspace(page)).unwrap();
     let manual =
-        ["docs/command-line.md", "docs/testing.md", "docs/verifying.md"].map(read).concat();
+        ["docs/command-line.md", "docs/extract.md", "docs/testing.md", "docs/verifying.md"]
+            .map(read)
+            .concat();
     // The flags of `filecheck` are LLVM's.
     for (subcommand, help) in help_texts().into_iter().filter(|(name, _)| name != "filecheck") {
         assert!(manual.contains(&format!("castopt {subcommand}")), "{subcommand}");

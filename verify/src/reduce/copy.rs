@@ -12,12 +12,26 @@ const NAMED_DEPTH: u32 = 5;
 pub struct Changes {
     /// The type to return, if it has changed.
     pub result: Option<Type>,
-    /// A value that loses its range, `noundef` or `volatile`.
-    pub unmarked: Option<Value>,
+    /// A value, and the marks that it loses: its range, `noundef` or `volatile`.
+    pub unmarked: Option<(Value, Marks)>,
+    /// Which parameters it has.
+    pub parameters: Parameters,
     /// A scalar or vector whose shape all numbers take.
     pub shape: Option<Type>,
     /// An element type, and the one that takes its place.
     pub retype: Option<(Type, Type)>,
+}
+
+/// Which parameters a copy has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Parameters {
+    /// Those that are used, in their order.
+    #[default]
+    Used,
+    /// Those that are used, in the order of their first uses.
+    ByFirstUse,
+    /// All of them.
+    All,
 }
 
 impl Changes {
@@ -67,53 +81,61 @@ pub fn renamed(function: &Function, name: &str) -> Option<Function> {
 
 /// The copy, if it is valid.
 pub fn copy(old: &Function, name: &str, changes: Changes) -> Option<Function> {
-    let mut types = old.types.clone();
-    let mut b =
-        Builder::new(name, changes.ty(&mut types, changes.result.unwrap_or(old.result_type())));
-    *b.types() = types;
-    b.set_layout(old.layout.clone()?);
     let cfg = Cfg::new(old);
-    let mut copier = Copier {
-        old,
-        cfg: &cfg,
-        changes,
-        b,
-        values: Default::default(),
-        blocks: Default::default(),
-    };
+    let mut copier = Copier::new(old, &cfg, name, changes);
     copier.copy_body()?;
-
-    let mut new = copier.b.finish().ok()?;
-    new.dialect = old.dialect;
-    new.attributes.denormals = old.attributes.denormals;
-    for (value, copy) in copier.values {
-        if changes.unmarked != Some(value) && old.op(value) == new.op(copy) {
-            new.add_marks(copy, old.marks(value) & (Marks::NOUNDEF | Marks::VOLATILE));
-            if let Some(range) =
-                old.range(value).filter(|range| range.low.width() == new.ty(copy).width())
-            {
-                new.set_range(copy, range.clone());
-            }
-        }
-    }
-    Some(new)
+    copier.finish()
 }
 
-struct Copier<'a> {
+pub(super) struct Copier<'a> {
     old: &'a Function,
     cfg: &'a Cfg,
     changes: Changes,
-    b: Builder,
-    values: FxHashMap<Value, Value>,
+    pub b: Builder,
+    pub values: FxHashMap<Value, Value>,
     /// Blocks that follow one another with no choice between share one copy.
-    blocks: FxHashMap<Block, Block>,
+    pub blocks: FxHashMap<Block, Block>,
 }
 
 impl<'a> Copier<'a> {
+    pub fn new(old: &'a Function, cfg: &'a Cfg, name: &str, changes: Changes) -> Self {
+        let mut types = old.types.clone();
+        let result = changes.ty(&mut types, changes.result.unwrap_or(old.result_type()));
+        let mut b = Builder::new(name, result);
+        *b.types() = types;
+        b.set_layout(old.layout.clone().unwrap_or_default());
+        Self { old, cfg, changes, b, values: Default::default(), blocks: Default::default() }
+    }
+
+    pub fn finish(self) -> Option<Function> {
+        let (old, mut new) = (self.old, self.b.finish().ok()?);
+        new.dialect = old.dialect;
+        new.attributes.denormals = old.attributes.denormals;
+        for (value, copy) in self.values {
+            let lost = self.changes.unmarked.filter(|&(unmarked, _)| unmarked == value);
+            // Only these can be marked; the copy of a phi may be its one input.
+            if !matches!(new.op(copy), Op::Param | Op::Load | Op::Store | Op::Call) {
+                continue;
+            }
+            let marks = old.marks(value) - lost.map_or(Marks::empty(), |(_, marks)| marks);
+            new.add_marks(copy, marks & (Marks::NOUNDEF | Marks::VOLATILE));
+            let range = old.range(value).filter(|_| marks.contains(Marks::RANGED));
+            if let Some(range) = range.filter(|range| range.low.width() == new.ty(copy).width()) {
+                new.set_range(copy, range.clone());
+            }
+        }
+        Some(new)
+    }
+
     fn copy_body(&mut self) -> Option<()> {
         let (old, order) = (self.old, self.cfg.reverse_postorder());
         let live = self.live_values();
-        for &param in old.params().iter().filter(|param| live.contains(param)) {
+        let has = |param: &&Value| match self.changes.parameters {
+            Parameters::Used => live.contains(param),
+            Parameters::ByFirstUse => false,
+            Parameters::All => true,
+        };
+        for param in Vec::from_iter(old.params().iter().filter(has).copied()) {
             let ty = self.ty(param);
             self.values.insert(param, self.b.param(ty));
         }
@@ -138,8 +160,7 @@ impl<'a> Copier<'a> {
                     }
                     Op::Phi => {
                         phis.push(inst);
-                        let ty = self.ty(inst);
-                        self.b.flags(old.flags(inst)).phi(ty).ok()?
+                        self.phi(inst)?
                     }
                     _ => self.inst(inst)?,
                 };
@@ -191,11 +212,17 @@ impl<'a> Copier<'a> {
             .filter(|&from| edges.next().is_none() && self.old.successors(from).count() == 1)
     }
 
-    fn ty(&mut self, value: Value) -> Type {
+    /// A copy of `phi` that has no inputs yet.
+    pub fn phi(&mut self, phi: Value) -> Option<Value> {
+        let ty = self.ty(phi);
+        self.b.flags(self.old.flags(phi)).phi(ty).ok()
+    }
+
+    pub fn ty(&mut self, value: Value) -> Type {
         self.changes.ty(self.b.types(), self.old.ty(value))
     }
 
-    fn inst(&mut self, value: Value) -> Option<Value> {
+    pub fn inst(&mut self, value: Value) -> Option<Value> {
         let (old, ty) = (self.old, self.ty(value));
         let inst = Inst { ty, marks: Marks::empty(), ..old.inst(value) };
         let operands = old.operands(value).iter().map(|&operand| self.value(operand));
@@ -215,14 +242,18 @@ impl<'a> Copier<'a> {
         copy.ok()
     }
 
-    fn value(&mut self, value: Value) -> Option<Value> {
+    pub fn value(&mut self, value: Value) -> Option<Value> {
         let (old, value) = (self.old, self.old.resolve(value));
         if let Some(block) = old.labelled_block(value) {
             return Some(self.b.function().label(self.blocks[&block]));
         }
         let ty = self.ty(value);
         let constant = match old.constant(value) {
-            None => return self.values.get(&value).copied(),
+            _ if let Some(&copy) = self.values.get(&value) => return Some(copy),
+            None if old.op(value) == Op::Param => {
+                return Some(*self.values.entry(value).or_insert(self.b.param(ty)));
+            }
+            None => return None,
             Some(&Constant::Symbol(name)) => {
                 return Some(self.b.symbol(str::from_utf8(old.text(name)).ok()?));
             }

@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
-use castopt_ir::{Block, Constant, Dialect, Flags, Function, Inst, Op, Scalar, Type, Value};
+use castopt_ir::{
+    Block, Constant, Detail, Dialect, Flags, Function, Inst, Marks, Op, Range, Scalar, Type, Value,
+};
 
-use super::copy::{Changes, copy};
+use super::Uses;
+use super::copy::{Changes, Parameters, copy};
+use super::cut::user_name;
 
 /// The types that others are changed to.
 pub(super) const USUAL_TYPES: [Type; 7] =
     [Type::I8, Type::I16, Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE, Type::PTR];
 
-#[derive(Clone, Copy, Debug)]
+/// The marks that a copy keeps.
+pub(super) const MARKS: Marks = Marks::NOUNDEF.union(Marks::RANGED).union(Marks::VOLATILE);
+
+#[derive(Clone, Debug)]
 pub(super) enum Edit {
     DropLayout,
     DropAttributes,
@@ -22,14 +29,24 @@ pub(super) enum Edit {
     Jump(Block, Block),
     /// Removes an instruction. Its users get a new parameter.
     Remove(Value),
+    /// The same, with a parameter that has what is known of the value.
+    Abstract(Value, Option<Range>),
+    /// Has a call or a `ret` take this other value.
+    Pass(Value, Value),
+    /// Returns what this call or store has been passed, in its place. Other paths return zero.
+    Yield(Value),
+    /// Ends a block with a jump to this one of its two successors, assuming that it goes there.
+    Assume(Block, Block),
     /// Gives the users of an instruction this other value.
     Bypass(Value, Value),
     /// Gives the users of an instruction a zero.
     Zero(Value),
+    /// Removes the case of a `switch` whose constant is this operand.
+    DropCase(Value, usize),
     /// Makes one operand a new parameter.
     Generalize(Value, usize),
     DropFlags(Value, Flags),
-    DropMarks(Value),
+    DropMarks(Value, Marks),
     Scalarize,
     Retype(Type, Type),
 }
@@ -53,14 +70,8 @@ impl Edit {
             edits
                 .extend(fitting.map(|other| Self::Bypass(value, other)).chain([Self::Zero(value)]));
         }
-        for inst in insts().filter(|&inst| function.op(inst) != Op::Call) {
-            edits.extend((0..function.operands(inst).len()).map(|at| Self::Generalize(inst, at)));
-            edits.extend(function.flags(inst).iter().map(|flag| Self::DropFlags(inst, flag)));
-        }
+        edits.extend(Self::of_details(function, true));
         let typed = || insts().chain(function.params().iter().copied());
-        edits.extend(
-            typed().filter(|&value| !function.marks(value).is_empty()).map(Self::DropMarks),
-        );
         edits.extend([Self::DropAttributes, Self::DropDialect]);
         let mut seen = Vec::from(USUAL_TYPES);
         for from in typed().map(|value| function.ty(value).element()) {
@@ -74,19 +85,82 @@ impl Edit {
         edits
     }
 
+    /// The edits that leave out a part of `function`, and change nothing in the rest. `ranges`
+    /// gives what is known of some values.
+    pub fn omissions(
+        function: &Function,
+        uses: Uses,
+        ranges: &mut dyn FnMut(&Function, &[Value]) -> Vec<Option<Range>>,
+    ) -> Vec<Self> {
+        let mut insts: Vec<_> =
+            function.all_insts().filter(|&it| !function.op(it).is_terminator()).collect();
+        insts.reverse();
+        let (calls, others): (Vec<_>, Vec<_>) =
+            insts.iter().partition(|&&it| function.op(it) == Op::Call);
+        let (voids, values): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|&it| function.ty(it) == Type::VOID);
+        let passed = |call: Value| function.call_args(call).first().copied();
+        // A constant marks a case of a `switch`, and goes with that.
+        let calls = calls
+            .into_iter()
+            .filter(|&call| passed(call).is_some_and(|it| function.op(it) != Op::Const));
+        let is_needed = |call| passed(call).is_some_and(|value| function.op(value).is_inst());
+        let dropped = calls.clone().filter(|&call| uses == Uses::Drop || !is_needed(call));
+        let mut edits: Vec<_> = dropped.chain(voids).map(Self::Remove).collect();
+        let known = ranges(function, &values);
+        edits.extend(
+            values.into_iter().zip(known).map(|(value, range)| Self::Abstract(value, range)),
+        );
+        for block in function.blocks().filter(|&block| function.successors(block).count() > 1) {
+            edits.extend(function.successors(block).map(|target| Self::Jump(block, target)));
+            edits.extend(function.successors(block).map(|target| Self::Assume(block, target)));
+            let cases = function.last_inst(block).filter(|&last| function.op(last) == Op::Switch);
+            edits.extend(cases.into_iter().flat_map(|switch| {
+                (2..function.operands(switch).len())
+                    .step_by(2)
+                    .map(move |at| Self::DropCase(switch, at))
+            }));
+        }
+        let having = |op| function.all_insts().filter(move |&inst| function.op(inst) == op);
+        for user in calls.clone().chain(having(Op::Ret)) {
+            let operands = passed(user).into_iter().flat_map(|value| function.operands(value));
+            let operands = operands.filter(|&&operand| function.op(operand).is_inst());
+            edits.extend(operands.map(|&operand| Self::Pass(user, operand)));
+        }
+        if function.result_type() == Type::VOID {
+            edits.extend(calls.chain(having(Op::Store)).map(Self::Yield));
+        }
+        edits.extend(Self::of_details(function, false).chain([Self::DropAttributes]));
+        edits
+    }
+
+    /// The edits of operands, flags and marks; of constant operands only if `of_constants`.
+    fn of_details(function: &Function, of_constants: bool) -> impl Iterator<Item = Self> {
+        let is_plain =
+            |&inst: &Value| !function.op(inst).is_terminator() && function.op(inst) != Op::Call;
+        let operands = function.all_insts().filter(is_plain).flat_map(move |inst| {
+            let operands = function.operands(inst).iter().enumerate();
+            let operands =
+                operands.filter(move |&(_, &it)| of_constants || function.op(it) != Op::Const);
+            let flags = function.flags(inst).iter().map(move |flag| Self::DropFlags(inst, flag));
+            operands.map(move |(at, _)| Self::Generalize(inst, at)).chain(flags)
+        });
+        let values = function.all_insts().chain(function.params().iter().copied());
+        operands.chain(values.flat_map(|value| {
+            (function.marks(value) & MARKS).iter().map(move |mark| Self::DropMarks(value, mark))
+        }))
+    }
+
     /// The edited function, if it is valid.
-    pub fn apply(self, function: &Function) -> Option<Function> {
-        let (mut f, mut changes) = (function.clone(), Changes::default());
+    pub fn apply(self, function: &Function, parameters: Parameters) -> Option<Function> {
+        let (mut f, mut changes) = (function.clone(), Changes { parameters, ..Changes::default() });
         match self {
             Self::DropLayout => f.layout = Some(Arc::default()),
             Self::DropAttributes => f.attributes = Default::default(),
             Self::DropDialect => f.dialect = Dialect::OLDEST,
             Self::Return(value) => {
                 changes.result = Some(f.ty(value));
-                for other in function.all_insts().filter(|&inst| function.op(inst) == Op::Ret) {
-                    let zero = zero(&mut f, function.ty(value));
-                    f.set_operands(other, &[zero]);
-                }
+                return_zeros(&mut f, function.ty(value));
                 let block = f.block_of(value)?;
                 while let Some(last) =
                     f.last_inst(block).filter(|&last| last != value && f.op(last) != Op::Phi)
@@ -94,6 +168,49 @@ impl Edit {
                     f.remove(last);
                 }
                 end(&mut f, block, Op::Ret, value);
+            }
+            Self::Pass(ret, value) if f.op(ret) == Op::Ret => {
+                changes.result = Some(f.ty(value));
+                return_zeros(&mut f, function.ty(value));
+                f.set_operands(ret, &[value]);
+            }
+            Self::Pass(call, value) => {
+                let name = f.add_text(user_name(function, value).as_bytes());
+                let callee = f.add_constant(Type::PTR, Constant::Symbol(name));
+                let new = f.add_inst(f.inst(call), &[callee, value]);
+                f.insert_before(call, new);
+                f.remove(call);
+            }
+            Self::Yield(call) => {
+                let (value, last) = (f.call_args(call)[0], f.last_inst(f.block_of(call)?)?);
+                changes.result = Some(f.ty(value)).filter(|_| f.op(last) == Op::Ret);
+                return_zeros(&mut f, changes.result?);
+                f.set_operands(last, &[value]);
+                f.remove(call);
+            }
+            Self::Assume(block, target) => {
+                let branch = f.last_inst(block).filter(|&last| f.op(last) == Op::Br)?;
+                let mut condition = f.operands(branch)[0];
+                if f.operands(branch)[1] != f.label(target) {
+                    let (compare, operands) = (f.inst(condition), function.operands(condition));
+                    let detail = Detail::Predicate(compare.predicate()?.inverse());
+                    condition = f.add_inst(Inst { detail, ..compare }, operands);
+                    f.insert_before(branch, condition);
+                }
+                f.remove(branch);
+                end(&mut f, block, Op::Assume, condition);
+                end(&mut f, block, Op::Br, function.label(target));
+            }
+            Self::DropCase(switch, at) => {
+                let operands = function.operands(switch);
+                f.set_operands(switch, &[&operands[..at], &operands[at + 2..]].concat());
+            }
+            Self::Abstract(inst, range) => {
+                let param = f.add_param(f.ty(inst));
+                let is_defined = f.op(inst) == Op::Freeze || f.marks(inst).contains(Marks::NOUNDEF);
+                f.add_marks(param, if is_defined { Marks::NOUNDEF } else { Marks::empty() });
+                range.into_iter().for_each(|range| f.set_range(param, range));
+                substitute(&mut f, inst, param);
             }
             Self::Jump(block, target) => {
                 f.remove(f.last_inst(block)?);
@@ -115,7 +232,7 @@ impl Edit {
                 f.set_operand(inst, index, param);
             }
             Self::DropFlags(inst, flags) => f.set_flags(inst, f.flags(inst) - flags),
-            Self::DropMarks(value) => changes.unmarked = Some(value),
+            Self::DropMarks(value, marks) => changes.unmarked = Some((value, marks)),
             Self::Scalarize => changes.shape = Some(Type::I1),
             Self::Retype(from, to) => changes.retype = Some((from, to)),
         }
@@ -126,6 +243,13 @@ impl Edit {
 fn zero(function: &mut Function, ty: Type) -> Value {
     let is_compound = function.types.get(ty).is_some();
     function.add_constant(ty, if is_compound { Constant::Zero } else { Scalar::zero(ty).into() })
+}
+
+fn return_zeros(function: &mut Function, ty: Type) {
+    for ret in Vec::from_iter(function.all_insts().filter(|&inst| function.op(inst) == Op::Ret)) {
+        let zero = zero(function, ty);
+        function.set_operands(ret, &[zero]);
+    }
 }
 
 fn substitute(function: &mut Function, old: Value, new: Value) {

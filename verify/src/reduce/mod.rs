@@ -1,19 +1,54 @@
-//! Shrinks functions for as long as they still show what was found.
+//! Cuts parts out of functions, and shrinks functions for as long as they still show what was found.
 
 pub mod copy;
+mod cut;
 mod edit;
 
-use castopt_ir::{Dialect, Function, Marks, Type};
+use castopt_ir::{Dialect, Function, Range, Type, Value};
 
-use edit::Edit;
+pub use cut::Cutter;
+
+use copy::Parameters;
+use edit::{Edit, MARKS};
 
 /// The smallest function that can be reached from `function` through ones that are `interesting`.
-pub fn reduce(function: Function, mut interesting: impl FnMut(&Function) -> bool) -> Function {
-    let mut search = Search::new(function);
-    while let Some(candidate) = search.next() {
-        if interesting(&candidate) {
-            search = Search::new(candidate);
-        }
+pub fn reduce(function: Function, interesting: impl FnMut(&Function) -> bool) -> Function {
+    descend(function, Search::new, interesting)
+}
+
+/// Whether [`generalize`] may drop the calls by which a [`Cutter`] shows a value's other users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uses {
+    /// They go unless they are needed.
+    Drop,
+    /// They stay for as long as the value does.
+    Keep,
+}
+
+/// As [`reduce`], but it only leaves things out: types, constants and the layout stay. An
+/// instruction gives way to a parameter, with the range that `ranges` knows for it if that is
+/// needed, and a branch to an assumption.
+pub fn generalize(
+    function: Function,
+    uses: Uses,
+    mut ranges: impl FnMut(&Function, &[Value]) -> Vec<Option<Range>>,
+    interesting: impl FnMut(&Function) -> bool,
+) -> Function {
+    let search = |best: Function| {
+        let edits = Edit::omissions(&best, uses, &mut ranges).into_iter();
+        Search { size: Size::of(&best), edits, parameters: Parameters::ByFirstUse, best }
+    };
+    descend(function, search, interesting)
+}
+
+fn descend(
+    function: Function,
+    mut search_from: impl FnMut(Function) -> Search,
+    mut interesting: impl FnMut(&Function) -> bool,
+) -> Function {
+    let mut search = search_from(function);
+    while let Some(candidate) = search.find(&mut interesting) {
+        search = search_from(candidate);
     }
     search.best
 }
@@ -48,11 +83,13 @@ struct Search {
     best: Function,
     size: Size,
     edits: std::vec::IntoIter<Edit>,
+    parameters: Parameters,
 }
 
 impl Search {
     fn new(best: Function) -> Self {
-        Self { size: Size::of(&best), edits: Edit::all(&best).into_iter(), best }
+        let edits = Edit::all(&best).into_iter();
+        Self { size: Size::of(&best), edits, parameters: Parameters::Used, best }
     }
 }
 
@@ -60,7 +97,8 @@ impl Iterator for Search {
     type Item = Function;
 
     fn next(&mut self) -> Option<Function> {
-        let mut candidates = self.edits.by_ref().filter_map(|edit| edit.apply(&self.best));
+        let mut candidates =
+            self.edits.by_ref().filter_map(|edit| edit.apply(&self.best, self.parameters));
         candidates.find(|candidate| Size::of(candidate) < self.size)
     }
 }
@@ -79,7 +117,7 @@ impl Size {
     pub fn of(function: &Function) -> Self {
         let values = || function.all_insts().chain(function.params().iter().copied());
         let details = values().map(|value| {
-            let marks = function.marks(value) & (Marks::NOUNDEF | Marks::RANGED | Marks::VOLATILE);
+            let marks = function.marks(value) & MARKS;
             function.operands(value).len()
                 + function.flags(value).iter().count()
                 + marks.iter().count()
