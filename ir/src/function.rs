@@ -53,6 +53,18 @@ impl Node {
         Self { inst, first, count, data, block, prev: none, next: none, alias: none, mention }
     }
 
+    /// Whether this is an instruction that is in no block.
+    #[inline]
+    pub fn is_gone(&self) -> bool {
+        self.block.is_none() && self.inst.op.is_inst()
+    }
+
+    /// Whether a use of the value still means it.
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        self.alias.is_none() && !self.is_gone()
+    }
+
     #[inline]
     pub fn mention(&self) -> Option<usize> {
         (self.mention != Self::NO_MENTION).then_some(self.mention as usize)
@@ -238,8 +250,7 @@ impl Function {
     /// Whether a value is an instruction that is in no block.
     #[inline]
     pub(crate) fn is_gone(&self, value: Value) -> bool {
-        let node = &self.nodes[value];
-        node.block.is_none() & node.inst.op.is_inst()
+        self.nodes[value].is_gone()
     }
 
     /// Whether an instruction of a block has been added, removed or edited.

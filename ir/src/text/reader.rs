@@ -59,7 +59,8 @@ impl<'o, 'a> Reader<'o, 'a> {
             Found::Directive(span) => splicer.directive(span),
         })?;
         self.numbering = numbering;
-        Ok(splicer.finish().linked(self.outline.source, &self.outline.symbols))
+        let (piece, Outline { source, symbols, dialect, .. }) = (splicer.finish(), self.outline);
+        Ok(if dialect.keeps_numbers() { piece } else { piece.linked(source, symbols) })
     }
 
     /// Reads items, up to the first mistake that cannot be the echo of a later one.

@@ -9,9 +9,6 @@ use crate::text::lexer::Lexer;
 use crate::text::source_map::{NO_NUMBER, Role};
 use crate::{Block, Dialect, Function, Type, Value};
 
-/// The first LLVM that is sure to read a function whose numbers have gaps.
-const GAPS: Dialect = Dialect(19);
-
 /// What the name of a new value starts with, if it can have no old name or number.
 pub(super) const FRESH: &str = "new.";
 
@@ -43,10 +40,17 @@ pub(crate) struct Numbering {
     pub(super) is_for_messages: bool,
 }
 
+impl Dialect {
+    /// Whether text of this LLVM is printed with gaps in its numbers.
+    pub(crate) fn keeps_numbers(self) -> bool {
+        self >= Self(19)
+    }
+}
+
 impl Function {
     /// Whether the values that are in the text keep their numbers.
     pub(super) fn keeps_numbers(&self) -> bool {
-        self.source_map.is_some() && self.dialect >= GAPS
+        self.source_map.is_some() && self.dialect.keeps_numbers()
     }
 }
 
@@ -94,6 +98,12 @@ impl Numbering {
     #[inline]
     pub(super) fn spelling(&self, value: Value) -> Spelling {
         self.spellings.get(value.index()).copied().unwrap_or(Spelling::AsWritten)
+    }
+
+    /// The spelling of each value, by its index.
+    #[inline]
+    pub(super) fn spellings(&self) -> &[Spelling] {
+        &self.spellings
     }
 
     /// The number of a value, unless it has a name or has taken over a number.

@@ -3,6 +3,7 @@
 mod debug;
 mod labels;
 
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
 
 use super::debug::{Plan, Statement};
@@ -110,7 +111,7 @@ impl<'b, 's> Body<'b, 's> {
             Role::Inst => self.inst(mention),
             Role::Moved => self.removed(mention),
             Role::Label => self.label(mention),
-            Role::Constant | Role::BareConstant => self.replace(mention),
+            Role::Constant | Role::BareConstant => self.constant(mention),
             Role::Debug => self.debug(mention),
             Role::Directive => {
                 self.splicer.directive(mention.span);
@@ -136,21 +137,29 @@ impl<'b, 's> Body<'b, 's> {
 
     #[inline(always)]
     fn uses_before(&mut self, end: u32) {
-        let (function, numbering) = (self.function, self.numbering);
-        while let [next, rest @ ..] = self.uses
+        let (nodes, spellings) =
+            (self.function.nodes.values().as_slice(), self.numbering.spellings());
+        let spellings = &spellings[..nodes.len()];
+        let mut uses = self.uses;
+        while let [next, rest @ ..] = uses
             && next.start < end
         {
-            self.uses = rest;
-            let is_same =
-                function.nodes[next.value].alias.is_none() & !function.is_gone(next.value);
-            match numbering.spelling(next.value) {
-                Spelling::AsWritten if is_same => {}
-                Spelling::Number(number) if is_same => {
+            uses = rest;
+            let node = &nodes[next.value.index()];
+            match spellings[next.value.index()] {
+                Spelling::AsWritten if node.is_current() => {}
+                Spelling::Number(number) if node.is_current() => {
                     self.renumber(next.start as usize + 1, number)
                 }
-                _ => self.replace(&next.mention(self.splicer.text)),
+                _ => self.replace_use(*next),
             }
         }
+        self.uses = uses;
+    }
+
+    #[inline(never)]
+    fn replace_use(&mut self, used: Use) {
+        self.respell(&used.mention(self.splicer.text));
     }
 
     /// Writes `number` in place of the digits at an offset, if there are any.
@@ -194,12 +203,19 @@ impl<'b, 's> Body<'b, 's> {
         }
     }
 
-    /// Writes what a name or constant now means, if that is something else.
-    #[inline(never)]
-    fn replace(&mut self, mention: &Mention) {
-        if self.writer().is_stale(mention) {
+    /// Writes what a name or constant now means, and says whether that is something else.
+    fn respell(&mut self, mention: &Mention) -> bool {
+        let is_stale = self.writer().is_stale(mention);
+        if is_stale {
             self.splicer.cut(mention.span);
             self.writer().mention(mention);
+        }
+        is_stale
+    }
+
+    #[inline(never)]
+    fn constant(&mut self, mention: &Mention) {
+        if self.respell(mention) {
             self.skip_inside(mention);
         }
     }
