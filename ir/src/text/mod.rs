@@ -24,6 +24,7 @@
 
 mod clock;
 mod data;
+mod definitions;
 mod error;
 mod float_literal;
 mod intrinsics;
@@ -46,6 +47,7 @@ mod typo;
 mod version;
 
 pub use data::{Address, Contents, Data, DataError, Global};
+pub use definitions::tokens;
 pub use error::{ParseError, Problem};
 pub use module::Module;
 pub use outline::Outline;

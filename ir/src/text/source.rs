@@ -5,6 +5,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
 use super::data::Tables;
+use super::definitions::Definitions;
 
 /// The bytes from `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +54,7 @@ struct Shared {
     newline: OnceLock<&'static [u8]>,
     has_new_floats: OnceLock<bool>,
     tables: OnceLock<Tables>,
+    definitions: OnceLock<Definitions>,
 }
 
 impl Source {
@@ -61,13 +63,14 @@ impl Source {
 
     /// Takes over a text, which need not be UTF-8.
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + RefUnwindSafe + 'static) -> Self {
-        let (line_starts, newline, has_new_floats, tables) = Default::default();
+        let (line_starts, newline, has_new_floats, tables, definitions) = Default::default();
         Self(Arc::new(Shared {
             bytes: Box::new(bytes),
             line_starts,
             newline,
             has_new_floats,
             tables,
+            definitions,
         }))
     }
 
@@ -109,6 +112,10 @@ impl Source {
     /// Where [`Data`](super::Data) keeps what it has read.
     pub(crate) fn tables(&self) -> &OnceLock<Tables> {
         &self.0.tables
+    }
+
+    pub(crate) fn definitions(&self) -> &OnceLock<Definitions> {
+        &self.0.definitions
     }
 
     /// Whether the two are one text, and not just equal ones.
