@@ -101,8 +101,11 @@ impl Function {
         let is_new = || {
             self.dialect >= Dialect::NEW_FLOATS || self.source().is_some_and(Source::has_new_floats)
         };
+        // A decimal that is exact is the same in both.
         let new = match *scalar {
-            Scalar::Float(float) if is_new() => Some(NewSpelling(float)),
+            Scalar::Float(float) if float.to_string().starts_with("0x") && is_new() => {
+                Some(NewSpelling(float))
+            }
             _ => None,
         };
         fmt::from_fn(move |f| match &new {
@@ -140,23 +143,24 @@ impl fmt::Display for NewSpelling {
     }
 }
 
-/// Whether a text has one of these literals, other than a hexadecimal float, which LLVM never writes.
+/// Whether a text spells its floats so. The first in hexadecimal decides, which mostly spares
+/// reading the rest; without one, any infinity or NaN does.
 pub(crate) fn occurs_in(text: &[u8]) -> bool {
-    [" f0x", " +inf", " -inf", "nan"].into_iter().any(|needle| {
+    ["0x", "inf", "qnan"].into_iter().find_map(|needle| {
         let mut code = 0;
-        memchr::memmem::find_iter(text, needle).any(|at| {
-            // A sign, and perhaps a `q` or an `s`, stand before `nan`.
-            let before = text[..at].iter().rev().take(3).take_while(|&&byte| byte != b' ').count();
-            let start = if needle == "nan" { at - before } else { at + 1 };
-            if !text[..start].ends_with(b" ") || !matches!(text[start], b'f' | b'+' | b'-') {
-                return false;
-            }
-            let lexer = Lexer::new(text, start);
-            let after = lexer.new_float_literal().map(|literal| lexer.byte(start + literal.len()));
-            after.is_some_and(|after| after != b':' && !is_name_byte(after))
-                && is_code(&lexer, &mut code, start)
+        memchr::memmem::find_iter(text, needle).find_map(|at| {
+            // The most that a literal has before a needle is `+snan(`.
+            let start = at - text[..at].iter().rev().take(7).position(|&byte| byte == b' ')?;
+            let lexer = matches!(text[start], b'0' | b'f' | b'+' | b'-')
+                .then(|| Lexer::new(text, start))?;
+            let new = lexer.new_float_literal();
+            let literal =
+                new.or_else(|| Some(lexer.word()).filter(|word| word.starts_with(b"0x")))?;
+            let after = lexer.byte(start + literal.len());
+            (after != b':' && !is_name_byte(after) && is_code(&lexer, &mut code, start))
+                .then_some(new.is_some())
         })
-    })
+    }) == Some(true)
 }
 
 /// Whether an offset is outside strings and comments. `from` is such an offset, and moves up.

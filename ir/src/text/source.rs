@@ -104,7 +104,7 @@ impl Source {
         })
     }
 
-    /// Whether the text spells any float as only LLVM 23 does. Only the first call reads it.
+    /// Whether the text spells its floats as only LLVM 23 does. Only the first call reads it.
     pub(crate) fn has_new_floats(&self) -> bool {
         *self.0.has_new_floats.get_or_init(|| super::float_literal::occurs_in(self.bytes()))
     }

@@ -104,7 +104,9 @@ fn a_new_float_is_spelt_as_those_of_its_module() {
         ("float 0.5", "@g = global float f0x3F800001", true),
         ("float 0.5", "; \"\n@g = global [1 x float] [float -snan(0x1)]", true),
         ("float 0.5", "define float @g() { ret float -inf }", true),
+        ("float 0.5", "@g = global float -qnan", true),
         ("float 0.5", "", false),
+        ("float 0.5", "@g = global half 0xH3C01 @h = global half +inf", false),
         ("float 0.5", "; float +inf\n/* +qnan */ @s = global [6 x i8] c\"\n -inf\"", false),
         (
             "float 0.5",
