@@ -30,6 +30,7 @@ mod roundtrip;
 mod scale;
 mod size;
 mod tools;
+mod variables;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -79,6 +80,8 @@ enum Command {
     Gain(executed::Args),
     /// Machine instructions and code size with castopt before and after `opt -O2`
     Harm(executed::Args),
+    /// Locations of variables that are lost, beside opt
+    Variables(variables::Args),
     /// Time and memory as inputs grow
     Scale(scale::Args),
     /// Check that input past a limit is refused quickly
@@ -126,6 +129,7 @@ fn run(cli: &Cli) -> Result<()> {
         Some(Command::Hot(args)) => hot::run(bench, args),
         Some(Command::Gain(args)) => executed::gain(bench, args),
         Some(Command::Harm(args)) => executed::harm(bench, args),
+        Some(Command::Variables(args)) => variables::run(bench, args),
         Some(Command::Scale(args)) => scale::run(bench, args),
         Some(Command::Limits) => limits::run(bench),
         Some(Command::Interpret) => interpret::run(bench),
