@@ -28,7 +28,7 @@ pub fn harness(program: Program, level: Level) -> Result<Option<Harness>> {
         Program::RegexSyntax => return Ok(None),
     };
     let driver = Some((paths::workload(driver), program.sources()));
-    Ok(Some(Harness { level, driver, input: paths::read(&input)?, limit: Duration::from_secs(20) }))
+    Ok(Some(Harness { level, driver, input: paths::read(&input)?, limit: Duration::from_secs(60) }))
 }
 
 /// The chosen modules in these `forms`, of each distinct program that has a workload.
