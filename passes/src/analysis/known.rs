@@ -1,4 +1,5 @@
-//! Known bits and bounds of the values of a function, from its instructions and assumptions.
+//! Known bits and bounds of the values of a function, from its instructions, branches and
+//! assumptions.
 //!
 //! What is cached never rests on a cast's flags, since reusing a cast may drop them.
 
@@ -6,7 +7,8 @@ use castopt_ir::{Class, Constant, Flags, Format, Int, Kind, Op, Predicate, Range
 use rustc_hash::FxHashMap;
 
 use super::Matcher;
-use super::known_bits::{KnownBits, mask, sign_extend};
+use super::branches::Place;
+use super::known_bits::{KnownBits, mask, sign_extend, smear};
 
 #[derive(Default)]
 pub struct Cache {
@@ -54,8 +56,16 @@ impl Cache {
     }
 }
 
-/// How deep to look at a value that comes round a loop, and so cannot be waited for.
-const LOOP_DEPTH: u32 = 2;
+/// How to look at a value.
+#[derive(Clone, Copy)]
+pub(super) struct Look<'a> {
+    /// How many steps deep; `None` to take what is cached.
+    pub depth: Option<u32>,
+    /// A phi, and what is supposed to hold for it.
+    pub guess: Option<&'a (Value, KnownBits)>,
+}
+
+const CACHED: Look = Look { depth: None, guess: None };
 
 impl Matcher {
     /// What holds for an integer at the anchor; `None` for other types and over 128 bits.
@@ -67,7 +77,7 @@ impl Matcher {
         if self.needs_analysis(value) {
             self.analyse(value);
         }
-        Some(self.known_at(value, self.anchor(), None))
+        Some(self.known_at(value, self.anchor().into(), CACHED))
     }
 
     /// Whether truncating `value` to `width` bits and extending it again gives it back.
@@ -102,6 +112,7 @@ impl Matcher {
                 .known_bits(a)
                 .zip(self.known_bits(b))
                 .is_some_and(|(a, b)| KnownBits::never_wraps(self.op(inst), a, b, signed))
+            || !signed && self.is_guarded(inst)
     }
 
     #[inline]
@@ -114,7 +125,7 @@ impl Matcher {
         !self.is_constant(value) && self.known.borrow().get(value).is_none()
     }
 
-    fn comes_round_a_loop(&self, operand: Value, user: Value) -> bool {
+    pub(super) fn comes_round_a_loop(&self, operand: Value, user: Value) -> bool {
         self.op(user) == Op::Phi && self.position(operand) >= self.position(user)
     }
 
@@ -135,7 +146,7 @@ impl Matcher {
         let mut next = Some(root);
         while let Some(value) = next {
             if self.needs_analysis(value) && !self.queue_operands(value) {
-                let derive = || self.derive(value, None);
+                let derive = || self.derive(value, CACHED);
                 let known =
                     if self.is_new(value) { derive() } else { self.reading_for(value, derive) };
                 self.known.borrow_mut().set(value, known);
@@ -165,22 +176,32 @@ impl Matcher {
         own.is_none()
     }
 
-    /// What holds for `value` at `place`: from the cache, or else by looking `depth` steps deep.
+    /// What holds for `value` at `place`.
     #[inline]
-    fn known_at(&self, value: Value, place: Value, depth: Option<u32>) -> KnownBits {
+    pub(super) fn known_at(&self, value: Value, place: Place, look: Look) -> KnownBits {
         if self.is_constant(value) {
             return self.bits_of_constant(value);
         }
         self.watch(value);
         let cache = self.known.borrow();
-        let known = match (depth, cache.get(value)) {
-            (None, None) | (Some(0), _) => KnownBits::unknown(self.width(value)),
-            (None, Some(&cached)) => cached,
-            (Some(depth), _) => self.derive(value, Some(depth - 1)),
+        let known = match (look.depth, look.guess) {
+            (None, _) => cache.get(value).copied().unwrap_or(KnownBits::unknown(self.width(value))),
+            (_, Some(&(phi, guess))) if phi == value => guess,
+            (Some(0), _) => return KnownBits::unknown(self.width(value)),
+            (Some(depth), _) => self.derive(value, Look { depth: Some(depth - 1), ..look }),
         };
+        let known = self.after_branches(known, value, place);
         match cache.assumptions.is_empty() {
             true => known,
-            false => self.apply_assumptions(known, value, place),
+            false => self.apply_assumptions(known, value, place.inst),
+        }
+    }
+
+    /// What a value's own instruction says of it. This waits for no other value.
+    pub(super) fn known_at_a_glance(&self, value: Value) -> KnownBits {
+        match self.is_constant(value) {
+            true => self.bits_of_constant(value),
+            false => self.derive(value, Look { depth: Some(0), guess: None }),
         }
     }
 
@@ -203,11 +224,11 @@ impl Matcher {
     }
 
     /// What holds for a value wherever it exists, given what holds for its operands where it runs.
-    fn derive(&self, value: Value, depth: Option<u32>) -> KnownBits {
+    fn derive(&self, value: Value, look: Look) -> KnownBits {
         let (op, width) = (self.op(value), self.width(value));
         let operand = |index| {
             let operand = self.arg(value, index);
-            self.has_known_bits(operand).then(|| self.known_at(operand, value, depth))
+            self.has_known_bits(operand).then(|| self.known_at(operand, value.into(), look))
         };
         let either = |a, b| operand(a).zip(operand(b)).map(|(a, b)| a.or(b));
         let binary = || {
@@ -225,7 +246,12 @@ impl Matcher {
             Op::InsertElement | Op::ShuffleVector if is_poison(0) => operand(1),
             Op::InsertElement | Op::ShuffleVector if is_poison(1) => operand(0),
             Op::InsertElement | Op::ShuffleVector => either(0, 1),
-            Op::Phi if depth.is_none() => self.derive_phi(value),
+            Op::Phi => self.derive_phi(value, look),
+            Op::ReduceUMin | Op::ReduceUMax | Op::ReduceSMin | Op::ReduceSMax => operand(0),
+            Op::ReduceAnd | Op::ReduceOr | Op::ReduceXor => operand(0).map(|lanes| {
+                let size = smear(lanes.max.max(!lanes.min) as u128) as i128;
+                KnownBits::from_bits(width, lanes.zeros, 0).within(!size, size, true)
+            }),
             _ if op.is(Class::THREE_WAY) => Some(KnownBits::unknown(width).within(-1, 1, true)),
             Op::Abs | Op::Ctlz | Op::Cttz | Op::Ctpop | Op::BSwap | Op::BitReverse => {
                 let edge_is_poison =
@@ -248,28 +274,6 @@ impl Matcher {
             && !self.has(x, Flags::NSZ)
             && self.width(x) == self.width(cast)
             && self.ty(x).float_format().is_some_and(|format| format.is_ieee())
-    }
-
-    /// Any of the inputs; or anything above, if one counts up from the phi without wrapping.
-    fn derive_phi(&self, phi: Value) -> Option<KnownBits> {
-        let width = self.width(phi);
-        let counts_up = |input| {
-            self.has(input, Flags::NSW)
-                && self
-                    .with_constant(input, Op::Add)
-                    .is_some_and(|(x, step)| x == phi && sign_extend(step, width) >= 0)
-        };
-        let inputs = || self.incoming(phi).map(|(input, _)| input).filter(|&input| input != phi);
-        let depth = |input| self.comes_round_a_loop(input, phi).then_some(LOOP_DEPTH);
-        let starts = inputs()
-            .filter(|&input| !counts_up(input))
-            .map(|input| self.known_at(input, phi, depth(input)));
-        let known = starts.reduce(KnownBits::or)?;
-        Some(if inputs().any(counts_up) {
-            KnownBits::unknown(width).within(known.min, i128::MAX, true)
-        } else {
-            known
-        })
     }
 
     /// The `x`, mask, predicate and constant of an assumed `icmp predicate (and x, mask), constant`.
@@ -309,7 +313,7 @@ impl Matcher {
                 Predicate::EQ => {
                     known.and(KnownBits::from_bits(known.width, !constant & bits, constant & bits))
                 }
-                _ => known.implied(predicate, constant),
+                _ => known.compared(predicate, KnownBits::constant(known.width, constant)),
             },
         )
     }

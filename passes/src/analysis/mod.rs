@@ -2,10 +2,12 @@
 //! caches is brought up to date when that value is visited.
 
 mod addresses;
+mod branches;
 mod chain;
 mod equality;
 mod floats;
 pub mod implication;
+mod induction;
 mod known;
 mod known_bits;
 pub mod loops;
@@ -122,6 +124,11 @@ impl Matcher {
             self.loops.borrow_mut().compute(self.function(), self.cfg());
         }
         self.loops.borrow()
+    }
+
+    /// The innermost loop that holds an instruction.
+    pub fn loop_of(&self, inst: Value) -> Option<loops::Loop> {
+        self.loops().of(self.block_of(inst)?)
     }
 
     /// The index of the first tentative value.

@@ -142,20 +142,6 @@ impl KnownBits {
         let first = answers.next()?;
         answers.all(|answer| answer == first).then_some(first)
     }
-
-    /// These facts of `x`, given also that `icmp predicate x, constant` is true.
-    pub fn implied(self, predicate: Predicate, constant: u128) -> Self {
-        let (bound, signed) = (Self::constant(self.width, constant), predicate.is_signed());
-        let (Some((low, high)), Some((at, _))) =
-            (Self::unknown(self.width).bounds(signed), bound.bounds(signed))
-        else {
-            return self;
-        };
-        let gap = i128::from(!predicate.holds(Some(Equal)));
-        let low = if predicate.holds(Some(Less)) { low } else { at.saturating_add(gap) };
-        let high = if predicate.holds(Some(Greater)) { high } else { at.saturating_sub(gap) };
-        self.within(low, high, signed)
-    }
 }
 
 /// The known zeros and ones of a sum, from its greatest and least operands.
@@ -265,7 +251,10 @@ mod tests {
                         Some(!answer),
                         "{predicate:?} {x}, {y}"
                     );
-                    assert!(!answer || a.implied(predicate, y).allows(x), "{predicate:?} {x}, {y}");
+                    assert!(
+                        !answer || a.compared(predicate, *b).allows(x),
+                        "{predicate:?} {x}, {y}"
+                    );
                 }
             }
         }

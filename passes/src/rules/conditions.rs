@@ -4,12 +4,9 @@ use castopt_ir::{Class, Op, Type, Value};
 
 use crate::analysis::MaskTest;
 use crate::analysis::Matcher;
-use crate::analysis::implication::{implied, junction, negated, tested_bounds};
+use crate::analysis::implication::{implied, junction, tested_bounds};
 use crate::engine::Builder;
 use crate::guard::{require, worth};
-
-/// How many levels of logic are looked through.
-const DEPTH: u32 = 2;
 
 /// `and(icmp ult x, 9), (trunc nuw x) -> one test of x`: conditions that decide or join each other.
 pub fn logic_of_conditions(cx: &mut Builder, logic: Value) -> Option<Value> {
@@ -71,7 +68,7 @@ fn joined_masks(cx: &mut Builder, is_and: bool, a: Value, b: Value) -> Option<Va
 pub fn known_condition(cx: &mut Builder, root: Value) -> Option<Value> {
     let condition = if cx.op(root) == Op::Trunc { root } else { cx.arg(root, 0) };
     require(cx.ty(condition) == Type::I1)?;
-    let own = (cx.is_shared(condition)).then(|| truth_at(cx, condition, root, DEPTH)).flatten();
+    let own = (cx.is_shared(condition)).then(|| cx.truth_at(condition, root)).flatten();
     let truth = own.or_else(|| truth_from_other_tests(cx, condition, root))?;
     let constant = cx.new_bool(cx.ty(condition), truth);
     match cx.op(root) {
@@ -86,34 +83,5 @@ fn truth_from_other_tests(cx: &Matcher, condition: Value, place: Value) -> Optio
     let x = Some(cx.arg(condition, 0)).filter(|&x| cx.is_shared(x))?;
     let is_test = |&user: &Value| user != condition && cx.ty(user) == cx.ty(condition);
     let mut tests = cx.users(x).filter(is_test);
-    tests.find_map(|test| implied(cx, test, truth_at(cx, test, place, DEPTH)?, condition))
-}
-
-/// What `condition` must have been for `place` to be reached.
-fn truth_at(cx: &Matcher, condition: Value, place: Value, depth: u32) -> Option<bool> {
-    cx.users(condition).find_map(|user| {
-        require(cx.precedes(user, place))?;
-        match cx.op(user) {
-            Op::Assume => (cx.arg(user, 0) == condition).then_some(true),
-            Op::Br if cx.arg(user, 0) == condition && cx.arg(user, 1) != cx.arg(user, 2) => {
-                let leads_here = |label| {
-                    let (block, here) = (cx.labelled_block(label)?, cx.block_of(place)?);
-                    require(cx.cfg().predecessors(block).len() == 1)?;
-                    require(cx.cfg().dominates(block, here))
-                };
-                [true, false]
-                    .into_iter()
-                    .find(|&truth| leads_here(cx.arg(user, if truth { 1 } else { 2 })).is_some())
-            }
-            _ if depth == 0 => None,
-            Op::Xor if negated(cx, user) == Some(condition) => {
-                truth_at(cx, user, place, depth - 1).map(|truth| !truth)
-            }
-            _ => {
-                let (is_and, _) =
-                    junction(cx, user).filter(|(_, parts)| parts.contains(&condition))?;
-                truth_at(cx, user, place, depth - 1).filter(|&truth| truth == is_and)
-            }
-        }
-    })
+    tests.find_map(|test| implied(cx, test, cx.truth_at(test, place)?, condition))
 }

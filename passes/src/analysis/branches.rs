@@ -1,0 +1,147 @@
+//! What the branches on the way to a place say of an integer there.
+//!
+//! A branch on undef or poison is undefined behaviour, so what one has tested holds for every read.
+
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+use castopt_ir::{Block, Op, Predicate, Value};
+
+use super::implication::{junction, negated};
+use super::{KnownBits, Matcher};
+
+/// How many steps of logic may lie between a compare and its branch.
+const LOGIC_DEPTH: u32 = 3;
+/// The most edges into a block for which one is told from the others.
+const EDGES: usize = 4;
+
+/// An instruction, and if it is a branch, perhaps the block that it is taken to.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub inst: Value,
+    pub towards: Option<Block>,
+}
+
+impl From<Value> for Place {
+    fn from(inst: Value) -> Self {
+        Self { inst, towards: None }
+    }
+}
+
+impl Matcher {
+    /// Each `predicate` and `other` for which `icmp predicate value, other` holds at `place`.
+    fn tests_passed(&self, value: Value, place: Place) -> impl Iterator<Item = (Predicate, Value)> {
+        let has_branched = self.block_of(place.inst).is_some_and(|block| block.as_u32() > 0)
+            || place.towards.is_some();
+        let users = (has_branched && !self.is_new(value)).then(|| self.users(value));
+        let is_earlier_test = move |&user: &Value| {
+            self.op(user) == Op::ICmp && self.position(user) < self.position(place.inst)
+        };
+        users.into_iter().flatten().filter(is_earlier_test).filter_map(move |test| {
+            let holds = self.truth_at(test, place)?;
+            let (predicate, _, other) = self.readings(test).find(|&(_, x, _)| x == value)?;
+            Some((if holds { predicate } else { predicate.inverse() }, other))
+        })
+    }
+
+    /// What `condition` must have been for control to reach `place`.
+    pub fn truth_at(&self, condition: Value, place: impl Into<Place>) -> Option<bool> {
+        self.outcome(condition, place.into(), LOGIC_DEPTH)
+    }
+
+    fn outcome(&self, condition: Value, place: Place, depth: u32) -> Option<bool> {
+        let of = |user| self.outcome(user, place, depth.checked_sub(1)?);
+        self.users(condition).find_map(|user| match self.op(user) {
+            Op::Br => [(1, true), (2, false)]
+                .into_iter()
+                .find_map(|(edge, truth)| self.has_taken(user, edge, place).then_some(truth)),
+            Op::Assume => {
+                (self.arg(user, 0) == condition && self.precedes(user, place.inst)).then_some(true)
+            }
+            Op::Expect if self.arg(user, 0) == condition => of(user),
+            Op::Xor if negated(self, user).is_some() => of(user).map(|truth| !truth),
+            Op::And | Op::Or | Op::Select => {
+                let (is_and, _) = junction(self, user).filter(|it| it.1.contains(&condition))?;
+                of(user).filter(|&truth| truth == is_and)
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether every path to `place` last left the two-way `branch` by the operand `edge`.
+    fn has_taken(&self, branch: Value, edge: usize, place: Place) -> bool {
+        let (cfg, target) = (self.cfg(), |edge| self.labelled_block(self.arg(branch, edge)));
+        let Some((to, block)) = target(edge).zip(self.block_of(place.inst)) else { return false };
+        if place.inst == branch && place.towards.is_some() {
+            return place.towards == Some(to) && target(1) != target(2);
+        }
+        let sources = cfg.predecessors(to);
+        cfg.dominates(to, block)
+            && self.precedes(branch, self.last_inst(to).unwrap_or(branch))
+            && sources.len() <= EDGES
+            && sources.iter().filter(|&&from| !cfg.dominates(to, from)).count() == 1
+    }
+
+    /// What is `known` of `value`, and what the branches on the way to `place` add to it.
+    pub(super) fn after_branches(&self, known: KnownBits, value: Value, place: Place) -> KnownBits {
+        self.tests_passed(value, place).fold(known, |known, (predicate, other)| {
+            known.compared(predicate, self.known_at_a_glance(other))
+        })
+    }
+
+    /// The least and greatest unsigned value at the anchor. Unlike [`KnownBits`], this can tell of
+    /// a value that it is below another of which nothing is known.
+    fn unsigned_bounds(&self, value: Value) -> Option<(i128, i128)> {
+        let tests = self.tests_passed(value, self.anchor().into());
+        let mut tests = tests.filter(|(predicate, _)| !predicate.is_signed());
+        tests.try_fold(self.known_bits(value)?.bounds(false)?, |bounds, (predicate, other)| {
+            Some(tightened(bounds, predicate, self.known_at_a_glance(other).bounds(false)?))
+        })
+    }
+
+    /// Whether the unsigned `a` plus `step` is sure not to wrap at the anchor.
+    pub fn steps_without_wrapping(&self, a: Value, step: i128) -> bool {
+        let bounds = self.unsigned_bounds(a).filter(|_| self.width(a) < 127);
+        bounds.is_some_and(|(low, high)| low + step >= 0 && high + step < 1 << self.width(a))
+    }
+
+    /// Whether the branches on the way to the anchor keep an unsigned `add` or `sub` from wrapping.
+    pub(super) fn is_guarded(&self, inst: Value) -> bool {
+        let [a, b] = self.args(inst);
+        let step = self.as_int(b).and_then(|step| i128::try_from(step).ok());
+        let is_at_least = |(predicate, other): (Predicate, Value)| {
+            other == b && !predicate.is_signed() && !predicate.holds(Some(Less))
+        };
+        match (self.op(inst), step) {
+            (Op::Add, Some(step)) => self.steps_without_wrapping(a, step),
+            (Op::Sub, Some(step)) => self.steps_without_wrapping(a, -step),
+            (Op::Sub, None) => self.tests_passed(a, self.anchor().into()).any(is_at_least),
+            _ => false,
+        }
+    }
+}
+
+impl KnownBits {
+    /// What is known of a value, given also that `icmp predicate value, other` holds.
+    pub fn compared(self, predicate: Predicate, other: Self) -> Self {
+        if predicate == Predicate::EQ {
+            return self.and(other);
+        }
+        let signed = predicate.is_signed() || predicate.is_equality();
+        let Some((own, theirs)) = self.bounds(signed).zip(other.bounds(signed)) else {
+            return self;
+        };
+        let (low, high) = tightened(own, predicate, theirs);
+        self.within(low, high, signed)
+    }
+}
+
+/// The part of an interval that stands in the relation `predicate` to something in `other`.
+fn tightened((low, high): (i128, i128), predicate: Predicate, other: (i128, i128)) -> (i128, i128) {
+    let gap = i128::from(!predicate.holds(Some(Equal)));
+    let least = !predicate.holds(Some(Less)) || other.1 <= low;
+    let greatest = !predicate.holds(Some(Greater)) || other.0 >= high;
+    (
+        if least { low.max(other.0.saturating_add(gap)) } else { low },
+        if greatest { high.min(other.1.saturating_sub(gap)) } else { high },
+    )
+}
