@@ -20,6 +20,7 @@ struct LoopData {
     outer: Loop,
     preheader: PackedOption<Block>,
     depth: u32,
+    blocks: u32,
     /// It holds the loops whose `enter` is in `enter..enter + size`.
     enter: u32,
     size: u32,
@@ -67,17 +68,30 @@ impl Loops {
     /// Makes a loop of `header` and all that leads to the latches in `pending`.
     fn collect(&mut self, cfg: &Cfg, header: Block) {
         let (new, parent, preheader) = (self.loops.next_key(), None.into(), None.into());
-        let data = LoopData { header, parent, outer: new, preheader, depth: 0, enter: 0, size: 1 };
+        let data = LoopData {
+            header,
+            parent,
+            outer: new,
+            preheader,
+            depth: 0,
+            blocks: 1,
+            enter: 0,
+            size: 1,
+        };
         self.loops.push(data);
         self.innermost[header.index()] = new.into();
         while let Some(mut block) = self.pending.pop() {
             match self.of(block).map(|inner| self.outermost(inner)) {
-                None => self.innermost[block.index()] = new.into(),
+                None => {
+                    self.innermost[block.index()] = new.into();
+                    self.loops[new].blocks += 1;
+                }
                 Some(inner) if inner == new => continue,
                 Some(inner) => {
                     // For now, `enter` is relative to the parent's.
                     let enter = self.loops[new].size;
                     self.loops[new].size += self.loops[inner].size;
+                    self.loops[new].blocks += self.loops[inner].blocks;
                     let inner = &mut self.loops[inner];
                     (inner.parent, inner.outer, inner.enter) = (new.into(), new, enter);
                     block = inner.header;
@@ -99,12 +113,6 @@ impl Loops {
         cfg.immediate_dominator(self.header(it)).filter(|&block| self.of(block) == self.parent(it))
     }
 
-    /// Whether the function has no loop.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.loops.is_empty()
-    }
-
     /// The innermost loop that holds `block`.
     #[inline]
     pub fn of(&self, block: Block) -> Option<Loop> {
@@ -115,12 +123,6 @@ impl Loops {
     #[inline]
     pub fn depth(&self, block: Block) -> u32 {
         self.of(block).map_or(0, |it| self.loops[it].depth)
-    }
-
-    /// The loop whose header is `block`.
-    #[inline]
-    pub fn headed_by(&self, block: Block) -> Option<Loop> {
-        self.of(block).filter(|&it| self.header(it) == block)
     }
 
     /// The block where each trip starts. Its predecessors inside the loop are the latches.
@@ -147,6 +149,20 @@ impl Loops {
     pub fn contains(&self, it: Loop, block: Block) -> bool {
         let LoopData { enter, size, .. } = self.loops[it];
         self.of(block).is_some_and(|inner| self.loops[inner].enter.wrapping_sub(enter) < size)
+    }
+
+    /// How many blocks it contains.
+    #[inline]
+    pub fn size(&self, it: Loop) -> u32 {
+        self.loops[it].blocks
+    }
+
+    /// Whether `block` is known to run on each trip that leads to another.
+    pub fn is_on_every_trip(&self, cfg: &Cfg, it: Loop, block: Block) -> bool {
+        const EDGES: usize = 16;
+        let sources = cfg.predecessors(self.header(it));
+        let passes = |&from: &Block| !self.contains(it, from) || cfg.dominates(block, from);
+        sources.len() <= EDGES && sources.iter().all(passes)
     }
 
     /// Whether `value` is defined outside the loop.
@@ -197,10 +213,12 @@ mod tests {
             for (&block, members) in blocks.iter().zip(&expected) {
                 let depth = expected.iter().filter(|it| it.contains(&block)).count();
                 assert_eq!(loops.depth(block) as usize, depth);
-                assert_eq!(loops.headed_by(block).is_some(), !members.is_empty());
+                let headed = loops.of(block).filter(|&it| loops.header(it) == block);
+                assert_eq!(headed.is_some(), !members.is_empty());
                 deepest = deepest.max(depth);
-                let Some(it) = loops.headed_by(block) else { continue };
+                let Some(it) = headed else { continue };
                 assert!(blocks.iter().all(|b| loops.contains(it, *b) == members.contains(b)));
+                assert_eq!(loops.size(it) as usize, members.len());
                 let before = loops.preheader(it);
                 assert!(before.is_none_or(|before| loops.depth(before) as usize == depth - 1));
             }

@@ -101,7 +101,7 @@ impl Matcher {
                 let boolean = own.boolean.max(boolean.saturating_sub(1));
                 self.set_sources(inst, Sources { boolean, holds_a_cast, ..own });
             }
-            op if op.is(Class::PURE) || op == Op::GetElementPtr => {
+            op if op.is(Class::PURE) || matches!(op, Op::GetElementPtr | Op::Expect) => {
                 self.set_sources(inst, self.inherited_sources(inst))
             }
             Op::Store if self.op(self.function().operands(inst)[0]).is_cast() => {

@@ -183,7 +183,10 @@ impl Census {
                 has_variables = true;
             }
         }
+        let is_narrow =
+            |&index: &Value| function.op(index) != Op::Const && function.ty(index).width() < 64;
         let is_due = own.op.is_cast()
+            || own.op == Op::GetElementPtr && function.operands(inst)[1..].iter().any(is_narrow)
             || feeds > 0
             || own.op == Op::Assume
             || !has_variables && own.op.is(Class::PURE);

@@ -169,6 +169,15 @@ impl Graph {
         }
     }
 
+    /// Each variable index that a scalar `getelementptr` extends by its sign, and to what width.
+    pub fn narrow_indices(&self, gep: Value) -> impl Iterator<Item = (Value, u32)> {
+        let pointer = self.integral_pointer(self.ty(gep)).filter(|_| !self.ty(gep).is_vector());
+        let width = pointer.map_or(0, |pointer| pointer.index_bits);
+        let is_narrow =
+            move |&&index: &&Value| !self.is_constant(index) && self.width(index) < width;
+        self.operands(gep)[1..].iter().filter(is_narrow).map(move |&index| (index, width))
+    }
+
     /// The operand of a cast, be it an instruction or a constant expression.
     #[inline]
     pub fn cast_source(&self, value: Value, op: Op) -> Option<Value> {

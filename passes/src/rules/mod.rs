@@ -10,10 +10,12 @@ mod constants;
 mod dead;
 mod fields;
 mod floats;
+mod hints;
 mod identities;
 mod idioms;
 mod lanes;
 mod logic;
+mod loops;
 mod movers;
 mod offsets;
 mod pairs;
@@ -223,6 +225,8 @@ rules! {
             "and (trunc x), (icmp slt x, 0) -> one test of x: conditions that decide or join each other";
         "ext-of-sign-tests" ([ZExt, SExt]) of (LOGIC) => conditions::ext_of_sign_tests,
             "zext(and(icmp slt x, 0), (icmp slt y, 0)) -> lshr (and x, y), width - 1";
+        "test-of-expect" ([ICmp]) of ([Expect]) => hints::test_of_expect,
+            "icmp ne (expect(zext c, 0)), 0 -> expect(c, false)";
         "known-condition" ([Trunc, ZExt, SExt, Select]) => conditions::known_condition,
             "zext c -> 1, if a branch or an assumption has shown c to be true";
     }
@@ -351,6 +355,16 @@ rules! {
             "store (zext b), slot; trunc(load slot) -> store b, slot; load slot, for a private byte of booleans";
         "trunc-of-load" ([Trunc]) of ([Load, LShr, AShr]) => accesses::trunc_of_load,
             "trunc(lshr(load p), 8 * n) -> load (p + n), if nothing else uses the load";
+    }
+    "loops" {
+        "invariant-cast" (EXTENSIONS, FLOAT_RESIZES, TO_INTS, FROM_INTS) => loops::invariants::invariant_cast,
+            "loop { cast x } -> cast x; loop {}, if x is the same on every trip";
+        "ext-of-counter" (EXTENSIONS) => loops::counters::ext_of_counter,
+            "sext(phi(a, add nsw phi, 1)) -> phi(sext a, add nsw phi, 1): counts a loop in the wide type";
+        "index-of-counter" ([GetElementPtr]) => loops::counters::index_of_counter,
+            "likewise for a narrow index, which getelementptr extends";
+        "cast-on-every-path" (EXTENSIONS, FLOAT_RESIZES, TO_INTS, FROM_INTS) => loops::paths::cast_on_every_path,
+            "if c { cast x } else { cast x } -> cast x; if c {} else {}, when no path is made longer";
     }
     "unsafe" {
         "inttoptr-of-ptrtoint" ([IntToPtr]) => pairs::inttoptr_of_ptrtoint,

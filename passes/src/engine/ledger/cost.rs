@@ -2,47 +2,60 @@
 
 use std::fmt;
 
-use castopt_ir::{Class, Format, Op, Value};
+use castopt_ir::{Class, Cost, Format, Op, Value};
 
 use super::Weighing;
 use crate::analysis::Matcher;
 
 /// Loops that are nested deeper than this all count alike.
-const DEPTHS: usize = 6;
+const DEPTHS: usize = 8;
 
 /// What a proposal adds, less what it removes.
 ///
-/// The *measure* of a function is its casts in the deepest loops, then those in the next and so on;
-/// then likewise its instructions; then its uses of casts. Every rewrite lowers the measure, which
-/// is why folding ends.
+/// The *measure* of a function is its costly casts in the deepest loops, then all its casts there,
+/// then both in the next loops and so on; then its casts outside loops; then likewise its
+/// instructions; then its uses of casts. Every rewrite lowers the measure, which is why folding ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sums {
     /// By how many loops they are in.
-    casts: [i32; DEPTHS],
-    instructions: [i32; DEPTHS],
+    levels: [Level; DEPTHS],
     /// Looking past a cast that has other users gains nothing yet, but lets it die with the last.
     uses_of_casts: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Level {
+    instructions: i32,
+    casts: i32,
+    /// The casts that take a machine instruction, written out or not.
+    costly: i32,
+    /// Those that take none.
+    free: i32,
 }
 
 impl Sums {
     /// How many casts it adds.
     pub fn casts(&self) -> i32 {
-        self.casts.iter().sum()
+        self.levels.iter().map(|level| level.casts).sum()
     }
 
     /// How many instructions it adds.
     pub fn instructions(&self) -> i32 {
-        self.instructions.iter().sum()
+        self.levels.iter().map(|level| level.instructions).sum()
     }
 
-    /// Whether the measure falls. Instructions may be added only outside a loop that loses a cast.
+    /// Whether the measure falls. Instructions may be added only outside a loop that loses a cast,
+    /// and free casts only where a costly one goes.
     pub(super) fn is_gain(&self) -> bool {
         let (mut added, mut is_shorter) = (0, false);
-        for depth in (0..DEPTHS).rev() {
-            added += self.instructions[depth];
+        for (depth, level) in self.levels.iter().enumerate().rev() {
+            added += level.instructions;
             is_shorter |= added < 0;
-            if added > 0 || self.casts[depth] != 0 {
-                return added <= 0 && self.casts[depth] < 0;
+            if depth > 0 && level.costly != 0 {
+                return added <= level.free.max(0) && level.costly < 0;
+            }
+            if added > 0 || level.casts != 0 {
+                return added <= 0 && level.casts < 0;
             }
         }
         is_shorter || self.uses_of_casts < 0
@@ -54,10 +67,13 @@ impl fmt::Display for Sums {
         let (casts, instructions) = (self.casts(), self.instructions());
         write!(f, "casts {casts:+}, instructions {instructions:+}")?;
         write!(f, ", uses of casts {:+}", self.uses_of_casts)?;
-        let in_loops = [casts - self.casts[0], instructions - self.instructions[0]];
-        match in_loops {
-            [0, 0] => Ok(()),
-            [casts, insts] => write!(f, "; in loops, casts {casts:+}, instructions {insts:+}"),
+        let in_loops = [casts - self.levels[0].casts, instructions - self.levels[0].instructions];
+        match (self.levels[1..].iter().map(|level| level.costly).sum::<i32>(), in_loops) {
+            (0, [0, 0]) => Ok(()),
+            (costly, [casts, insts]) => write!(
+                f,
+                "; in loops, costly casts {costly:+}, casts {casts:+}, instructions {insts:+}"
+            ),
         }
     }
 }
@@ -68,14 +84,24 @@ impl Weighing<'_> {
         let kept = self.proposal.placements.iter().filter(|it| !self.ledger.dies(it.inst));
         let added = kept.map(|it| (it.inst, it.before.unwrap_or(cx.anchor()), 1));
         let changes = added.chain(self.removed().map(|inst| (inst, inst, -1)));
-        // Within one block the depth makes no difference, and loops need not be found.
-        let home = cx.block_of(cx.anchor());
-        let is_local = changes.clone().all(|(_, place, _)| cx.block_of(place) == home);
+        let loops = cx.loops();
+        let depth = |inst| cx.block_of(inst).map(|block| loops.depth(block) as usize);
         for (inst, place, sign) in changes {
-            let block = cx.block_of(place).filter(|_| !is_local);
-            let depth = block.map_or(0, |block| cx.loops().depth(block) as usize).min(DEPTHS - 1);
-            sums.instructions[depth] += sign;
-            sums.casts[depth] += sign * i32::from(cx.op(inst).is_cast());
+            let (op, here) = (cx.op(inst), depth(place));
+            let level = &mut sums.levels[here.unwrap_or(0).min(DEPTHS - 1)];
+            level.instructions += sign;
+            level.casts += sign * i32::from(op.is_cast());
+            match op {
+                Op::GetElementPtr => level.costly += sign * cx.narrow_indices(inst).count() as i32,
+                Op::Trunc if !cx.ty(inst).is_vector() => level.free += sign,
+                Op::ZExt | Op::SExt => {
+                    let x = cx.function().operands(inst)[0];
+                    let x = if sign > 0 { self.proposal.after_replacement(x) } else { x };
+                    let is_loaded = cx.op(x) == Op::Load && (cx.is_new(x) || depth(x) >= here);
+                    *if is_loaded { &mut level.free } else { &mut level.costly } += sign;
+                }
+                _ => level.costly += sign * i32::from(op.cost() == Cost::Convert),
+            }
         }
         let casts = self.ledger.touched.iter().filter(|&&value| cx.op(value).is_cast());
         Sums { uses_of_casts: casts.map(|&cast| self.change(cast)).sum(), ..sums }
