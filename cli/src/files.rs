@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use castopt_ir::text::{Problem, Source, Span};
+use castopt_ir::text::{Bodies, Problem, Source, Span};
 use castopt_ir::{Module, ParseError};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -78,6 +78,11 @@ impl Input {
     /// The whole module, verified.
     pub fn parse(&self) -> Result<Module> {
         Module::from_source(self.source.clone()).map_err(|error| self.bad(&error))
+    }
+
+    /// The functions of the module, which is verified.
+    pub fn bodies(&self) -> Result<Bodies<'_>> {
+        Bodies::new(&self.source).map_err(|error| self.bad(&error))
     }
 
     /// The error to report for something that has gone wrong at a place in this text.

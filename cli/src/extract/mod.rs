@@ -18,8 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use castopt_ir::Module;
-use castopt_ir::text::Clock;
+use castopt_ir::text::{Clock, Source};
 use castopt_passes::Options;
 use castopt_verify::Verdict;
 use castopt_verify::reduce::Uses;
@@ -130,11 +129,10 @@ fn cut_file(
 /// The pairs whose text is proved, and how many are refuted. Those are shown, and so are the
 /// reasons why the rest have no proof.
 fn prove(pairs: Vec<Pair>, args: &Args) -> Result<(Vec<Pair>, usize)> {
-    let parse = |pair: &Pair| {
-        Module::parse(&pair.text).with_context(|| format!("cannot read this back:\n{}", pair.text))
-    };
-    let modules: Vec<_> = pairs.iter().map(parse).collect::<Result<_>>()?;
-    let verdicts = args.effort.check_files(&modules, args.threads);
+    let input =
+        |pair: &Pair| Input { name: pair.file_name(), source: Source::new(pair.text.clone()) };
+    let verdicts =
+        args.effort.check_files(&Vec::from_iter(pairs.iter().map(input)), args.threads)?;
     let (mut proved, mut refuted, mut open) = (Vec::new(), 0, BTreeMap::<_, usize>::new());
     for (pair, verdict) in pairs.into_iter().zip(verdicts) {
         match verdict {

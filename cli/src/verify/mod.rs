@@ -4,20 +4,18 @@ mod pair;
 mod small_print;
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use castopt_ir::text::{Output, Source};
-use castopt_ir::{Function, Module};
+use anyhow::{Context, Result, bail, ensure};
+use castopt_ir::text::{Bodies, Output, Source};
 use castopt_verify::{Options, Solver, Verdict};
-use rustc_hash::FxHashMap;
 
 use crate::files::Input;
-use crate::terminal::tell;
+use crate::terminal::{printable, tell};
 use crate::{names, threads};
 use pair::Pair;
 
@@ -63,23 +61,24 @@ pub struct Effort {
 /// Runs `castopt verify`.
 pub fn run(args: &Args) -> Result<ExitCode> {
     let first = Input::read(&args.before)?;
-    let before = first.parse()?;
-    let after = args.after.as_deref().map(|path| Input::read(path)?.parse()).transpose()?;
-    let pairs = match &after {
+    let before = first.bodies()?;
+    let second = args.after.as_deref().map(Input::read).transpose()?;
+    let after = second.as_ref().map(Input::bodies).transpose()?;
+    let tasks = match &after {
         Some(after) => namesakes(&before, after),
-        None => sources_and_targets(&before),
+        None => sources_and_targets(&before).with_context(|| format!("in `{}`", first.name))?,
     };
-    if pairs.iter().all(|pair| pair.after.is_none()) {
+    if tasks.iter().all(|task| task.after.is_none()) {
         ensure!(after.is_some(), "`{}` does not define both `@src` and `@tgt`", first.name);
         bail!("the two files define no function of the same name");
     }
-    let verdicts = args.effort.check(&pairs, false, args.threads);
-    let (mut out, mut tally) = (io::stdout().lock(), Tally::default());
-    for (pair, verdict) in pairs.iter().zip(&verdicts) {
-        write!(out, "{}", pair.report(verdict))?;
-        tally.add(verdict);
+    let (mut out, mut tally) = (BufWriter::new(io::stdout().lock()), Tally::default());
+    for (verdict, report) in args.effort.check(&tasks, false, args.threads) {
+        write!(out, "{report}")?;
+        tally.add(&verdict);
     }
-    if pairs.len() > 1 {
+    out.flush()?;
+    if tasks.len() > 1 {
         tell(&format!("{tally}\n"));
     }
     Ok(tally.status())
@@ -95,59 +94,88 @@ pub fn check_output(
 ) -> Result<bool> {
     let name = format!("{} (folded)", input.name);
     let folded = Input { name, source: Source::new(output.to_vec()) };
-    let (before, after) = (input.parse()?, folded.parse()?);
-    let mut pairs = namesakes(&before, &after);
-    let total = pairs.len();
-    pairs.retain(|pair| !pair.is_identical());
+    let (before, after) = (input.bodies()?, folded.bodies()?);
+    let mut tasks = namesakes(&before, &after);
+    let total = tasks.len();
+    tasks.retain(|task| task.with_pair(|pair| !pair.is_identical()));
     let (mut errors, mut tally) = (String::new(), Tally::default());
-    for (pair, verdict) in pairs.iter().zip(&effort.check(&pairs, true, threads)) {
-        errors.extend((!verdict.is_proved()).then(|| pair.report(verdict)));
-        tally.add(verdict);
+    for (verdict, report) in effort.check(&tasks, true, threads) {
+        errors.extend((!verdict.is_proved()).then_some(report));
+        tally.add(&verdict);
     }
-    tell(&format!("{errors}{tally}, {} unchanged\n", total - pairs.len()));
+    tell(&format!("{errors}{tally}, {} unchanged\n", total - tasks.len()));
     ensure!(tally.refuted == 0, "a fold in `{}` is wrong, so nothing is written", input.name);
     Ok(tally.is_all_proved())
 }
 
-fn by_name(module: &Module) -> FxHashMap<&[u8], &Function> {
-    module.functions().iter().map(|function| (function.name(), function)).collect()
+/// A [`Pair`] by the numbers of its functions. They are parsed only while they are checked.
+struct Task<'a> {
+    modules: [&'a Bodies<'a>; 2],
+    before: usize,
+    after: Option<usize>,
+}
+
+impl Task<'_> {
+    fn with_pair<T>(&self, work: impl FnOnce(Pair) -> T) -> T {
+        let Self { modules, before, after } = *self;
+        let (before, after) = (modules[0].get(before), after.map(|after| modules[1].get(after)));
+        work(Pair { modules, before: &before, after: after.as_ref() })
+    }
 }
 
 /// Each function of `first`, with the one of its name in `second`.
-fn namesakes<'a>(first: &'a Module, second: &'a Module) -> Vec<Pair<'a>> {
-    let others = by_name(second);
-    let pair = |before: &'a Function| Pair {
-        modules: [first, second],
-        before,
-        after: others.get(before.name()).copied(),
-    };
-    first.functions().iter().map(pair).collect()
+fn namesakes<'a>(first: &'a Bodies, second: &'a Bodies) -> Vec<Task<'a>> {
+    let task = |(name, before)| Task { modules: [first, second], before, after: second.find(name) };
+    first.names().zip(0..).map(task).collect()
 }
 
 /// `@src` with `@tgt`, `@src_wide` with `@tgt_wide`, and so on.
-fn sources_and_targets(module: &Module) -> Vec<Pair<'_>> {
-    let all = by_name(module);
-    let pair = |before| {
-        let target = [b"tgt", Function::name(before).strip_prefix(b"src")?].concat();
-        Some(Pair { modules: [module, module], before, after: all.get(&target[..]).copied() })
-    };
-    module.functions().iter().filter_map(pair).collect()
+fn sources_and_targets<'a>(module: &'a Bodies) -> Result<Vec<Task<'a>>> {
+    let mut tasks = Vec::new();
+    for (name, before) in module.names().zip(0..) {
+        let find = |start: &str, rest| module.find(&[start.as_bytes(), rest].concat());
+        if let Some(rest) = name.strip_prefix(b"src") {
+            tasks.push(Task { modules: [module; 2], before, after: find("tgt", rest) });
+        } else if let Some(rest) = name.strip_prefix(b"tgt").filter(|it| find("src", it).is_none())
+        {
+            let rest = String::from_utf8_lossy(rest);
+            bail!("`@tgt{0}` has no `@src{0}`", printable(&rest));
+        }
+    }
+    Ok(tasks)
 }
 
 impl Effort {
-    /// The verdict on `@src` and `@tgt` of each module, which has just these.
-    pub fn check_files(&self, modules: &[Module], threads: Option<NonZeroUsize>) -> Vec<Verdict> {
-        self.check(&Vec::from_iter(modules.iter().flat_map(sources_and_targets)), false, threads)
+    /// The verdict on each text, which has one `@src` and its `@tgt`.
+    pub fn check_files(
+        &self,
+        texts: &[Input],
+        threads: Option<NonZeroUsize>,
+    ) -> Result<Vec<Verdict>> {
+        let modules: Vec<_> = texts.iter().map(Input::bodies).collect::<Result<_>>()?;
+        let tasks: Vec<_> = modules.iter().map(sources_and_targets).collect::<Result<_>>()?;
+        let verdicts = self.check(&Vec::from_iter(tasks.into_iter().flatten()), false, threads);
+        Ok(verdicts.into_iter().map(|(verdict, _)| verdict).collect())
     }
 
-    /// The verdict on each pair, worked out on all cores.
-    fn check(&self, pairs: &[Pair], derived: bool, threads: Option<NonZeroUsize>) -> Vec<Verdict> {
+    /// The verdict on each pair and its report, worked out on all cores.
+    fn check(
+        &self,
+        tasks: &[Task],
+        derived: bool,
+        threads: Option<NonZeroUsize>,
+    ) -> Vec<(Verdict, String)> {
         let solver = (self.solver != "none").then(|| Solver::new(&self.solver, self.timeout));
         let (samples, seed) = (self.samples, self.seed);
         let options =
             Options { samples, seed, derived, solver: solver.as_ref(), ..Options::default() };
-        let verdicts = threads::map(pairs, threads, |pair| pair.check(&options));
-        let is_open = |verdict: &Verdict| !verdict.is_proved() && !verdict.is_refuted();
+        let judge = |pair: Pair| {
+            let verdict = pair.check(&options);
+            let report = pair.report(&verdict);
+            (verdict, report)
+        };
+        let verdicts = threads::map(tasks, threads, |task| task.with_pair(judge));
+        let is_open = |(verdict, _): &(Verdict, _)| !verdict.is_proved() && !verdict.is_refuted();
         if solver.is_some_and(|solver| solver.is_missing()) && verdicts.iter().any(is_open) {
             tell("note: proofs need an SMT solver: `apt install z3`, or name one with --solver\n");
         }

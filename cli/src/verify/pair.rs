@@ -1,15 +1,18 @@
 //! One function and its rewrite: their verdict, and how it is shown.
 
-use castopt_ir::{Constant, Function, Module, Op};
+use std::collections::BTreeMap;
+
+use castopt_ir::text::Bodies;
+use castopt_ir::{Constant, Function, Op};
 use castopt_verify::{Counterexample, Options, Outcome, Proof, Verdict, check, read_alike};
 
 use super::small_print;
 
-/// The bodies of callees are run to look for a proof only in modules with this few functions.
+/// The bodies of callees are run to look for a proof only if there are this few.
 const SMALL_MODULE: usize = 32;
 
 pub struct Pair<'a> {
-    pub modules: [&'a Module; 2],
+    pub modules: [&'a Bodies<'a>; 2],
     pub before: &'a Function,
     /// `None` if the function has no counterpart.
     pub after: Option<&'a Function>,
@@ -17,6 +20,35 @@ pub struct Pair<'a> {
 
 fn text(function: &Function) -> Option<&[u8]> {
     Some(&function.source()?.bytes()[function.whole_span()?.range()])
+}
+
+/// The functions of `module` that `function` names, those that they name, and so on. Of a small
+/// module all are taken, for the calls that go through a table.
+fn callees(module: &Bodies, function: &Function) -> Vec<Function> {
+    let named = |function: &Function| {
+        let operands = function.all_insts().flat_map(|inst| function.operands(inst));
+        let inner =
+            function.constant_casts().iter().filter_map(|&cast| match function.constant(cast) {
+                Some(Constant::Cast(_, inner)) => Some(inner),
+                _ => None,
+            });
+        let number = |&value| match function.constant(value)? {
+            Constant::Symbol(name) => module.find(function.text(*name)),
+            _ => None,
+        };
+        operands.chain(inner).filter_map(number).collect::<Vec<_>>()
+    };
+    let count = module.names().len();
+    let mut pending = if count <= SMALL_MODULE { (0..count).collect() } else { named(function) };
+    let mut found = BTreeMap::new();
+    while let Some(number) = pending.pop() {
+        found.entry(number).or_insert_with(|| {
+            let callee = module.get(number);
+            pending.extend(named(&callee));
+            callee
+        });
+    }
+    found.into_values().collect()
 }
 
 impl Pair<'_> {
@@ -38,7 +70,9 @@ impl Pair<'_> {
             return verdict;
         }
         // Calls are compared as such first. But a rewrite may rest on what a callee's body does.
-        let callees = self.modules.map(Module::functions);
+        let bodies = [(self.modules[0], self.before), (self.modules[1], after)];
+        let bodies = bodies.map(|(module, it)| (!verdict.is_proved()).then(|| callees(module, it)));
+        let callees = bodies.each_ref().map(|bodies| bodies.as_deref().unwrap_or_default());
         let is_worth_it =
             verdict.is_refuted() || !verdict.is_proved() && callees[0].len() <= SMALL_MODULE;
         let verdict = match is_worth_it && self.calls_bodies(after) {
@@ -58,7 +92,7 @@ impl Pair<'_> {
         [self.before, after].into_iter().zip(self.modules).any(|(function, module)| {
             let mut calls = function.all_insts().filter(|&inst| function.op(inst) == Op::Call);
             calls.any(|call| match function.constant(function.operands(call)[0]) {
-                Some(Constant::Symbol(name)) => module.function(function.text(*name)).is_some(),
+                Some(Constant::Symbol(name)) => module.find(function.text(*name)).is_some(),
                 _ => true,
             })
         })

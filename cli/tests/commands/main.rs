@@ -6,6 +6,7 @@ mod files;
 mod in_place;
 #[cfg(unix)]
 mod manual;
+mod many;
 #[cfg(target_os = "linux")]
 mod processes;
 mod reports;

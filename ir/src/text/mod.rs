@@ -22,6 +22,7 @@
 //! # Ok::<(), castopt_ir::ParseError>(())
 //! ```
 
+mod bodies;
 mod clock;
 mod data;
 mod definitions;
@@ -46,6 +47,7 @@ mod symbols;
 mod typo;
 mod version;
 
+pub use bodies::Bodies;
 pub use data::{Address, Contents, Data, DataError, Global};
 pub use definitions::tokens;
 pub use error::{ParseError, Problem};
