@@ -35,7 +35,9 @@ pub fn trunc_of_load(cx: &mut Builder, trunc: Value) -> Option<Value> {
     let high = u128::from(cx.width(load) - width).checked_sub(low)?;
     let skipped = if cx.data_layout()?.is_big_endian() { high } else { low };
     if cx.feeds_a_cast(trunc) {
-        // The two casts may yet cancel.
+        // The two casts may yet cancel, or become a mask.
+        let goes_back = |user| cx.op(user).is(Class::EXTENSION) && cx.ty(user) == cx.ty(x);
+        worth(!cx.all_users(trunc, goes_back))?;
         cx.defer(trunc)?;
     }
     cx.at(load, |cx| cx.retyped_load(load, cx.ty(trunc), skipped as u64 / 8))

@@ -18,7 +18,10 @@ pub fn logic_of_conditions(cx: &mut Builder, logic: Value) -> Option<Value> {
             return Some(if truth == is_and { first } else { cx.new_bool(cx.ty(logic), truth) });
         }
     }
-    worth(cx.sources(logic).follows_a_cast())?;
+    // The cast may just have become a mask.
+    let tests_a_part =
+        |(_, part, _)| cx.op(part) == Op::And && cx.is_cast_by_a_user(cx.furthest_source(part));
+    worth(cx.sources(logic).follows_a_cast() || cx.comparison(a).is_some_and(tests_a_part))?;
     cx.if_gain(logic, |cx| joined_bounds(cx, is_and, a, b))
         .or_else(|| joined_masks(cx, is_and, a, b))
 }

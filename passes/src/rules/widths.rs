@@ -1,8 +1,8 @@
 //! Integer work done in another width. [`crate::mechanisms::retype`] is the mechanism; these say where to try.
 
-use castopt_ir::{Flags, Int, Op, Value, eval};
+use castopt_ir::{Class, Flags, Int, Op, Value, eval};
 
-use crate::analysis::{Matcher, Sources};
+use crate::analysis::Sources;
 use crate::engine::Builder;
 use crate::guard::{require, worth};
 use crate::mechanisms::retype;
@@ -19,8 +19,9 @@ pub fn ext_of_trunc(cx: &mut Builder, ext: Value) -> Option<Value> {
     }
     require(cx.ty(x) == cx.ty(ext))?;
     worth(width <= eval::MAX_BITS)?;
+    // The users may yet narrow, and then need no mask or shifts.
+    cx.defer(ext)?;
     if signed {
-        worth(!is_about_to_merge(cx, ext))?;
         let by = u128::from(width - cx.width(trunc));
         let high = cx.binary_int(Op::Shl, x, by);
         return Some(cx.binary_int(Op::AShr, high, by));
@@ -29,21 +30,21 @@ pub fn ext_of_trunc(cx: &mut Builder, ext: Value) -> Option<Value> {
     Some(cx.binary(Op::And, x, low))
 }
 
-/// Whether `cast` is an extension that all its users can merge with, if it stays one.
-fn is_about_to_merge(cx: &Matcher, cast: Value) -> bool {
-    let merges = |user| match cx.op(user) {
-        Op::Trunc | Op::SExt | Op::SIToFP => true,
-        Op::ZExt | Op::UIToFP => cx.op(cast) == Op::ZExt,
-        _ => false,
-    };
-    cx.extension(cast).is_some() && cx.all_users(cast, merges)
-}
-
 /// `trunc(add(zext a, zext b)) -> add a, b`: in the cast's own width, or that of the casts before.
 pub fn cast_of_graph(cx: &mut Builder, cast: Value) -> Option<Value> {
     let x = cx.arg(cast, 0);
     worth(retype::can_rebuild(cx.op(x)) || cx.is_shared(x))?;
-    worth(cx.op(x) != Op::Trunc || !is_about_to_merge(cx, cast))?;
+    // Users go first, as in `ext_of_trunc`; so does a test of whether a wide result fits.
+    let is_checked = || {
+        matches!(cx.op(x), Op::Add | Op::Sub | Op::Mul)
+            && cx.is_shared(x)
+            && cx.args::<2>(x).iter().all(|&operand| cx.op(operand).is(Class::EXTENSION))
+    };
+    if cx.op(x) == Op::Trunc && cx.op(cast).is(Class::EXTENSION)
+        || cx.op(cast) == Op::Trunc && is_checked()
+    {
+        cx.defer(cast)?;
+    }
     let own = cx.ty(cast).is_int().then(|| retype::in_width(cx, cast, cx.width(cast))).flatten();
     own.or_else(|| in_a_source_width(cx, cast, cx.sources(x)))
 }
