@@ -1,6 +1,6 @@
 //! Integer compares that look through what feeds them, and tests of one bit.
 
-use castopt_ir::{Class, Flags, Op, Predicate, Value};
+use castopt_ir::{Class, Flags, Inst, Op, Predicate, Value};
 
 use crate::analysis::Matcher;
 use crate::analysis::implication::{bounds_of_source, negated};
@@ -59,6 +59,52 @@ pub fn icmp_of_difference(cx: &mut Builder, icmp: Value) -> Option<Value> {
             let [_, b] = cx.orders(other).find(|&[y, _]| cx.same(x, y))?;
             Some(cx.compare(predicate, a, b))
         })
+    })
+}
+
+/// `icmp eq (add (zext a), (zext b)), 0 -> icmp eq (or a, b), 0`; likewise `udiv` and `shl`.
+pub fn icmp_with_zero(cx: &mut Builder, icmp: Value) -> Option<Value> {
+    test_for_zero(cx, cx.inst(icmp), &cx.args::<2>(icmp))
+}
+
+/// The same, for a compare that is about to be built, and that may have lost its last cast.
+pub fn test_for_zero(cx: &mut Builder, icmp: Inst, operands: &[Value]) -> Option<Value> {
+    use Op::*;
+    let predicate = icmp.predicate().filter(|predicate| predicate.is_equality())?;
+    let (x, op) = (operands[0], cx.op(operands[0]));
+    let [a, b] = matches!(op, Add | Sub | Xor | Shl | UDiv | SDiv).then(|| cx.args(x))?;
+    require(cx.as_int(operands[1])? == 0)?;
+    worth(!cx.is_shared(x))?;
+    let is_zero = predicate == Predicate::EQ;
+    Some(match op {
+        Sub | Xor => cx.compare(predicate, a, b),
+        Shl if cx.as_int(a).is_some_and(|bits| bits & 1 == 1) => cx.new_bool(icmp.ty, !is_zero),
+        Shl => {
+            require(cx.never_wraps(x, false) || cx.never_wraps(x, true))?;
+            cx.compare_int(predicate, a, 0)
+        }
+        Add => return sum_is_zero(cx, predicate, x),
+        _ => {
+            require(op == UDiv || cx.is_non_negative(a) && cx.is_non_negative(b))?;
+            cx.compare(if is_zero { Predicate::ULT } else { Predicate::UGE }, a, b)
+        }
+    })
+}
+
+/// A sum is zero if its narrow terms both are, or if one is the other extension of a boolean.
+fn sum_is_zero(cx: &mut Builder, predicate: Predicate, sum: Value) -> Option<Value> {
+    let (terms, wide) = (cx.args::<2>(sum), cx.width(sum));
+    let width = cx.sources(sum).extended_width()?;
+    if width < wide && terms.iter().all(|&term| cx.fits(term, width, false)) {
+        let [a, b] = terms.map(|term| cx.resize(term, width, false));
+        let either = cx.binary(Op::Or, a, b);
+        return Some(cx.compare_int(predicate, either, 0));
+    }
+    cx.orders(sum).find_map(|[other, term]| {
+        let (bit, signed) = cx.extension(term)?;
+        require(cx.ty(bit).is_bool())?;
+        let negated = cx.resize(bit, wide, !signed);
+        Some(cx.compare(predicate, other, negated))
     })
 }
 

@@ -167,6 +167,8 @@ rules! {
             "icmp ugt (add (zext a), (zext b)), MAX -> icmp ugt a, ~b";
         "borrow" ([LShr, AShr]) of ([Sub]) if AfterCast => idioms::borrow,
             "lshr(sub(zext a, zext b), width - 1) -> zext(icmp ult a, b)";
+        "icmp-with-zero" ([ICmp]) of ([Add, Sub, Xor, Shl, UDiv, SDiv]) if AfterCast => compares::icmp_with_zero + compares::test_for_zero,
+            "icmp eq (add (zext a), (zext b)), 0 -> icmp eq (or a, b), 0; likewise quotients and left shifts";
         "division-by-boolean" ([UDiv, SDiv, URem, SRem]) => idioms::division_by_boolean,
             "udiv x, (zext b) -> x, since dividing by false is undefined";
     }
