@@ -281,6 +281,10 @@ rules! {
             "fcmp(fptrunc x, C) -> fcmp x, C'";
         "fcmp-of-integers" ([FCmp]) => floats::compares::fcmp_of_integers,
             "fcmp(sitofp x, C) -> icmp x, C'; fcmp(sitofp a, sitofp b) -> icmp a, b, if exact";
+        "class-of-widened" ([IsFPClass]) of ([FPExt]) => floats::classes::class_of_widened,
+            "is.fpclass(fpext x) -> is.fpclass x";
+        "class-of-integer" ([IsFPClass]) of (FROM_INTS) => floats::classes::class_of_integer,
+            "is.fpclass(sitofp x) -> icmp x, 0, if x stays finite";
         "icmp-of-fptoi" ([ICmp]) of ([FPToUI, FPToSI]) => floats::compares::icmp_of_fptoi,
             "icmp sgt (fptosi x), 40 -> fcmp oge x, 41.0";
         "icmp-of-itofp-bits" ([ICmp]) of ([BitCast]) => floats::compares::icmp_of_itofp_bits,

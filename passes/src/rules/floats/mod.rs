@@ -1,5 +1,6 @@
 //! Folds of floats. None touches `strictfp` code or flushed formats, or lets `ppc_fp128` round.
 
+pub mod classes;
 pub mod compares;
 pub mod identities;
 pub mod integers;
