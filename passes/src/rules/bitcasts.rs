@@ -103,6 +103,25 @@ pub fn select_of_sign_bit(cx: &mut Builder, select: Value) -> Option<Value> {
     Some(if flips { unary(cx, Op::FNeg, result) } else { result })
 }
 
+/// `select (icmp slt (bitcast(sext c)), 0), a, b -> select c, a, b`, in the mask's own wider lanes.
+pub fn select_of_mask(cx: &mut Builder, select: Value) -> Option<Value> {
+    let [test, arms @ ..] = cx.args::<3>(select);
+    let (predicate, bits, constant) = cx.comparison(test)?;
+    let [mask] = cx.matches(bits, Op::BitCast)?;
+    let (ty, negative) = (cx.ty(mask), cx.tests_sign(predicate, constant)?);
+    require(cx.known_bits(mask)?.fits(1, true))?;
+    require(ty.width().is_multiple_of(cx.width(bits)))?;
+    require(Op::BitCast.can_cast(cx.ty(select), ty))?;
+    // Wider lanes would spread poison further than an arm's own source does.
+    let spreads_no_poison = |arm| {
+        cx.int(arm).is_some() || cx.width(cx.past(arm, Op::BitCast)).is_multiple_of(ty.width())
+    };
+    require(arms.into_iter().all(spreads_no_poison))?;
+    let (condition, [a, b]) = (cx.resize(mask, 1, true), arms.map(|x| cx.cast(Op::BitCast, x, ty)));
+    let chosen = if negative { cx.select(condition, a, b) } else { cx.select(condition, b, a) };
+    Some(cx.cast(Op::BitCast, chosen, cx.ty(select)))
+}
+
 /// `icmp eq (and (bitcast x), exponent), exponent -> fcmp ueq (fabs x), inf`, and other class tests.
 pub fn icmp_of_float_class(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, left, right) = cx.comparison(icmp)?;

@@ -319,6 +319,8 @@ rules! {
             "bitcast(fneg(bitcast x)) -> xor x, sign; likewise fabs";
         "select-of-sign-bit" ([Select]) of ([ICmp]) => bitcasts::select_of_sign_bit,
             "select (icmp slt (bitcast x), 0), -C, C -> copysign C, x; likewise fabs";
+        "select-of-mask" ([Select]) of ([ICmp]) if OnLanes => bitcasts::select_of_mask,
+            "select (icmp slt (bitcast(sext c)), 0), (bitcast a), (bitcast b) -> bitcast(select c, a, b)";
         "icmp-of-float-class" ([ICmp]) of ([And, BitCast]) if AfterCast => bitcasts::icmp_of_float_class,
             "icmp eq (and (bitcast x), exponent), exponent -> fcmp ueq (fabs x), inf; likewise other classes";
         "icmp-of-packed-lanes" ([ICmp]) of ([BitCast]) => bitcasts::icmp_of_packed_lanes,
