@@ -1,6 +1,7 @@
 //! Which object a pointer points into, and at what offset.
 
-use castopt_ir::{Op, Stride, Value};
+use castopt_ir::{Flags, Op, Stride, Value};
+use smallvec::SmallVec;
 
 use super::Matcher;
 use super::sign_extend;
@@ -8,6 +9,23 @@ use crate::guard::{require, worth};
 
 /// How many `getelementptr`s and casts a pointer is followed through.
 pub(super) const POINTER_DEPTH: usize = 6;
+
+/// How many variable indices an offset may have.
+const INDICES: usize = 4;
+
+/// A constant number of bytes, and those of some variable indices.
+#[derive(Default)]
+struct Offset {
+    bytes: i128,
+    indices: SmallVec<[Index; INDICES]>,
+}
+
+/// A value, extended as signed or not, times the bytes that it steps by.
+struct Index {
+    value: Value,
+    is_signed: bool,
+    step: u64,
+}
 
 impl Matcher {
     #[inline(always)]
@@ -29,44 +47,84 @@ impl Matcher {
         pointer
     }
 
-    /// Whether a store and a load in one object touch a byte in common; `None` if that is unknown.
-    pub(super) fn may_overlap(&self, store: Value, load: Value) -> Option<bool> {
-        let ([stored, to], from) = (self.args(store), self.arg(load, 0));
-        worth(to != from)?;
-        let (to, from) = (self.offset(to)?, self.offset(from)?);
-        let size = |value| {
-            self.data_layout()?
-                .size(self.ty(value), self.types())
-                .and_then(|size| u8::try_from(size).ok())
-        };
-        Some(to < from + i128::from(size(load)?) && from < to + i128::from(size(stored)?))
+    /// Whether two accesses touch a byte in common; `None` if that is unknown.
+    pub(super) fn may_overlap(&self, first: Value, second: Value) -> Option<bool> {
+        let ((a, first), (b, second)) = (self.access(first), self.access(second));
+        worth(a != b)?;
+        // Asking whether two loads are equal would lead back here.
+        let distance = self.distance_where(a, b, |a, b| self.same(a, b))?;
+        let size = |ty| self.data_layout()?.size(ty, self.types()).map(i128::from);
+        Some(distance < size(first)? && -distance < size(second)?)
     }
 
     /// Whether two pointers are sure to be equal, provenance and all.
     pub fn is_same_address(&self, a: Value, b: Value) -> bool {
-        self.are_equal(a, b)
-            || self.same(self.object(a), self.object(b))
-                && self.offset(a).is_some_and(|offset| Some(offset) == self.offset(b))
+        self.are_equal(a, b) || self.distance(a, b) == Some(0)
     }
 
-    /// The bytes from its [`Matcher::object`] to a pointer, if they are constant and too few to wrap.
-    fn offset(&self, mut pointer: Value) -> Option<i128> {
-        let (object, mut total) = (self.object(pointer), 0i128);
+    /// The bytes from one pointer to another of the same provenance, if neither is poison.
+    pub fn distance(&self, from: Value, to: Value) -> Option<i128> {
+        self.distance_where(from, to, |a, b| self.are_equal(a, b))
+    }
+
+    fn distance_where(
+        &self,
+        from: Value,
+        to: Value,
+        are_equal: impl Fn(Value, Value) -> bool,
+    ) -> Option<i128> {
+        require(are_equal(self.object(from), self.object(to)))?;
+        let bits = self.data_layout()?.pointer(self.ty(from).address_space()?).index_bits;
+        let (from, to) = (self.offset(from, bits)?, self.offset(to, bits)?);
+        require(from.indices.len() == to.indices.len())?;
+        for (a, b) in from.indices.iter().zip(&to.indices) {
+            require(a.step == b.step)?;
+            require(a.is_signed == b.is_signed)?;
+            require(are_equal(a.value, b.value))?;
+        }
+        Some(sign_extend(to.bytes.wrapping_sub(from.bytes) as u128, bits.min(128)))
+    }
+
+    /// The way from its [`Matcher::object`] to a pointer, whose indices have `bits` bits.
+    fn offset(&self, mut pointer: Value, bits: u32) -> Option<Offset> {
+        let (object, mut offset) = (self.object(pointer), Offset::default());
         while pointer != object {
             if self.op(pointer) == Op::GetElementPtr {
-                total = total.checked_add(self.constant_offset(pointer)?)?;
-                let index_bits =
-                    self.data_layout()?.pointer(self.ty(pointer).address_space()?).index_bits;
-                require(total.unsigned_abs() < 1 << index_bits.min(64) >> 2)?;
+                let constant = self.offset_with(pointer, |value, step| {
+                    let (index, added) = self.split_index(value, step, bits);
+                    offset.bytes = offset.bytes.wrapping_add(added.wrapping_mul(step.into()));
+                    worth(offset.indices.len() < INDICES).map(|()| offset.indices.push(index))
+                })?;
+                offset.bytes = offset.bytes.wrapping_add(constant);
             }
             pointer = self.arg(pointer, 0);
         }
-        Some(total)
+        Some(offset)
     }
 
-    /// The bytes that a `getelementptr` adds before any wrapping, if its indices are constants.
-    pub fn constant_offset(&self, gep: Value) -> Option<i128> {
-        self.offset_with(gep, |_, _| None)
+    /// An index as a variable and a constant.
+    fn split_index(&self, value: Value, step: u64, bits: u32) -> (Index, i128) {
+        let extension = self.extension(value).filter(|_| self.width(value) >= bits);
+        let (value, is_signed) = extension.unwrap_or((value, true));
+        let split = |&(sum, added): &(Value, i128)| {
+            let op = self.op(sum);
+            let is_sum = matches!(op, Op::Add | Op::Sub) || self.has(sum, Flags::DISJOINT);
+            let (x, constant) = is_sum.then(|| self.with_constant(sum, op))??;
+            let width = self.width(sum);
+            require(width >= bits || op == Op::Or || self.never_wraps(sum, is_signed))?;
+            let constant = if is_signed { sign_extend(constant, width) } else { constant as i128 };
+            Some((
+                x,
+                if op == Op::Sub {
+                    added.wrapping_sub(constant)
+                } else {
+                    added.wrapping_add(constant)
+                },
+            ))
+        };
+        let splits = std::iter::successors(Some((value, 0)), split).take(POINTER_DEPTH);
+        let (value, added) = splits.last().unwrap_or((value, 0));
+        (Index { value, is_signed, step }, added)
     }
 
     /// The bytes that a `getelementptr`'s constant indices add. Each other index is passed to

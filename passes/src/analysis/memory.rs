@@ -13,6 +13,8 @@ use super::addresses::POINTER_DEPTH;
 const STEPS: u32 = 32;
 /// And for any other load, which the next call or store is likely to stop anyway.
 const SHARED_STEPS: u32 = 12;
+/// How many instructions an access may be moved past.
+const SINKING: usize = 96;
 
 #[derive(Default)]
 pub struct Cache {
@@ -29,11 +31,12 @@ pub struct Slot {
     only_store: Option<Value>,
 }
 
-/// The memory that a load reads.
+/// The memory that a load reads, or that a store writes.
 struct Read {
-    load: Value,
+    access: Value,
     object: Value,
-    is_private: bool,
+    /// How the object is used, if it is private.
+    slot: Option<Slot>,
     steps: u32,
 }
 
@@ -118,16 +121,13 @@ impl Matcher {
     /// The point since which what a plain load reads is unchanged: a write that may be to it, or
     /// the label of a block. It dominates the load.
     pub fn last_write(&self, load: Value) -> Value {
-        let object = self.object(self.arg(load, 0));
-        let slot = self.private_slot(object);
+        let mut read = self.read_of(load);
         // Between a slot's only store and a load, a lifetime marker can only leave it undefined.
-        let only_store = slot.and_then(|slot| slot.only_store);
+        let only_store = read.slot.and_then(|slot| slot.only_store);
         if let Some(store) = only_store.filter(|&store| self.precedes(store, load)) {
             return store;
         }
 
-        let steps = if slot.is_some() { STEPS } else { SHARED_STEPS };
-        let mut read = Read { load, object, is_private: slot.is_some(), steps };
         let (mut block, mut from) = (self.block_of(load).expect("it is in a block"), Some(load));
         loop {
             if let Some(write) = self.last_write_in(block, from.take(), &mut read) {
@@ -142,6 +142,39 @@ impl Matcher {
         }
     }
 
+    fn read_of(&self, access: Value) -> Read {
+        let object = self.object(self.access(access).0);
+        let slot = self.private_slot(object);
+        Read { access, object, slot, steps: if slot.is_some() { STEPS } else { SHARED_STEPS } }
+    }
+
+    /// Whether a plain load or store would do the same at `place`, a little later in its block.
+    /// The accesses in `apart`, itself among them, are known to have no byte in common.
+    pub fn can_sink(&self, access: Value, place: Value, apart: &[Value]) -> bool {
+        // A store must also be seen by what reads, and by what may not return.
+        let conflicts = match self.op(access) {
+            Op::Load => Effects::WRITES,
+            _ => Effects::WRITES | Effects::READS | Effects::OTHER,
+        };
+        let read = self.read_of(access);
+        let later = std::iter::successors(Some(access), |&inst| self.function().next_inst(inst));
+        let stop = later.take(SINKING).find(|&inst| {
+            self.watch(inst);
+            inst == place
+                || self.effects(inst).intersects(conflicts)
+                    && !apart.contains(&inst)
+                    && self.may_touch(inst, &read)
+        });
+        stop == Some(place)
+    }
+
+    /// The writes before `inst` in its block, nearest first.
+    pub fn writes_before(&self, inst: Value) -> impl Iterator<Item = Value> {
+        let before = move |inst| self.previous_write(self.block_of(inst)?, inst);
+        std::iter::successors(before(inst), move |&write| before(write))
+            .inspect(|&write| self.watch(write))
+    }
+
     /// The last write in `block`, at or before `from`, that may change what is read.
     fn last_write_in(&self, block: Block, from: Option<Value>, read: &mut Read) -> Option<Value> {
         let last = from.or(self.last_inst(block))?;
@@ -149,7 +182,7 @@ impl Matcher {
         std::iter::successors(first, |&write| self.previous_write(block, write)).find(|&write| {
             self.watch(write);
             read.steps = read.steps.saturating_sub(1);
-            read.steps == 0 || self.may_change(write, read)
+            read.steps == 0 || self.may_touch(write, read)
         })
     }
 
@@ -199,22 +232,22 @@ impl Matcher {
         }
     }
 
-    fn may_change(&self, writer: Value, read: &Read) -> bool {
-        let op = self.op(writer);
-        let has_target = op == Op::Store || op.is(Class::LIFETIME);
-        if !has_target || self.effects(writer).contains(Effects::OTHER) {
-            return !read.is_private;
+    /// Whether an instruction with effects may touch the memory of `read`.
+    fn may_touch(&self, inst: Value, read: &Read) -> bool {
+        let (op, is_private) = (self.op(inst), read.slot.is_some());
+        let is_access = matches!(op, Op::Load | Op::Store);
+        if !is_access && !op.is(Class::LIFETIME) || self.effects(inst).contains(Effects::OTHER) {
+            return !is_private;
         }
-        let object = self.object(self.arg(writer, self.operands(writer).len() - 1));
+        let object = self.object(self.arg(inst, self.operands(inst).len() - 1));
         if self.same(object, read.object) {
-            return op != Op::Store || self.may_overlap(writer, read.load).unwrap_or(true);
+            return !is_access || self.may_overlap(inst, read.access).unwrap_or(true);
         }
         // A stack slot is apart from other slots, and from what existed before the call.
         let is_apart = |a, b| {
             self.op(a) == Op::Alloca && matches!(self.op(b), Op::Alloca | Op::Param | Op::Const)
         };
-        let apart =
-            read.is_private || is_apart(object, read.object) || is_apart(read.object, object);
+        let apart = is_private || is_apart(object, read.object) || is_apart(read.object, object);
         !apart && self.private_slot(object).is_none()
     }
 }

@@ -77,11 +77,18 @@ impl Wiring {
         Self((0..width).map(|bit| self.0[mirrored(op, bit, width) as usize]).collect())
     }
 
-    /// The wiring of an `or` of two values with one source, if each bit is zero in one of them.
+    /// The wiring of an `or` of two values with one source, if no two bits are mixed.
     pub fn or(&self, other: &Self) -> Option<Self> {
         let zero = Wire { from: None, inverted: false };
-        let either = |(&a, &b)| if a == zero { Some(b) } else { (b == zero).then_some(a) };
+        let either =
+            |(&a, &b)| if a == zero { Some(b) } else { (b == zero || a == b).then_some(a) };
         self.0.iter().zip(&other.0).map(either).collect::<Option<_>>().map(Self)
+    }
+
+    /// The wiring of a value whose low bits are these, and whose high bits are `high`.
+    pub fn below(mut self, high: Self) -> Self {
+        self.0.extend_from_slice(&high.0);
+        self
     }
 
     /// The wiring where the source's bits in `mask` are those of `bits`.

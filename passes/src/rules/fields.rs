@@ -67,7 +67,7 @@ fn collect_parts(
 }
 
 /// Builds a field of `x`, with its bytes or bits reversed if need be.
-fn build_wiring(cx: &mut Builder, x: Value, wiring: &Wiring) -> Option<Value> {
+pub fn build_wiring(cx: &mut Builder, x: Value, wiring: &Wiring) -> Option<Value> {
     build_field(cx, x, wiring).or_else(|| {
         let has_bytes = wiring.wires().len().is_multiple_of(16);
         [Op::BSwap, Op::BitReverse].into_iter().skip(usize::from(!has_bytes)).find_map(|op| {

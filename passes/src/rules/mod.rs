@@ -17,6 +17,7 @@ mod lanes;
 mod logic;
 mod loops;
 mod movers;
+mod neighbours;
 mod offsets;
 mod pairs;
 mod pointers;
@@ -157,6 +158,12 @@ rules! {
             "insertelement (insertelement v, (cast x), i), y, i -> insertelement v, y, i: drops casts whose lanes nothing reads";
         "lane-of-operation" ([ExtractElement], CASTS) if OnLanes => lanes::lane_of_operation,
             "extractelement(zext(insertelement v, x, i)), i -> zext x: computes just the lane that is used";
+    }
+    "neighbours" {
+        "or-of-loads" ([Or, Xor, Add]) of ([Shl, Mul, ZExt]) if AfterCasts => neighbours::or_of_loads,
+            "or(zext(load p), shl(zext(load (p + 1)), 8)) -> zext(load p), with a bswap if need be";
+        "stores-of-parts" ([Store]) of ([Trunc, BSwap]) => neighbours::stores_of_parts,
+            "store (trunc x), p; store (trunc(lshr x, 8)), (p + 1) -> store x, p, with a bswap if need be";
     }
     "idioms" {
         "funnel-shift" ([Trunc, Or]) of ([Or, Shl]) if AfterCast => idioms::funnel_shift,
