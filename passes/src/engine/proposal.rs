@@ -1,6 +1,6 @@
 //! What a rule has built and asked for, and where each new instruction is to go.
 
-use castopt_ir::{Block, Checkpoint, Effects, Flags, Function, Op, Type, Value};
+use castopt_ir::{Block, Checkpoint, Compound, Effects, Flags, Function, Op, Type, Value};
 use cranelift_entity::EntityRef;
 
 use super::{Builder, Sums};
@@ -171,6 +171,13 @@ impl Builder {
         let types = &mut self.matcher.graph_mut().function_mut().types;
         let space = ty.pointee().and(ty.address_space());
         space.map_or(ty, |space| ty.with_element(types.typed_ptr(pointee, space)))
+    }
+
+    /// The type of a `with.overflow` intrinsic on operands of type `ty`.
+    pub fn checked_type(&mut self, ty: Type) -> Type {
+        let fields = [ty, ty.with_element(Type::I1)].into_iter().collect();
+        let types = &mut self.matcher.graph_mut().function_mut().types;
+        types.intern(Compound::Struct { fields, packed: false })
     }
 
     /// An empty list for many operands. Hand it back, and a warm optimizer need not allocate.

@@ -4,6 +4,7 @@ mod accesses;
 mod bitcasts;
 mod booleans;
 mod chains;
+mod checked;
 mod compares;
 mod conditions;
 mod constants;
@@ -164,6 +165,12 @@ rules! {
             "or(zext(load p), shl(zext(load (p + 1)), 8)) -> zext(load p), with a bswap if need be";
         "stores-of-parts" ([Store]) of ([Trunc, BSwap]) => neighbours::stores_of_parts,
             "store (trunc x), p; store (trunc(lshr x, 8)), (p + 1) -> store x, p, with a bswap if need be";
+    }
+    "checked" {
+        "member-of-checked" ([ExtractValue]) of (OVERFLOWS) if AfterCast => checked::member_of_checked,
+            "umul.with.overflow(zext a, zext b) -> {mul nuw, false}, if bounds show that it cannot overflow";
+        "overflow-of-widened" ([ICmp]) of ([Add, Mul, LShr]) if AfterCast => checked::overflow_of_widened,
+            "icmp ugt (mul (zext a), (zext b)), MAX -> umul.with.overflow a, b; likewise signed sums and products";
     }
     "idioms" {
         "funnel-shift" ([Trunc, Or]) of ([Or, Shl]) if AfterCast => idioms::funnel_shift,
