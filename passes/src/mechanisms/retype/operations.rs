@@ -7,13 +7,13 @@ use smallvec::SmallVec;
 
 use super::{Built, Cost, Demanded, Done, FUEL, Retyper};
 use crate::analysis::{KnownBits, mask, no_wrap, smear};
-use crate::guard::require;
+use crate::guard::{require, worth};
 
 #[inline]
 pub fn can_rebuild(op: Op) -> bool {
     use Op::*;
     op.is(Class::RESIZE | Class::ARITHMETIC | Class::SHIFT | Class::LOGIC)
-        || op.is(Class::MIN_MAX | Class::THREE_WAY)
+        || op.is(Class::MIN_MAX | Class::THREE_WAY | Class::REDUCTION)
         || matches!(op, Select | Phi | ExtractElement | InsertElement | ShuffleVector)
         || matches!(op, USubSat | Abs | Ctpop | Ctlz | Cttz)
 }
@@ -41,6 +41,7 @@ impl Retyper<'_> {
                 Some(self.rebuild_with(old, 0..0, demanded))
             }
             Abs | Ctpop | Ctlz | Cttz => self.unary(old),
+            op if op.is(Class::REDUCTION) => self.reduction(old, demanded),
             op if op == USubSat || op.is(Class::DIVISION | Class::MIN_MAX) => {
                 self.of_whole_values(old, demanded)
             }
@@ -283,6 +284,24 @@ impl Retyper<'_> {
             .rebuild_with(reversal, 0..1, self.all(false))
             .plus(Cost { casts: 0, instructions: -1 });
         Some(self.with_constant(Op::LShr, narrow, rest.into()))
+    }
+
+    /// A reduction needs of each lane what its operation needs of an operand. Lanes never widen.
+    fn reduction(&mut self, old: Value, demanded: Demanded) -> Option<Built> {
+        use Op::*;
+        let (op, x) = (self.cx.op(old), self.cx.arg(old, 0));
+        worth(self.width < self.cx.width(old))?;
+        let (op, demanded) = match op {
+            ReduceAnd | ReduceOr | ReduceXor => (op, demanded),
+            ReduceAdd | ReduceMul => (op, demanded.with_bits(smear(demanded.bits))),
+            ReduceSMin if self.cx.fits(x, self.width, false) => (ReduceUMin, self.all(false)),
+            ReduceSMax if self.cx.fits(x, self.width, false) => (ReduceUMax, self.all(false)),
+            // Sign extension keeps both orders.
+            _ if self.cx.fits(x, self.width, true) => (op, self.all(true)),
+            _ => require(self.cx.fits(x, self.width, false)).map(|()| (op, self.all(false)))?,
+        };
+        let lanes = self.evaluate(x, demanded, true);
+        Some(self.apply(Inst::new(op, self.ty(old)), &[lanes]))
     }
 
     fn unary(&mut self, old: Value) -> Option<Built> {
