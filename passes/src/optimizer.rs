@@ -3,7 +3,7 @@
 use std::mem::swap;
 use std::time::Instant;
 
-use castopt_ir::{Cfg, Function, Value};
+use castopt_ir::{Cfg, Format, Function, Value};
 
 use crate::dispatch::Dispatch;
 use crate::engine::{Editor, Engine};
@@ -137,7 +137,7 @@ impl Optimizer {
         if function.attributes.optnone && !self.options.ignore_optnone {
             return self.report.skipped_optnone = true;
         }
-        let is_cast = |inst| function.op(inst).is_cast();
+        let is_cast = |inst| function.op(inst).format() == Format::Cast;
         let has_casts = function.may_hold_casts() && function.all_insts().any(is_cast);
         self.with_function(function, find_cfg, |this| {
             this.run_steps(this.preparing, has_casts);

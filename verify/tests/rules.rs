@@ -18,6 +18,9 @@ const UNPROVABLE: [(&str, &str); 3] = [
     ("addrspacecast-of-addrspacecast", "it is right on some targets only, and is off by default"),
 ];
 
+/// The rules that neither checker can judge, as they do not model byte types.
+const UNMODELLED: [&str; 1] = ["bitcast-of-bytes"];
+
 /// Every function, with the name of its file and its own.
 fn functions() -> Vec<(String, Function)> {
     let mut functions = Vec::new();
@@ -45,7 +48,8 @@ fn folded(function: &Function, rules: RuleSet) -> Option<(Function, Vec<&'static
 
 /// The names of the rules that are not among `covered`.
 fn missing(covered: &BTreeSet<&str>) -> Vec<&'static str> {
-    RULES.iter().map(|rule| rule.name).filter(|name| !covered.contains(name)).collect()
+    let names = RULES.iter().map(|rule| rule.name);
+    names.filter(|name| !covered.contains(name) && !UNMODELLED.contains(name)).collect()
 }
 
 #[test]

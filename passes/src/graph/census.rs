@@ -1,6 +1,6 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Cfg, Class, Cost, Function, Marks, Op, Value};
+use castopt_ir::{Cfg, Class, Cost, Format, Function, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 
 use super::order::{GAP, UNREACHABLE};
@@ -185,7 +185,7 @@ impl Census {
         }
         let is_narrow =
             |&index: &Value| function.op(index) != Op::Const && function.ty(index).width() < 64;
-        let is_due = own.op.is_cast()
+        let is_due = own.op.format() == Format::Cast
             || own.op == Op::GetElementPtr && function.operands(inst)[1..].iter().any(is_narrow)
             || feeds > 0
             || own.op == Op::Assume

@@ -3,6 +3,7 @@
 mod accesses;
 mod bitcasts;
 mod booleans;
+mod bytes;
 mod chains;
 mod checked;
 mod compares;
@@ -101,6 +102,8 @@ rules! {
             "bitcast x -> x, at x's own type";
         "cast-pair" (CASTS) of (CASTS) => pairs::cast_pair + pairs::merged_cast,
             "cast(cast x) -> cast x, or x, by the pair table";
+        "bitcast-of-bytes" ([ByteCast]) of ([ByteCast]) => bytes::bitcast_of_bytes,
+            "bitcast(bitcast x to bytes) -> x, at x's own type; two regroupings of bytes -> one";
         "constant-cast-pair" [Prepare] => pairs::constant_cast_pair,
             "cast(cast C) -> cast C, or C, inside constant expressions";
     }
