@@ -41,13 +41,23 @@ impl Root {
         })
     }
 
-    /// If this fold is made in `function`, whether that ends with fewer casts.
-    pub fn fires(self, optimizer: &mut Optimizer, function: &Function) -> Option<bool> {
+    /// If this fold is made in `function`, what folding does to that as a whole.
+    pub fn fires(self, optimizer: &mut Optimizer, function: &Function) -> Option<Effect> {
         let mut folded = function.clone();
         let report = optimizer.run(&mut folded);
         let fires = Self::of_each(function, &folded, &report.folds).any(|root| root == self);
-        fires.then(|| casts(&folded) < casts(function))
+        let mut phis = function.all_insts().filter(|&inst| function.op(inst) == Op::Phi);
+        fires.then(|| Effect {
+            removes_casts: casts(&folded) < casts(function),
+            replaces_phi: phis.any(|phi| folded.block_of(phi).is_none()),
+        })
     }
+}
+
+#[derive(Default)]
+pub struct Effect {
+    removes_casts: bool,
+    replaces_phi: bool,
 }
 
 /// A function in which a fold is made.
@@ -63,13 +73,17 @@ pub struct Cut {
 
 impl Cut {
     /// The least function that is left of this one, in which the fold is made and gains as before.
+    /// If other users are kept, so is a phi that is rewritten.
     pub fn reduce(&self, options: &Options, uses: Uses) -> Self {
         let [mut optimizer, mut analyst] = [(); 2].map(|()| Optimizer::new(options.clone()));
-        let least = self.root.fires(&mut optimizer, &self.function);
+        let whole = self.root.fires(&mut optimizer, &self.function).unwrap_or_default();
+        let needs_phi = whole.replaces_phi && uses == Uses::Keep;
         let ranges =
             |function: &Function, values: &[Value]| analyst.ranges(&mut function.clone(), values);
         let function = generalize(self.function.clone(), uses, ranges, |candidate| {
-            self.root.fires(&mut optimizer, candidate) >= least
+            self.root.fires(&mut optimizer, candidate).is_some_and(|effect| {
+                effect.removes_casts >= whole.removes_casts && effect.replaces_phi >= needs_phi
+            })
         });
         Self { function, places: self.places.clone(), ..*self }
     }

@@ -178,3 +178,29 @@ fn the_pairs_of_real_programs_are_valid_and_missed() {
     assert!(written(&folder).len() >= 3);
     folder.shell("for pair in out/*; do llvm-as-22 -disable-output $pair || exit; done").output();
 }
+
+#[test]
+fn a_loop_that_a_fold_does_not_need_leaves_no_trace() {
+    let text = "target datalayout = \"e-n8:16:32:64\"
+declare void @work(i8)
+define i8 @f(i8 %a, i32 %n) {
+start:
+  %w = zext i8 %a to i32
+  br label %loop
+loop:
+  %i = phi i32 [0, %start], [%j, %latch]
+  %x = phi i32 [%w, %start], [%y, %latch]
+  %y = add i32 %x, 3
+  call void @work(i8 0)
+  br label %latch
+latch:
+  %j = add i32 %i, 1
+  %c = icmp ult i32 %j, %n
+  br i1 %c, label %loop, label %end
+end:
+  %r = trunc i32 %y to i8
+  ret i8 %r
+}";
+    let sources = sources(text);
+    assert!(matches!(&sources[..], [one] if one.lines().count() == 6), "{sources:#?}");
+}

@@ -8,12 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use castopt_ir::{Block, Cfg, Constant, Dialect, Family, Format, Function, Marks, Op, Type, Value};
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copy::{Changes, Copier, Parameters, copy};
 
 /// A phi keeps this many of its inputs, and a `switch` this many of its cases.
 const MAX_EDGES: usize = 16;
+
+/// The function that is called for the condition of a branch in a loop.
+pub(super) const CONDITION: &str = "cond";
 
 /// A function, with the tables that make each cut take time in line with its own size.
 pub struct Cutter<'a> {
@@ -79,7 +82,7 @@ impl<'a> Cutter<'a> {
         let changes = Changes { parameters: Parameters::ByFirstUse, ..Changes::default() };
         let mut function = copy(&cut.copier.finish()?, "f", changes)?;
         function.dialect = Dialect::LATEST;
-        Some(function)
+        Some(function).filter(can_return)
     }
 
     fn place(&self, block: Block) -> u32 {
@@ -227,7 +230,7 @@ impl Cut<'_> {
             }
             // A parameter would let a loop run only once or for ever.
             let condition =
-                if is_loop { b.call("again", Type::I1, &[]).ok()? } else { b.param(Type::I1) };
+                if is_loop { b.call(CONDITION, Type::I1, &[]).ok()? } else { b.param(Type::I1) };
             let rest = b.block();
             b.br_if(condition, new, rest).ok()?;
             b.switch_to(rest);
@@ -267,4 +270,25 @@ impl Cut<'_> {
 pub(super) fn user_name(function: &Function, value: Value) -> String {
     let ty = function.namer().ty(function.ty(value)).replace('*', "p");
     format!("use.{}", ty.replace(|c: char| !c.is_ascii_alphanumeric(), ""))
+}
+
+/// Whether a path of one or more edges leads from `start` to a block that is a `goal`.
+pub(super) fn reaches(function: &Function, start: Block, goal: impl Fn(Block) -> bool) -> bool {
+    let (mut pending, mut seen) =
+        (Vec::from_iter(function.successors(start)), FxHashSet::default());
+    while let Some(block) = pending.pop() {
+        if goal(block) {
+            return true;
+        }
+        if seen.insert(block) {
+            pending.extend(function.successors(block));
+        }
+    }
+    false
+}
+
+/// Whether every loop has a way out. Without one, a bounded checker would have nothing to check.
+pub(super) fn can_return(function: &Function) -> bool {
+    let is_end = |block| function.successors(block).next().is_none();
+    function.blocks().all(|block| is_end(block) || reaches(function, block, is_end))
 }

@@ -6,9 +6,8 @@ use castopt_ir::{
     Block, Constant, Detail, Dialect, Flags, Function, Inst, Marks, Op, Range, Scalar, Type, Value,
 };
 
-use super::Uses;
 use super::copy::{Changes, Parameters, copy};
-use super::cut::user_name;
+use super::cut::{CONDITION, user_name};
 
 /// The types that others are changed to.
 pub(super) const USUAL_TYPES: [Type; 7] =
@@ -31,6 +30,10 @@ pub(super) enum Edit {
     Remove(Value),
     /// The same, with a parameter that has what is known of the value.
     Abstract(Value, Option<Range>),
+    /// Has a call give the condition that this instruction does.
+    Ask(Value),
+    /// Moves a call to the end of its block.
+    Delay(Value),
     /// Has a call or a `ret` take this other value.
     Pass(Value, Value),
     /// Returns what this call or store has been passed, in its place. Other paths return zero.
@@ -85,57 +88,8 @@ impl Edit {
         edits
     }
 
-    /// The edits that leave out a part of `function`, and change nothing in the rest. `ranges`
-    /// gives what is known of some values.
-    pub fn omissions(
-        function: &Function,
-        uses: Uses,
-        ranges: &mut dyn FnMut(&Function, &[Value]) -> Vec<Option<Range>>,
-    ) -> Vec<Self> {
-        let mut insts: Vec<_> =
-            function.all_insts().filter(|&it| !function.op(it).is_terminator()).collect();
-        insts.reverse();
-        let (calls, others): (Vec<_>, Vec<_>) =
-            insts.iter().partition(|&&it| function.op(it) == Op::Call);
-        let (voids, values): (Vec<_>, Vec<_>) =
-            others.into_iter().partition(|&it| function.ty(it) == Type::VOID);
-        let passed = |call: Value| function.call_args(call).first().copied();
-        // A constant marks a case of a `switch`, and goes with that.
-        let calls = calls
-            .into_iter()
-            .filter(|&call| passed(call).is_some_and(|it| function.op(it) != Op::Const));
-        let is_needed = |call| passed(call).is_some_and(|value| function.op(value).is_inst());
-        let dropped = calls.clone().filter(|&call| uses == Uses::Drop || !is_needed(call));
-        let mut edits: Vec<_> = dropped.chain(voids).map(Self::Remove).collect();
-        let known = ranges(function, &values);
-        edits.extend(
-            values.into_iter().zip(known).map(|(value, range)| Self::Abstract(value, range)),
-        );
-        for block in function.blocks().filter(|&block| function.successors(block).count() > 1) {
-            edits.extend(function.successors(block).map(|target| Self::Jump(block, target)));
-            edits.extend(function.successors(block).map(|target| Self::Assume(block, target)));
-            let cases = function.last_inst(block).filter(|&last| function.op(last) == Op::Switch);
-            edits.extend(cases.into_iter().flat_map(|switch| {
-                (2..function.operands(switch).len())
-                    .step_by(2)
-                    .map(move |at| Self::DropCase(switch, at))
-            }));
-        }
-        let having = |op| function.all_insts().filter(move |&inst| function.op(inst) == op);
-        for user in calls.clone().chain(having(Op::Ret)) {
-            let operands = passed(user).into_iter().flat_map(|value| function.operands(value));
-            let operands = operands.filter(|&&operand| function.op(operand).is_inst());
-            edits.extend(operands.map(|&operand| Self::Pass(user, operand)));
-        }
-        if function.result_type() == Type::VOID {
-            edits.extend(calls.chain(having(Op::Store)).map(Self::Yield));
-        }
-        edits.extend(Self::of_details(function, false).chain([Self::DropAttributes]));
-        edits
-    }
-
     /// The edits of operands, flags and marks; of constant operands only if `of_constants`.
-    fn of_details(function: &Function, of_constants: bool) -> impl Iterator<Item = Self> {
+    pub fn of_details(function: &Function, of_constants: bool) -> impl Iterator<Item = Self> {
         let is_plain =
             |&inst: &Value| !function.op(inst).is_terminator() && function.op(inst) != Op::Call;
         let operands = function.all_insts().filter(is_plain).flat_map(move |inst| {
@@ -175,11 +129,17 @@ impl Edit {
                 f.set_operands(ret, &[value]);
             }
             Self::Pass(call, value) => {
-                let name = f.add_text(user_name(function, value).as_bytes());
-                let callee = f.add_constant(Type::PTR, Constant::Symbol(name));
-                let new = f.add_inst(f.inst(call), &[callee, value]);
-                f.insert_before(call, new);
+                call_before(&mut f, call, &user_name(function, value), Type::VOID, &[value]);
                 f.remove(call);
+            }
+            Self::Delay(call) => {
+                let copy = f.add_inst(f.inst(call), function.operands(call));
+                f.insert_before(f.last_inst(f.block_of(call)?)?, copy);
+                f.remove(call);
+            }
+            Self::Ask(inst) => {
+                let answer = call_before(&mut f, inst, CONDITION, Type::I1, &[]);
+                substitute(&mut f, inst, answer);
             }
             Self::Yield(call) => {
                 let (value, last) = (f.call_args(call)[0], f.last_inst(f.block_of(call)?)?);
@@ -250,6 +210,20 @@ fn return_zeros(function: &mut Function, ty: Type) {
         let zero = zero(function, ty);
         function.set_operands(ret, &[zero]);
     }
+}
+
+fn call_before(
+    function: &mut Function,
+    inst: Value,
+    name: &str,
+    ty: Type,
+    args: &[Value],
+) -> Value {
+    let name = function.add_text(name.as_bytes());
+    let callee = function.add_constant(Type::PTR, Constant::Symbol(name));
+    let call = function.add_inst(Inst::new(Op::Call, ty), &[&[callee], args].concat());
+    function.insert_before(inst, call);
+    call
 }
 
 fn substitute(function: &mut Function, old: Value, new: Value) {

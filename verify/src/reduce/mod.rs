@@ -3,8 +3,9 @@
 pub mod copy;
 mod cut;
 mod edit;
+mod omit;
 
-use castopt_ir::{Dialect, Function, Range, Type, Value};
+use castopt_ir::{Dialect, Function, Op, Range, Type, Value};
 
 pub use cut::Cutter;
 
@@ -32,13 +33,13 @@ pub fn generalize(
     function: Function,
     uses: Uses,
     mut ranges: impl FnMut(&Function, &[Value]) -> Vec<Option<Range>>,
-    interesting: impl FnMut(&Function) -> bool,
+    mut interesting: impl FnMut(&Function) -> bool,
 ) -> Function {
     let search = |best: Function| {
-        let edits = Edit::omissions(&best, uses, &mut ranges).into_iter();
+        let edits = omit::omissions(&best, uses, &mut ranges).into_iter();
         Search { size: Size::of(&best), edits, parameters: Parameters::ByFirstUse, best }
     };
-    descend(function, search, interesting)
+    descend(function, search, |candidate| cut::can_return(candidate) && interesting(candidate))
 }
 
 fn descend(
@@ -110,6 +111,8 @@ pub struct Size {
     /// Flags, attributes, a layout, and operands that are more than a parameter used once.
     details: usize,
     types: u64,
+    /// Calls that stand before other work in their block.
+    early_calls: usize,
 }
 
 impl Size {
@@ -130,7 +133,13 @@ impl Size {
             + usize::from(has_layout)
             + usize::from(has_attributes)
             + usize::from(is_latest);
+        let is_early = |&inst: &Value| {
+            let next = function.next_inst(inst).map(|next| function.op(next));
+            function.op(inst) == Op::Call
+                && next.is_some_and(|op| op != Op::Call && !op.is_terminator())
+        };
         Self {
+            early_calls: function.all_insts().filter(is_early).count(),
             insts: function.all_insts().count(),
             details: details.saturating_sub(function.params().len()),
             types: values().map(|value| strangeness(function.ty(value))).sum(),
