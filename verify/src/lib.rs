@@ -4,13 +4,16 @@
 //! trying inputs, by trying every input, or by asking an SMT [`Solver`].
 
 mod argument;
+mod fine_print;
 mod interpret;
 mod lane;
+mod lockstep;
 pub mod reduce;
 mod refine;
 mod sample;
 mod shape;
 mod smt;
+mod undef;
 
 pub use argument::parse_lanes;
 pub use interpret::{Cause, Halt, Interpreter};

@@ -63,7 +63,7 @@ const CASES: &[(Truth, &str, &str, &str)] = &[
     (Wrong, "i8 (ptr %p)", "ret i8 0", "%x = load i8, ptr %p ret i8 0"),
     (Wrong, "ptr (ptr %p, i64 %i)", "%r = getelementptr i8, ptr %p, i64 %i ret ptr %r", "%r = getelementptr inbounds i8, ptr %p, i64 %i ret ptr %r"),
     (Open, "ptr (ptr %p)", "%i = ptrtoint ptr %p to i64 %r = inttoptr i64 %i to ptr ret ptr %r", "ret ptr %p"),
-    (Open, "i1 (ptr nonnull %p)", "%r = icmp eq ptr %p, null ret i1 %r", "ret i1 false"),
+    (Right, "i1 (ptr nonnull %p)", "%r = icmp eq ptr %p, null ret i1 %r", "ret i1 false"),
 ];
 
 fn verdicts(solver: Option<&Solver>) -> impl Iterator<Item = (Truth, String, Verdict)> {

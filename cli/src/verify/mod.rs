@@ -1,7 +1,6 @@
 //! `castopt verify` and `--verify`: whether each function refines its earlier self.
 
 mod pair;
-mod small_print;
 
 use std::fmt;
 use std::io::{self, BufWriter, Write};

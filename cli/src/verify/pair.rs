@@ -6,8 +6,6 @@ use castopt_ir::text::Bodies;
 use castopt_ir::{Constant, Function, Op};
 use castopt_verify::{Counterexample, Options, Outcome, Proof, Verdict, check, read_alike};
 
-use super::small_print;
-
 /// The bodies of callees are run to look for a proof only if there are this few.
 const SMALL_MODULE: usize = 32;
 
@@ -75,15 +73,9 @@ impl Pair<'_> {
         let callees = bodies.each_ref().map(|bodies| bodies.as_deref().unwrap_or_default());
         let is_worth_it =
             verdict.is_refuted() || !verdict.is_proved() && callees[0].len() <= SMALL_MODULE;
-        let verdict = match is_worth_it && self.calls_bodies(after) {
+        match is_worth_it && self.calls_bodies(after) {
             true => check(self.before, after, &Options { callees, ..*options }),
             false => verdict,
-        };
-        match verdict.is_proved().then(|| small_print::added(self.before, after)).flatten() {
-            Some(promise) => Verdict::Skipped(format!(
-                "the second function's `{promise}`, which is not modelled"
-            )),
-            None => verdict,
         }
     }
 

@@ -62,7 +62,6 @@ impl<'a> Judge<'a> {
         before.state.calls_use_memory = options.derived;
         after.state.calls_use_memory = options.derived;
         after.state.settles_undef = true;
-        before.state.recalls_nans = options.independent_nans;
         let comparison = Comparison { exact_nans: false, provenance: options.derived };
         Self {
             functions: [first, second],

@@ -1,6 +1,7 @@
 //! Refinement: whether one function may replace another, and how that was found out.
 
 mod compare;
+mod excuses;
 mod inputs;
 mod judge;
 mod survey;
@@ -9,17 +10,18 @@ mod verdict;
 
 use std::ops::ControlFlow;
 
-use castopt_ir::{Function, Type};
+use castopt_ir::{Function, Marks, Type, Value};
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
+pub(crate) use survey::REWRITES;
 pub use twins::read_alike;
 pub use verdict::{Counterexample, Coverage, Outcome, Proof, Verdict};
 
 use crate::Solver;
 use crate::lane::Lane;
-use crate::shape;
 use crate::smt::{self, Answer};
+use crate::{fine_print, lockstep, shape, undef};
 use inputs::Inputs;
 use judge::{Finding, Judge};
 use survey::Survey;
@@ -30,6 +32,8 @@ const STEPS_PER_SAMPLE: u64 = 4096;
 const STEPS_PER_INPUT: u64 = 256;
 /// Trying this many inputs is quicker than asking a solver about integers.
 const QUICKER_THAN_SOLVING: u64 = 5000;
+/// How many inputs are tried before a proof is looked for.
+const FIRST_SAMPLES: u32 = 4;
 /// In how many made-up worlds a solver's counterexample is replayed.
 const REPLAYS: u64 = 16;
 
@@ -47,10 +51,6 @@ pub struct Options<'a> {
     /// Whether the second function was made from the first by a pass that knows only what the IR
     /// models. It then cannot have relied on anything else, so more differences count as faults.
     pub derived: bool,
-    /// Whether a NaN made by the first function may have the payload of any NaN that its arithmetic
-    /// has read so far, and not only of an operand. LangRef does not allow that, but LLVM's pair table
-    /// assumes it when it folds `fptrunc(fpext x)` to `x` and the `fpext` has other users.
-    pub independent_nans: bool,
     /// The functions whose bodies run when the first, and when the second, function calls them.
     pub callees: [&'a [Function]; 2],
 }
@@ -63,7 +63,6 @@ impl Default for Options<'_> {
             seed: 0,
             solver: None,
             derived: false,
-            independent_nans: false,
             callees: [&[], &[]],
         }
     }
@@ -79,8 +78,8 @@ impl Options<'_> {
 /// Whether `after` refines `before`: wherever `before` is defined and not poison, `after` gives
 /// the same result, makes the same calls and leaves the same memory.
 ///
-/// Both must be valid. Attributes that the IR does not model are taken to be the same in both.
-/// A proof covers arguments that are values or poison; undef arguments are only tried.
+/// Both must be valid. A proof covers poison and undef. What is not modelled is compared by content,
+/// and a difference that is not known to be harmless withholds the proof.
 ///
 /// ```
 /// use castopt_ir::{Builder, Type};
@@ -110,11 +109,29 @@ pub fn check_with_coverage(
     after: &Function,
     options: &Options<'_>,
 ) -> (Verdict, Coverage) {
+    let alike = |a: Type, b: Type| shape::alike((before, a), (after, b));
+    let mut params = before.params().iter().zip(after.params());
+    let same_signature = before.params().len() == after.params().len()
+        && params.all(|(&a, &b)| alike(before.ty(a), after.ty(b)))
+        && alike(before.result_type(), after.result_type());
+    let skipped = |construct: &str| (Verdict::Skipped(construct.to_owned()), Coverage::default());
+    if shape::parameter_lanes(before).is_none() {
+        return skipped("a parameter whose type is opaque or too big");
+    } else if !same_signature {
+        return skipped("functions of different types");
+    } else if before.layout != after.layout {
+        return skipped("modules with different data layouts");
+    }
+    let in_lockstep =
+        || lockstep::prove([before, after], options).map(|()| Verdict::Proved(Proof::Lockstep));
     let mut check = match Check::new(before, after, options) {
         Ok(check) => check,
-        Err(construct) => return (Verdict::Skipped(construct.to_owned()), Coverage::default()),
+        Err(construct) => {
+            return in_lockstep()
+                .map_or_else(|_| skipped(construct), |it| (it, Coverage::default()));
+        }
     };
-    let verdict = match check.decide() {
+    let verdict = match check.decide(in_lockstep) {
         ControlFlow::Break(verdict) => verdict,
         ControlFlow::Continue(reason) => check.tally.verdict(reason),
     };
@@ -128,7 +145,7 @@ struct Tally {
     /// What kept the first open input from being judged.
     obstacle: Option<String>,
     /// What kept a difference from counting as a fault.
-    doubt: Option<&'static str>,
+    doubt: Option<String>,
 }
 
 impl Tally {
@@ -151,6 +168,8 @@ struct Check<'a> {
     judge: Judge<'a>,
     inputs: Inputs<'a>,
     tally: Tally,
+    /// Why the two would not be proved even if they agreed on all values, once that has been asked.
+    reservation: Option<String>,
 }
 
 impl<'a> Check<'a> {
@@ -160,56 +179,57 @@ impl<'a> Check<'a> {
         after: &'a Function,
         options: &'a Options<'a>,
     ) -> Result<Self, &'static str> {
-        let types =
-            shape::parameter_lanes(before).ok_or("a parameter whose type is opaque or too big")?;
-        let alike = |a: Type, b: Type| shape::alike((before, a), (after, b));
-        let mut params = before.params().iter().zip(after.params());
-        let same_signature = before.params().len() == after.params().len()
-            && params.all(|(&a, &b)| alike(before.ty(a), after.ty(b)))
-            && alike(before.result_type(), after.result_type());
-        if !same_signature {
-            return Err("functions of different types");
-        }
+        let types = shape::parameter_lanes(before).unwrap_or_default();
         let mut judge = Judge::new(before, after, options);
         let survey = Survey::new(judge.functions(), options.derived);
         survey.unsupported.map_or(Ok(()), Err)?;
         judge.set_exact_nans(survey.observes_nans);
         let inputs = Inputs::new(shape::layout(before), types, [before, after]);
-        Ok(Self { before, after, options, survey, judge, inputs, tally: Tally::default() })
+        Ok(Self {
+            before,
+            after,
+            options,
+            survey,
+            judge,
+            inputs,
+            tally: Tally::default(),
+            reservation: None,
+        })
     }
 
     /// Breaks with a proof or a refutation, or goes on with the reason why there is neither.
-    fn decide(&mut self) -> ControlFlow<Verdict, String> {
-        let on_values = self.decide_on_values();
-        if !matches!(on_values, ControlFlow::Break(Verdict::Refuted(_))) {
-            self.sample(self.options.samples / 4, true)?;
-        }
-        on_values
-    }
-
-    /// As [`Check::decide`], for arguments that are not undef.
-    fn decide_on_values(&mut self) -> ControlFlow<Verdict, String> {
+    fn decide(
+        &mut self,
+        in_lockstep: impl Fn() -> Result<Verdict, String>,
+    ) -> ControlFlow<Verdict, String> {
         let count = self.inputs.count().filter(|&count| count <= self.options.exhaustive);
         let count = count.filter(|_| self.survey.beyond_enumeration.is_none());
-        if count.is_none_or(|count| count > self.options.samples.into()) {
-            self.sample(self.options.samples, false)?;
-        }
         // Solvers are slow on floats, and quick on the rest.
         let is_first = |&count: &u64| count <= QUICKER_THAN_SOLVING || self.survey.has_float_math;
         let (first, last) = (count.filter(is_first), count.filter(|count| !is_first(count)));
+        let samples = match count.is_none_or(|count| count > self.options.samples.into()) {
+            true => self.options.samples,
+            false => 0,
+        };
+        // A proof is quicker than all the samples, but a few are quicker than a failed proof.
+        let is_hopeful =
+            first.is_none() && self.options.solver.is_some() && samples > FIRST_SAMPLES;
+        self.sample(if is_hopeful { FIRST_SAMPLES } else { samples }, false)?;
         self.enumerate(first)?;
-        let unsolved = self.solve()?;
-        self.enumerate(last)?;
-        ControlFlow::Continue(match (self.survey.unprovable, unsolved) {
-            (Some(reason), _) => reason.to_owned(),
-            (None, Some(reason)) => reason,
-            (None, None) => {
-                let obstacle = self.tally.obstacle.as_deref().filter(|_| count.is_some());
-                let why = obstacle.or(self.survey.beyond_enumeration);
-                let why = why.unwrap_or("there are too many inputs or choices to try them all");
-                format!("{why}, and there is no solver")
-            }
-        })
+        let unpaired = in_lockstep().map_or_else(ControlFlow::Continue, ControlFlow::Break)?;
+        if is_hopeful {
+            self.tally.agreed = 0;
+            self.sample(samples, false)?;
+        }
+        let unsolved = if self.reservation.is_none() { self.solve(&unpaired)? } else { None };
+        self.enumerate(last.filter(|_| self.reservation.is_none()))?;
+        self.sample(self.options.samples / 4, true)?;
+        ControlFlow::Continue(self.reservation.take().or(unsolved).unwrap_or_else(|| {
+            let obstacle = self.tally.obstacle.as_deref().filter(|_| count.is_some());
+            let why = obstacle.or(self.survey.beyond_enumeration);
+            let why = why.unwrap_or("there are too many inputs or choices to try them all");
+            format!("{why}, and there is no solver")
+        }))
     }
 
     /// Judges one input, and goes on with whether every way to run it was seen to agree.
@@ -224,10 +244,11 @@ impl<'a> Check<'a> {
                 false
             }
             Finding::Differs(example) => {
-                let Some(doubt) = self.survey.doubt(arguments) else {
-                    return ControlFlow::Break(Verdict::Refuted(example));
-                };
-                self.tally.doubt = Some(doubt);
+                match &self.survey.doubt {
+                    _ if self.survey.rules_out(arguments) => {}
+                    Some(doubt) => self.tally.doubt = Some(doubt.clone()),
+                    None => return ControlFlow::Break(Verdict::Refuted(example)),
+                }
                 false
             }
         };
@@ -275,21 +296,68 @@ impl<'a> Check<'a> {
         }
     }
 
-    fn prove(&self, proof: Proof) -> ControlFlow<Verdict> {
-        if self.survey.unprovable.is_some() {
-            return ControlFlow::Continue(());
+    /// Breaks with a proof, given that the two agree on all values, unless something else stands
+    /// in its way.
+    fn prove(&mut self, proof: Proof) -> ControlFlow<Verdict> {
+        let functions = self.judge.functions();
+        // A body that has been run is held to what its own text says.
+        let unmatched = fine_print::unmatched_anywhere(
+            functions.each_ref().map(|it| &it[..]),
+            self.options.derived,
+        );
+        let reservation = self.survey.unprovable.map(str::to_owned);
+        let reservation = reservation.or(unmatched.map(|what| format!("{what} is not modelled")));
+        self.reservation = reservation.or_else(|| self.undef_reservation(&functions[1][1..]));
+        match self.reservation {
+            None => ControlFlow::Break(Verdict::Proved(proof)),
+            Some(_) => ControlFlow::Continue(()),
         }
-        ControlFlow::Break(Verdict::Proved(proof))
+    }
+
+    /// Why a proof over values does not carry over to undef, if it does not.
+    fn undef_reservation(&self, callees: &[&Function]) -> Option<String> {
+        let (before, after) = (self.before, self.after);
+        if callees.iter().any(|callee| !undef::read_twice(callee).is_empty()) {
+            return Some("it holds unless a callee is given undef".to_owned());
+        }
+        let (mut indices, mut names, mut is_in_params) = (Vec::new(), Vec::new(), true);
+        for value in undef::read_twice(after) {
+            let index = after.params().iter().position(|&param| param == value);
+            if index
+                .is_none_or(|index| !before.marks(before.params()[index]).contains(Marks::NOUNDEF))
+            {
+                is_in_params &= index.is_some();
+                indices.extend(index);
+                names.push(value);
+            }
+        }
+        let is_proved = |solver: &Solver| {
+            let (queries, deadline) = (smt::queries(before, after, &indices), solver.deadline());
+            queries
+                .unwrap_or_default()
+                .iter()
+                .any(|query| query.ask(solver, deadline) == Answer::Unsat)
+        };
+        if names.is_empty() || is_in_params && self.options.solver.is_some_and(is_proved) {
+            return None;
+        }
+        let namer = after.namer();
+        let name = |(at, &value): (usize, &Value)| match indices.get(at).filter(|_| is_in_params) {
+            Some(&index) => format!("`{}`", before.namer().value(before.params()[index])),
+            None => format!("`{}`", namer.value(value)),
+        };
+        let names = Vec::from_iter(names.iter().take(4).enumerate().map(name)).join(", ");
+        Some(format!(
+            "it holds for all but undef, which the second function reads twice: mark {} `noundef`",
+            names.escape_debug()
+        ))
     }
 
     /// Goes on with the reason why the solver has not decided, if there is a solver.
-    fn solve(&mut self) -> ControlFlow<Verdict, Option<String>> {
+    fn solve(&mut self, unpaired: &str) -> ControlFlow<Verdict, Option<String>> {
         let Some(solver) = self.options.solver else { return ControlFlow::Continue(None) };
-        let queries = match smt::queries(self.before, self.after) {
-            Ok(queries) => queries,
-            Err(construct) => {
-                return ControlFlow::Continue(Some(format!("no proof for {construct}")));
-            }
+        let Ok(queries) = smt::queries(self.before, self.after, &[]) else {
+            return ControlFlow::Continue(Some(unpaired.to_owned()));
         };
         let deadline = solver.deadline();
         for query in queries {
@@ -308,8 +376,8 @@ impl<'a> Check<'a> {
                 }
             }
         }
-        let reason = "the solver's counterexample does not replay: it rests on memory, calls, \
-                      provenance or a free choice";
-        ControlFlow::Continue(Some(reason.to_owned()))
+        ControlFlow::Continue(Some(format!(
+            "{unpaired}, and the solver's counterexample does not replay"
+        )))
     }
 }

@@ -1,27 +1,22 @@
 //! What reading two functions says about how far running them can be trusted.
 
-use castopt_ir::{Class, Constant, Family, Flags, Function, Marks, Op, Type, Value, eval};
+use castopt_ir::{Class, Constant, Family, Flags, Function, Op, Type, Value, eval};
 
-use crate::interpret::{ARGUMENT_SIZE, argument_object};
+use super::excuses::{Excuse, excuses};
 use crate::lane::{Lane, Tag};
 use crate::shape;
 
 /// The fast-math flags that allow a different number to be computed.
-const REWRITES: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
-
-const UNMODELLED: &str = "an attribute or attachment that is not modelled";
-
-fn is_unmodelled(marks: Marks) -> bool {
-    marks.contains(Marks::ANNOTATED) && !marks.contains(Marks::RANGED)
-}
+pub(crate) const REWRITES: Flags =
+    Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     /// A construct that keeps the functions from being compared at all.
     pub unsupported: Option<&'static str>,
     /// A construct that might explain a difference between two runs.
-    doubt: Option<&'static str>,
-    /// The lanes of the arguments that an attribute such as `nonnull` may restrict.
+    pub doubt: Option<String>,
+    /// The lanes of the arguments that are pointers, if the first function says which may meet.
     restricted: Vec<usize>,
     /// Why agreeing on every argument would not cover all that can happen.
     pub beyond_enumeration: Option<&'static str>,
@@ -52,12 +47,8 @@ impl Survey {
     pub fn new(programs: [Vec<&Function>; 2], derived: bool) -> Self {
         let mut survey = Self::default();
         let [before, after] = programs.each_ref().map(|program| survey.side(program, derived));
-        let layouts = programs.each_ref().map(|program| shape::layout(program[0]));
-        if layouts[0] != layouts[1] {
-            survey.unsupported = Some("modules with different data layouts");
-        }
         if before.flags.intersects(REWRITES) {
-            survey.doubt = Some("`reassoc`, `arcp`, `contract` or `afn`");
+            survey.doubt = Some("`reassoc`, `arcp`, `contract` or `afn`".to_owned());
         }
         if !before.flags.contains(after.flags & REWRITES) {
             survey.unprovable =
@@ -65,10 +56,10 @@ impl Survey {
         }
         if before.allocas != after.allocas && (before.exposes_addresses || after.exposes_addresses)
         {
-            survey.doubt = Some("the address of an `alloca`");
+            survey.doubt = Some("the address of an `alloca`".to_owned());
         }
         if !derived && before.names_globals && before.inspects_memory {
-            survey.doubt = Some("the size, place or contents of a global");
+            survey.doubt = Some("the size, place or contents of a global".to_owned());
         }
         for side in [before, after] {
             let is_aligned_by_luck =
@@ -80,29 +71,28 @@ impl Survey {
                 survey.beyond_enumeration = Some("not all memory can be tried");
             }
         }
-        let (function, mut start) = (programs[0][0], 0);
-        for &param in function.params() {
-            let count =
-                shape::lane_types(function, function.ty(param)).map_or(0, |lanes| lanes.len());
-            if !derived && is_unmodelled(function.marks(param)) {
-                survey.restricted.extend(start..start + count);
+        let lanes = shape::parameter_lanes(programs[0][0]).unwrap_or_default();
+        let pointers = Vec::from_iter((0..lanes.len()).filter(|&index| lanes[index].is_ptr()));
+        for &function in programs[0].iter().filter(|_| !derived) {
+            for excuse in excuses(function, &programs[1]) {
+                match excuse {
+                    Excuse::Aliasing => survey.restricted.clone_from(&pointers),
+                    Excuse::Always(what) => survey.doubt = Some(what),
+                }
             }
-            start += count;
         }
         survey
     }
 
-    /// A construct that might explain a difference on these arguments. A pointer to the middle of
-    /// its object is taken to be as valid and as aligned as any attribute asks.
-    pub fn doubt(&self, arguments: &[Lane]) -> Option<&'static str> {
-        let is_plain = |lane: &Lane| match lane.tag {
-            Tag::Argument(index) => {
-                lane.address() == Some(argument_object(index).start + ARGUMENT_SIZE / 2)
-            }
-            _ => false,
+    /// Whether the first function may not allow these arguments, as two pointers may meet.
+    pub fn rules_out(&self, arguments: &[Lane]) -> bool {
+        let pointers = self.restricted.iter().map(|&index| &arguments[index]);
+        let objects = pointers.filter(|lane| lane.address().is_some_and(|address| address != 0));
+        let objects = Vec::from_iter(objects.map(|lane| lane.tag));
+        let may_meet = |(index, tag): (usize, &Tag)| {
+            objects.len() > 1 && !matches!(tag, Tag::Argument(_)) || objects[..index].contains(tag)
         };
-        let is_allowed = self.restricted.iter().all(|&index| is_plain(&arguments[index]));
-        self.doubt.or((!is_allowed).then_some(UNMODELLED))
+        objects.iter().enumerate().any(may_meet)
     }
 
     fn side(&mut self, program: &[&Function], derived: bool) -> Side {
@@ -112,13 +102,7 @@ impl Survey {
             self.beyond_enumeration = Some("not all pointers can be tried");
         }
         for &function in program {
-            let result = &function.attributes;
-            let mut is_annotated =
-                result.result_range.is_none() && is_unmodelled(result.result_marks);
             for value in function.params().iter().copied().chain(function.all_insts()) {
-                let is_given =
-                    function.op(value) == Op::Param && std::ptr::eq(function, program[0]);
-                is_annotated |= !is_given && is_unmodelled(function.marks(value));
                 if !shape::is_debug_call(function, value) {
                     self.note(function, value);
                     side.note(function, value);
@@ -126,9 +110,6 @@ impl Survey {
                 if function.op(value) == Op::Call {
                     self.note_call(program, function, value, derived);
                 }
-            }
-            if !derived && is_annotated {
-                self.doubt = Some(UNMODELLED);
             }
         }
         side
@@ -167,7 +148,7 @@ impl Survey {
                 && function.ty(operand).is_ptr()
         };
         if operands.iter().skip(usize::from(op == Op::Call)).any(is_expression) {
-            self.doubt = Some("a constant expression");
+            self.doubt = Some("a constant expression".to_owned());
         }
     }
 
@@ -203,7 +184,7 @@ impl Survey {
             self.beyond_enumeration = Some("not every result of a call can be tried");
         }
         if !derived && name.starts_with(b"llvm.") {
-            self.doubt = Some("an intrinsic that is not modelled");
+            self.doubt = Some(format!("`{}`, which is not modelled", name.escape_ascii()));
         }
     }
 }

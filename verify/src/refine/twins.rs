@@ -2,10 +2,11 @@
 
 use castopt_ir::{Function, Op, Type, Value};
 
+use crate::fine_print::{Reader, unmatched};
 use crate::shape;
 
-/// Whether two functions with the same text also mean the same, as far as the IR can tell: their
-/// modules agree on the layout, on named types, and on what attributes and metadata say.
+/// Whether two functions with the same text also mean the same, that is, whether their
+/// modules agree on the layout, and on each type, attribute group, node and symbol that they name.
 pub fn read_alike(a: &Function, b: &Function) -> bool {
     let values = |function| {
         Vec::from_iter(Function::params(function).iter().copied().chain(function.all_insts()))
@@ -23,11 +24,15 @@ pub fn read_alike(a: &Function, b: &Function) -> bool {
         shape::alike((a, x), (b, y))
             || shape::leaves(a, x).is_none() && shape::leaves(b, y).is_none()
     };
+    let mut readers = [a, b].map(Reader::new);
     a.layout == b.layout
         && a.attributes == b.attributes
         && ours.len() == theirs.len()
-        && ours
-            .iter()
-            .zip(theirs)
-            .all(|(&x, y)| same_type(a.ty(x), b.ty(y)) && facts(a, x) == facts(b, y))
+        && unmatched(&mut readers, true, false).is_none()
+        && ours.iter().zip(theirs).all(|(&x, y)| {
+            let is_plain = !a.op(x).is_inst() || shape::is_debug_call(a, x);
+            same_type(a.ty(x), b.ty(y))
+                && facts(a, x) == facts(b, y)
+                && (is_plain || readers[0].inst(x) == readers[1].inst(y))
+        })
 }

@@ -7,7 +7,7 @@ use castopt_ir::{Scalar, Value};
 /// Whether one function refines another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// It does, for all arguments that are values or poison.
+    /// It does, for all arguments, poison and undef included.
     Proved(Proof),
     /// It does not, as running both has shown.
     Refuted(Box<Counterexample>),
@@ -29,6 +29,8 @@ pub enum Proof {
     Exhaustive(u64),
     /// By SMT.
     Solver,
+    /// By pairing blocks and instructions, with induction over loops and SMT where values differ.
+    Lockstep,
     /// The two are the same function.
     Identical,
 }
@@ -104,6 +106,7 @@ impl fmt::Display for Verdict {
             Self::Proved(Proof::Exhaustive(1)) => f.write_str("on its one input"),
             Self::Proved(Proof::Exhaustive(count)) => write!(f, "on all {count} inputs"),
             Self::Proved(Proof::Solver) => f.write_str("by SMT"),
+            Self::Proved(Proof::Lockstep) => f.write_str("block by block"),
             Self::Proved(Proof::Identical) => f.write_str("identical"),
             Self::Refuted(example) => example.fmt(f),
             Self::Tested { inputs, reason } => write!(f, "on {inputs} inputs; {reason}"),

@@ -1,12 +1,11 @@
 //! A loop-free function as terms: its result, when it is undefined, and what it does outside.
 
-use castopt_ir::{
-    Block, Cfg, Class, Constant, DataLayout, Effects, FloatFormat, Function, Inst, Marks,
-};
-use castopt_ir::{Op, Range, Scalar, Type, Value};
+use castopt_ir::{Block, Cfg, Class, Constant, Contract, DataLayout, Effects, FloatFormat};
+use castopt_ir::{Function, Inst, Op, Promise, Range, Scalar, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::float::is_in_class;
 use super::term::{Side, Term, Terms};
 use super::value::Lane;
 use super::world::World;
@@ -14,6 +13,8 @@ use crate::shape;
 
 /// A formula with more terms than this is not worth a solver's time.
 const MAX_TERMS: usize = 200_000;
+
+const UNREADABLE: &str = "attributes that cannot be read";
 
 /// The error is the construct that cannot be encoded.
 pub(super) type Encoded<T> = Result<T, String>;
@@ -23,7 +24,9 @@ pub(super) struct Encoder<'f, 't> {
     pub terms: &'t Terms,
     pub function: &'f Function,
     pub layout: &'f DataLayout,
-    side: Side,
+    pub side: Side,
+    /// Lanes for the next operands that are read, the first one last, in place of their own.
+    pub given: Vec<Lanes<'t>>,
     values: SecondaryMap<Value, Lanes<'t>>,
     /// When each edge is taken.
     edges: FxHashMap<(Block, Block), Term<'t>>,
@@ -35,23 +38,20 @@ pub(super) struct Encoder<'f, 't> {
     /// For each choice, the option that is most likely to match the other function.
     pub guesses: FxHashMap<u32, Term<'t>>,
     pub world: World<'t>,
+    contract: Contract,
     /// What the first function does outside, while the second is encoded.
     pub first: Option<&'f World<'t>>,
 }
 
 impl<'f, 't> Encoder<'f, 't> {
-    /// Encodes the first function, or the second, given what the first does outside.
-    pub fn encode(
-        terms: &'t Terms,
-        function: &'f Function,
-        mut arguments: &[Lane<'t>],
-        first: Option<&'f World<'t>>,
-    ) -> Encoded<Self> {
-        let mut encoder = Self {
+    /// An encoder for the first function, or for the second, given what the first does outside.
+    pub fn new(terms: &'t Terms, function: &'f Function, first: Option<&'f World<'t>>) -> Self {
+        Self {
             terms,
             function,
             layout: shape::layout(function),
             side: if first.is_some() { Side::After } else { Side::Before },
+            given: Vec::new(),
             values: SecondaryMap::new(),
             edges: FxHashMap::default(),
             reached: terms.bool(true),
@@ -59,16 +59,33 @@ impl<'f, 't> Encoder<'f, 't> {
             result: None,
             guesses: FxHashMap::default(),
             world: World::new(terms),
+            contract: Contract::default(),
             first,
-        };
-        for &param in function.params() {
-            let count = encoder.lane_types(function.ty(param))?.len();
-            let lanes = arguments.split_off(..count).unwrap_or_default().to_vec();
-            encoder.values[param] =
-                encoder.constrain(function.marks(param), function.range(param), lanes);
         }
-        encoder.blocks()?;
-        Ok(encoder)
+    }
+
+    /// Encodes the whole function. Any bits may be undef in the parameters whose indices are given.
+    pub fn encode(mut self, mut arguments: &[Lane<'t>], undef: &[usize]) -> Encoded<Self> {
+        let function = self.function;
+        let contract = function.contract().ok_or(UNREADABLE)?;
+        for (index, (&param, promise)) in function.params().iter().zip(&contract.params).enumerate()
+        {
+            let types = self.lane_types(function.ty(param))?;
+            let mut lanes = arguments.split_off(..types.len()).unwrap_or_default().to_vec();
+            for (at, (lane, ty)) in
+                lanes.iter_mut().zip(types).enumerate().filter(|_| undef.contains(&index))
+            {
+                let sort = lane.bits().sort();
+                let mask = self.terms.unknown(&format!("undef {index} {at}"), &[], sort);
+                let loose = self.terms.choice(self.side, true, sort).op("bvand", mask);
+                let new = Lane::from_bits(ty, lane.bits().op("bvxor", loose), lane.poison);
+                *lane = if ty.is_ptr() { Lane { extra: lane.extra, ..new } } else { new };
+            }
+            self.values[param] = self.constrain(promise, function.ty(param), lanes)?;
+        }
+        self.contract = contract;
+        self.blocks()?;
+        Ok(self)
     }
 
     fn blocks(&mut self) -> Encoded<()> {
@@ -88,14 +105,17 @@ impl<'f, 't> Encoder<'f, 't> {
             if function.successors(block).any(|target| done.contains(&target)) {
                 return Err("a loop".to_owned());
             }
-            for inst in function.insts(block) {
-                let matters = used.contains(&inst)
-                    || !function.effects(inst).is_empty()
-                    || function.marks(inst).contains(Marks::NOUNDEF);
-                if matters && !shape::is_debug_call(function, inst) {
+            for inst in function.insts(block).filter(|&inst| !shape::is_debug_call(function, inst))
+            {
+                let contract = function.contract_of(inst).ok_or(UNREADABLE)?;
+                let is_plain =
+                    contract.params.iter().chain([&contract.result]).all(Promise::is_empty);
+                if used.contains(&inst) || !function.effects(inst).is_empty() || !is_plain {
+                    self.pass_arguments(inst, &contract.params)?;
                     let lanes = self.inst(block, inst)?;
                     self.values[inst] =
-                        self.constrain(function.marks(inst), function.range(inst), lanes);
+                        self.constrain(&contract.result, function.ty(inst), lanes)?;
+                    self.undefined_if(self.terms.bool(contract.noreturn));
                 }
                 self.check_size()?;
             }
@@ -138,8 +158,22 @@ impl<'f, 't> Encoder<'f, 't> {
         lanes.iter().zip(terms.as_chunks().0).map(|(lane, &terms)| lane.with_terms(terms)).collect()
     }
 
+    /// One use of a lane of a constant.
+    pub fn literal(&self, ty: Type, scalar: &Scalar) -> Lane<'t> {
+        let (terms, layout) = (self.terms, self.layout);
+        match scalar {
+            Scalar::Undef => Lane::unknown(layout, ty, terms.bool(false), |_, sort| {
+                terms.choice(self.side, true, sort)
+            }),
+            _ => Lane::constant(terms, layout, ty, scalar),
+        }
+    }
+
     /// One use of a value.
     pub fn operand(&mut self, value: Value) -> Encoded<Lanes<'t>> {
+        if let Some(lanes) = self.given.pop() {
+            return Ok(lanes);
+        }
         let (function, terms, layout) = (self.function, self.terms, self.layout);
         let ty = function.ty(value);
         let (types, no) = (self.lane_types(ty)?, terms.bool(false));
@@ -154,12 +188,7 @@ impl<'f, 't> Encoder<'f, 't> {
             }
             Some(_) => {
                 let scalars = shape::constant_lanes(function, value);
-                let lane = |(ty, scalar): (Type, Scalar)| match scalar {
-                    Scalar::Undef => {
-                        Lane::unknown(layout, ty, no, |_, sort| terms.choice(self.side, true, sort))
-                    }
-                    _ => Lane::constant(terms, layout, ty, &scalar),
-                };
+                let lane = |(ty, scalar): (Type, Scalar)| self.literal(ty, &scalar);
                 let scalars = scalars.ok_or("a constant aggregate or constant expression")?;
                 Ok(types.into_iter().zip(scalars).map(lane).collect())
             }
@@ -180,22 +209,65 @@ impl<'f, 't> Encoder<'f, 't> {
         Ok(lanes[0])
     }
 
-    fn constrain(
+    /// `lanes` of a value of type `ty`, under a promise.
+    pub fn constrain(
         &mut self,
-        marks: Marks,
-        range: Option<&Range>,
+        promise: &Promise,
+        ty: Type,
         mut lanes: Lanes<'t>,
-    ) -> Lanes<'t> {
-        if let Some(Range { low, high }) = range {
-            let (start, length) = (self.terms.int(low), self.terms.int(&(high - low)));
-            for lane in lanes.iter_mut().filter(|lane| lane.value.sort() == start.sort()) {
-                *lane = lane.poisoned_if(!lane.value.op("bvsub", start).less(length, false));
-            }
+    ) -> Encoded<Lanes<'t>> {
+        if promise.is_empty() {
+            return Ok(lanes);
         }
-        if marks.contains(Marks::NOUNDEF) {
+        let terms = self.terms;
+        for (lane, ty) in lanes.iter_mut().zip(self.lane_types(ty)?) {
+            let x = lane.value;
+            let is_within = |Range { low, high }: &Range| match low.width() == x.width() {
+                true => x.op("bvsub", terms.int(low)).less(terms.int(&(high - low)), false),
+                false => terms.bool(true),
+            };
+            let breaks = if ty.is_ptr() {
+                let spare = x.op("bvand", x.literal(i128::from(promise.align.max(1)) - 1));
+                terms.bool(promise.nonnull) & x.is_zero()
+                    | terms.bool(promise.align > 1) & !spare.is_zero()
+            } else if ty.is_float() {
+                terms.bool(promise.nofpclass != 0)
+                    & is_in_class(*lane, |bit| terms.bool(promise.nofpclass >> bit & 1 == 1))
+            } else {
+                !terms.all(
+                    promise.ranges.iter().map(|ranges| terms.any(ranges.iter().map(is_within))),
+                )
+            };
+            *lane = lane.poisoned_if(breaks);
+        }
+        if promise.noundef {
             self.require_defined(&lanes);
         }
-        lanes
+        if promise.dereferenceable > 0 && self.first.is_none() && ty.is_ptr() && !ty.is_vector() {
+            self.allow_reads(lanes[0], ty, promise);
+        }
+        Ok(lanes)
+    }
+
+    /// Has the operands of a call read under what is promised of its arguments.
+    fn pass_arguments(&mut self, call: Value, promises: &[Promise]) -> Encoded<()> {
+        let (function, mut given) = (self.function, Vec::new());
+        if promises.iter().all(Promise::is_empty) {
+            return Ok(());
+        }
+        let callee = (function.op(call) == Op::Call).then(Promise::default);
+        let mut promises = callee.iter().chain(promises);
+        for &operand in function.operands(call) {
+            let (lanes, ty) = (self.operand(operand)?, function.ty(operand));
+            given.push(self.constrain(
+                promises.next().unwrap_or(&Promise::default()),
+                ty,
+                lanes,
+            )?);
+        }
+        given.reverse();
+        self.given = given;
+        Ok(())
     }
 
     fn inst(&mut self, block: Block, value: Value) -> Encoded<Lanes<'t>> {
@@ -266,10 +338,10 @@ impl<'f, 't> Encoder<'f, 't> {
     }
 
     fn ret(&mut self, value: Option<Value>) -> Encoded<()> {
-        let attributes = &self.function.attributes;
         let lanes = value.map_or(Ok(Vec::new()), |value| self.operand(value))?;
         let lanes =
-            self.constrain(attributes.result_marks, attributes.result_range.as_ref(), lanes);
+            self.constrain(&self.contract.result.clone(), self.function.result_type(), lanes)?;
+        self.undefined_if(self.terms.bool(self.contract.noreturn));
         self.result = Some(Self::merge(self.reached, lanes, self.result.take()));
         Ok(())
     }

@@ -4,6 +4,7 @@ mod compute;
 mod encode;
 mod float;
 mod int;
+mod neighbourhood;
 mod operators;
 mod script;
 mod solver;
@@ -16,6 +17,7 @@ use std::time::Instant;
 use castopt_ir::Function;
 use rustc_hash::FxHashMap;
 
+pub(crate) use neighbourhood::{can_spell, neighbourhood};
 pub(crate) use solver::Answer;
 pub use solver::Solver;
 
@@ -46,6 +48,10 @@ impl Query {
         Self { script: (formula.truth() != Some(false)).then_some(script), names, widths }
     }
 
+    pub fn is_plainly_false(&self) -> bool {
+        self.script.is_none()
+    }
+
     pub fn ask(&self, solver: &Solver, deadline: Instant) -> Answer {
         match self.script.as_ref().map(|script| solver.ask(script, &self.names, deadline)) {
             None => Answer::Unsat,
@@ -61,14 +67,15 @@ impl Query {
 ///
 /// The first function may make any choice that matches the second. Guessing its choices gives a
 /// formula with no quantifier, which mostly settles the matter; the second query has no guesses.
-pub(crate) fn queries(before: &Function, after: &Function) -> Encoded<Vec<Query>> {
+/// Undef is covered in the parameters with the indices `undef`.
+pub(crate) fn queries(before: &Function, after: &Function, undef: &[usize]) -> Encoded<Vec<Query>> {
     let terms = &Terms::default();
     let types = shape::parameter_lanes(before).ok_or("a type that is opaque or too big")?;
     let argument =
         |(index, ty)| Lane::shared(terms, shape::layout(before), ty, &format!("argument {index}"));
     let arguments: Vec<_> = types.into_iter().enumerate().map(argument).collect();
-    let first = Encoder::encode(terms, before, &arguments, None)?;
-    let second = Encoder::encode(terms, after, &arguments, Some(&first.world))?;
+    let first = Encoder::new(terms, before, None).encode(&arguments, undef)?;
+    let second = Encoder::new(terms, after, Some(&first.world)).encode(&arguments, undef)?;
     let differs = violation(&first, &second)?;
     let guessed = guess(differs, &first, &pair_choices(differs))
         & guess(differs, &first, &FxHashMap::default());

@@ -4,7 +4,7 @@
 //! leave in memory is then unknown but shared. A load is known to be allowed only where the first
 //! function touches the same bytes.
 
-use castopt_ir::{Constant, Effects, Marks, Op, Type, Value};
+use castopt_ir::{Constant, Effects, Marks, Op, Promise, Type, Value};
 
 use super::encode::{Encoded, Encoder, Lanes};
 use super::term::{Sort, Term, Terms};
@@ -222,6 +222,21 @@ impl<'t> Encoder<'_, 't> {
             if offset == 0 { address } else { address.op("bvadd", address.literal(offset)) }
         };
         Ok((0..size.into()).map(byte).collect())
+    }
+
+    /// Notes that the first function knows of bytes that can be read.
+    pub(super) fn allow_reads(&mut self, pointer: Lane<'t>, ty: Type, promise: &Promise) {
+        let space = ty.address_space().unwrap_or(0);
+        self.world.accesses.push(Access {
+            reached: self.reached,
+            space,
+            address: pointer.value.extract(0, self.layout.pointer(space).index_bits),
+            origin: pointer.extra,
+            size: promise.dereferenceable,
+            align: promise.align.max(1),
+            is_store: false,
+            last_call: self.world.last_call,
+        });
     }
 
     fn is_plain(&self, inst: Value) -> bool {

@@ -1,0 +1,245 @@
+//! Walks the first function, and notes all that the second will be held to.
+
+use castopt_ir::{Block, Class, Effects, Op, Type, Value};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::{FIRST, Key, Node};
+use super::memory::{self, Extent, State, Write};
+use super::values::Role;
+use super::{Shown, Walk};
+use crate::fine_print::Clause;
+use crate::shape;
+
+/// An index into [`Trace::facts`], for that fact and all before it.
+pub(super) type Facts = Option<usize>;
+
+/// A point in the first function.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moment {
+    pub state: State,
+    /// Changes at each event, since that may free memory or never return, and where paths meet.
+    pub epoch: usize,
+    pub facts: Facts,
+}
+
+/// An instruction that is not a mere operation.
+pub(super) struct Step {
+    pub inst: Value,
+    pub role: Role,
+    pub block: Block,
+    pub signature: Key,
+    pub clauses: Vec<Clause>,
+    /// Its value; for a branch, where it goes.
+    pub node: Node,
+    pub extent: Option<Extent>,
+    pub align: u64,
+    pub before: Moment,
+    pub after: Moment,
+    /// Whether an instruction of the second function has been paired with it.
+    pub is_taken: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Trace {
+    pub steps: Vec<Step>,
+    /// The start of each block, and its stores, events and branch.
+    pub blocks: SecondaryMap<Block, (Moment, Vec<usize>)>,
+    /// The loads, stores and optional instructions of each epoch.
+    pub epochs: Vec<Vec<usize>>,
+    /// The loads and stores of each byte in each epoch.
+    pub accesses: FxHashMap<(usize, Node, i64), Vec<usize>>,
+    /// That a node has a value, and the facts before that one.
+    pub facts: Vec<(Node, u32, Facts)>,
+    /// The operations of each block, by their type and support.
+    pub operations: FxHashMap<(Block, Type, u64), Vec<Node>>,
+    /// The private slots that the second function does without.
+    scratch: FxHashSet<Node>,
+}
+
+impl Trace {
+    fn epoch(&mut self) -> usize {
+        self.epochs.push(Vec::new());
+        self.epochs.len() - 1
+    }
+
+    fn with(&mut self, facts: Facts, node: Node, value: u32) -> Facts {
+        self.facts.push((node, value, facts));
+        Some(self.facts.len() - 1)
+    }
+
+    /// The moment at which an edge is taken.
+    pub fn edge(&mut self, from: Block, to: Block) -> Moment {
+        let last = &self.steps[*self.blocks[from].1.last().expect("a block has a terminator")];
+        let (moment, route) = (last.after, last.node);
+        let is_choice = last.role == Role::Branch && last.signature.operands.len() > 1;
+        Moment {
+            facts: if is_choice {
+                self.with(moment.facts, route, to.as_u32())
+            } else {
+                moment.facts
+            },
+            ..moment
+        }
+    }
+}
+
+impl Walk<'_, '_> {
+    pub(super) fn walk_first(&mut self) -> Shown {
+        let [first, second] = self.graph.functions;
+        let promises = first.contract().unwrap_or_default().params;
+        for ((&ours, &theirs), promise) in first.params().iter().zip(second.params()).zip(promises)
+        {
+            let unknown = self.graph.unknown(ours, true);
+            let node = Some(self.graph.promised(unknown, promise, ours));
+            (self.values[0][ours], self.values[1][theirs]) = (node, node);
+        }
+        let kept = FxHashSet::from_iter(self.slots.values().copied());
+        for &block in &self.flow.order {
+            self.block = block;
+            let mut now = match self.flow.predecessors[block][..] {
+                [from] => self.trace.edge(from, block),
+                _ => {
+                    let above = self.cfg.immediate_dominator(block).filter(|&above| above != block);
+                    let last = above.and_then(|above| self.trace.blocks[above].1.last());
+                    let facts = last.and_then(|&last| self.trace.steps[last].after.facts);
+                    Moment {
+                        state: self.memory.after(0, Write::All),
+                        epoch: self.trace.epoch(),
+                        facts,
+                    }
+                }
+            };
+            self.trace.blocks[block].0 = now;
+            for inst in self.insts() {
+                let clauses = self.clauses(inst);
+                let node = match self.role(inst, &clauses) {
+                    Role::Phi if self.flow.is_head(block) => self.head_phi(inst)?,
+                    Role::Phi => self.merge(inst)?,
+                    Role::Slot => {
+                        let node = self.graph.unknown(inst, false);
+                        let is_private = self.uses[FIRST].slot(inst).is_private;
+                        self.memory.slots.insert(node, is_private);
+                        self.trace
+                            .scratch
+                            .extend((is_private && !kept.contains(&inst)).then_some(node));
+                        node
+                    }
+                    Role::Operation => {
+                        let operands = self.operands(inst)?;
+                        self.operation(first.inst(inst), inst, operands)
+                    }
+                    role => self.note(inst, role, clauses, &mut now)?,
+                };
+                self.values[FIRST][inst] = Some(node);
+                let data = &self.graph[node];
+                self.trace
+                    .operations
+                    .entry((block, data.key.ty, data.support))
+                    .or_default()
+                    .push(node);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a step to the trace, and gives its value.
+    fn note(
+        &mut self,
+        inst: Value,
+        role: Role,
+        clauses: Vec<Clause>,
+        now: &mut Moment,
+    ) -> Shown<Node> {
+        let (function, before, index) = (self.graph.function(), *now, self.trace.steps.len());
+        let (op, signature) = (function.op(inst), self.signature(inst)?);
+        let pointer = signature.operands.last().copied();
+        let slot = pointer.and_then(|pointer| self.memory.slot(&self.graph, pointer));
+        let is_scratch = (role == Role::Store || op.is(Class::LIFETIME))
+            && slot.is_some_and(|slot| self.trace.scratch.contains(&slot));
+        let (extent, align) = self.extent(inst, role, pointer);
+        let node = match (role, extent) {
+            (Role::Load, Some(extent)) => {
+                self.memory.read(&mut self.graph, now.state, extent, inst)
+            }
+            (Role::Store, Some(extent)) => {
+                now.state =
+                    self.memory.after(now.state, Write::Store(extent, signature.operands[0]));
+                signature.operands[0]
+            }
+            (Role::Branch, _) => self.route(inst)?,
+            (Role::Optional, _) if self.is_determined(inst, &clauses) => {
+                self.operation(function.inst(inst), inst, signature.operands.clone())
+            }
+            _ => self.graph.unknown(inst, self.undef[FIRST][inst]),
+        };
+        let node = if clauses.is_empty() || function.ty(inst) == Type::VOID {
+            node
+        } else {
+            self.promised(node, inst)?
+        };
+        if op == Op::Assume {
+            now.facts = self.trace.with(now.facts, signature.operands[0], 1);
+        }
+        if role == Role::Event {
+            if function.effects(inst).contains(Effects::WRITES) {
+                let write =
+                    slot.filter(|_| op.is(Class::LIFETIME)).map_or(Write::Shared, Write::Slot);
+                // An access of a type that is not followed may be to a private slot.
+                let write = if op == Op::Store || op.is(Class::LIFETIME) && slot.is_none() {
+                    Write::All
+                } else {
+                    write
+                };
+                now.state = self.memory.after(now.state, write);
+            }
+            if !is_scratch {
+                now.epoch = self.trace.epoch();
+            }
+        }
+        if matches!(role, Role::Load | Role::Store | Role::Optional) && !is_scratch {
+            self.trace.epochs[now.epoch].push(index);
+            for (base, offset) in
+                extent.into_iter().flat_map(|it| it.bytes().map(move |at| (it.base, at)))
+            {
+                self.trace.accesses.entry((now.epoch, base, offset)).or_default().push(index);
+            }
+        }
+        if matches!(role, Role::Store | Role::Event | Role::Branch) && !is_scratch {
+            self.trace.blocks[self.block].1.push(index);
+        }
+        let (block, after, is_taken) = (self.block, *now, false);
+        self.trace.steps.push(Step {
+            inst,
+            role,
+            block,
+            signature,
+            clauses,
+            node,
+            extent,
+            align,
+            before,
+            after,
+            is_taken,
+        });
+        Ok(node)
+    }
+
+    /// The bytes that a load or store through `pointer` touches, and its alignment.
+    pub(super) fn extent(
+        &self,
+        inst: Value,
+        role: Role,
+        pointer: Option<Node>,
+    ) -> (Option<Extent>, u64) {
+        let function = self.graph.function();
+        let ty = match role {
+            Role::Load => function.ty(inst),
+            Role::Store => function.ty(function.operands(inst)[0]),
+            _ => return (None, 1),
+        };
+        let extent = pointer.zip(memory::size(&self.graph, ty));
+        let extent = extent.map(|(pointer, size)| Extent::new(&self.graph, pointer, size));
+        (extent, shape::alignment(function, inst, ty).unwrap_or(1))
+    }
+}

@@ -1,0 +1,200 @@
+//! Whether one node refines another: by their shape if that shows it, or else by the solver.
+
+use std::time::Instant;
+
+use castopt_ir::Scalar;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::first::Facts;
+use super::graph::{Kind, Node};
+use super::{Cut, Shown, Walk};
+use crate::Solver;
+use crate::smt::{self, Answer};
+
+/// Operands are compared to this depth, below which the solver takes over.
+const MAX_DEPTH: usize = 100;
+/// Of the conditions that hold, this many are looked at, and this many are used.
+const FACTS_SEEN: usize = 64;
+const FACTS_USED: usize = 6;
+/// The solver may leave this many questions unanswered, each after this part of its time.
+const PATIENCE: u32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Effort {
+    /// Looks at little but the nodes that differ. What it shows holds anywhere.
+    Glance,
+    /// Looks deep into what the two share, where these facts hold.
+    Search(Facts),
+}
+
+/// What has been asked and shown.
+pub(super) struct Prover<'f> {
+    solver: Option<&'f Solver>,
+    known: FxHashMap<(Node, Node, Effort), bool>,
+    /// The nodes of the first function whose choices some proof has made.
+    chosen: FxHashSet<Node>,
+    depth: usize,
+    unanswered: u32,
+    /// The unknowns of the last question that failed.
+    pub suspects: Vec<Node>,
+    /// Why the solver has not answered.
+    pub obstacle: Option<String>,
+}
+
+impl<'f> Prover<'f> {
+    pub fn new(solver: Option<&'f Solver>) -> Self {
+        let (known, chosen, depth, unanswered, suspects, obstacle) = Default::default();
+        Self { solver, known, chosen, depth, unanswered, suspects, obstacle }
+    }
+
+    /// Makes ready for another graph.
+    pub fn forget(&mut self) {
+        (self.known, self.chosen, self.suspects) = Default::default();
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.unanswered >= PATIENCE
+    }
+
+    fn is_unsatisfiable(&mut self, query: &smt::Query) -> bool {
+        if query.is_plainly_false() {
+            return true;
+        }
+        let Some(solver) = self.solver.filter(|_| !self.has_given_up()) else { return false };
+        let now = Instant::now();
+        match query.ask(solver, now + solver.deadline().duration_since(now) / PATIENCE) {
+            Answer::Unknown(reason) => {
+                (self.unanswered, self.obstacle) = (self.unanswered + 1, Some(reason));
+                false
+            }
+            answer => answer == Answer::Unsat,
+        }
+    }
+}
+
+impl Walk<'_, '_> {
+    /// Whether `second` refines `first` where `facts` hold and the first function has `first`.
+    pub(super) fn shows(&mut self, first: Node, second: Node, facts: Facts) -> bool {
+        self.refines(first, second, Effort::Glance)
+            || self.refines(first, second, Effort::Search(facts))
+    }
+
+    pub(super) fn refines(&mut self, first: Node, second: Node, effort: Effort) -> bool {
+        if first == second || !self.graph.same_type(first, second) {
+            return first == second;
+        }
+        let known = |effort| self.prover.known.get(&(first, second, effort)).copied();
+        if let Some(known) = known(Effort::Glance).filter(|&it| it).or(known(effort)) {
+            return known;
+        }
+        self.prover.depth += 1;
+        let holds = self.prover.depth < MAX_DEPTH && self.by_shape(first, second, effort)
+            || self.by_solver(first, second, effort);
+        self.prover.depth -= 1;
+        self.prover.known.insert((first, second, effort), holds);
+        holds
+    }
+
+    /// Each operation gives a more defined result on more defined operands.
+    fn by_shape(&mut self, first: Node, second: Node, effort: Effort) -> bool {
+        let (ours, theirs) = (self.graph[first].key.clone(), self.graph[second].key.clone());
+        let is_alike = theirs.may_replace(&ours);
+        let mut operands = ours.operands.iter().zip(&theirs.operands).map(|(&a, &b)| (a, b));
+        let holds = match &ours.kind {
+            Kind::Literal(lanes) => return **lanes == [Scalar::Poison],
+            Kind::Promised(_) if !is_alike => {
+                return self.refines(ours.operands[0], second, effort);
+            }
+            Kind::Unknown(_) | Kind::Named(_) | Kind::Byte(..) | Kind::Survives => return false,
+            _ if !is_alike
+                || self.graph[first].partner.is_some_and(|it| it != self.partner(second)) =>
+            {
+                return false;
+            }
+            &Kind::Merge(block) => {
+                operands.zip(&self.flow.predecessors[block]).all(|((a, b), &from)| {
+                    self.refines(a, b, Effort::Glance)
+                        || effort != Effort::Glance && {
+                            let facts = self.trace.edge(from, block).facts;
+                            self.refines(a, b, Effort::Search(facts))
+                        }
+                })
+            }
+            _ => {
+                let swaps = ours.op().is_some_and(|op| op.is_commutative())
+                    && matches!(ours.kind, Kind::Op(_, castopt_ir::Detail::None))
+                    && (ours.operands[0] == theirs.operands[1]
+                        || ours.operands[1] == theirs.operands[0]);
+                let mut swapped = theirs.operands.clone();
+                if swaps {
+                    swapped.swap(0, 1);
+                }
+                operands.all(|(a, b)| self.graph.same_type(a, b))
+                    && ours.operands.iter().zip(swapped).all(|(&a, b)| self.refines(a, b, effort))
+            }
+        };
+        if holds && ours.chooses() {
+            self.graph.nodes[first].partner = Some(self.partner(second));
+        }
+        holds
+    }
+
+    /// The instruction of the second function that makes the choice of `node`.
+    fn partner(&self, node: Node) -> Node {
+        self.graph[node].partner.unwrap_or(node)
+    }
+
+    /// The nearest of `facts` that are about something that these nodes depend on.
+    fn relevant(&self, facts: Facts, mut support: u64) -> Vec<(Node, u32)> {
+        let all = std::iter::successors(facts, |&at| self.trace.facts[at].2).take(FACTS_SEEN);
+        let all = all.map(|at| (self.trace.facts[at].0, self.trace.facts[at].1));
+        let is_relevant = |&(node, _): &(Node, u32)| {
+            let own = self.graph[node].support;
+            support |= if own & support == 0 { 0 } else { own };
+            own & support != 0
+        };
+        all.filter(is_relevant).take(FACTS_USED).collect()
+    }
+
+    fn by_solver(&mut self, first: Node, second: Node, effort: Effort) -> bool {
+        let support = self.graph[first].support | self.graph[second].support;
+        let tries = match effort {
+            Effort::Glance => vec![(0, Vec::new()), (2, Vec::new())],
+            Effort::Search(facts) => vec![(4, self.relevant(facts, support)), (12, Vec::new())],
+        };
+        let mut last = None;
+        for (depth, facts) in tries {
+            let is_pinned = |node| self.plan.pinned.contains(&self.graph[node].origin.value);
+            let cut = Cut::new(&self.graph, [first, second], facts, depth, is_pinned);
+            if last.as_ref().is_some_and(|last: &Cut| last.open == cut.open) {
+                continue;
+            }
+            let queries =
+                smt::neighbourhood(&self.graph, [first, second], &cut).unwrap_or_default();
+            if queries.iter().any(|query| self.prover.is_unsatisfiable(query)) {
+                self.prover.chosen.extend(cut.free.iter().filter(|&&node| node != first));
+                if cut.free.contains(&first) {
+                    self.graph.nodes[first].partner = Some(self.partner(second));
+                }
+                return true;
+            }
+            last = Some(cut);
+        }
+        self.prover.suspects = last.map(|cut| cut.leaves).unwrap_or_default();
+        false
+    }
+
+    /// Fails if one proof has made the choice of an instruction that another has left to the
+    /// second function: all its users see the same NaN.
+    pub(super) fn check_choices(&mut self) -> Shown {
+        let torn = self
+            .prover
+            .chosen
+            .iter()
+            .map(|&node| &self.graph[node])
+            .filter(|it| it.partner.is_some());
+        let torn = Vec::from_iter(torn.map(|data| data.origin.value));
+        self.next_plan.pinned.extend(&torn);
+        if torn.is_empty() { Ok(()) } else { Err("a NaN that two users must agree on".to_owned()) }
+    }
+}
