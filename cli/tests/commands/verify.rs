@@ -47,10 +47,7 @@ fn a_new_promise_is_not_proved() {
     let text = "declare void @use(i8)
         define void @src(i8 %x) { call void @use(i8 %x) ret void }
         define void @tgt(i8 %x) { call void @use(i8 noundef %x) ret void }";
-    assert_eq!(
-        verify(text, "").out,
-        "@src: skipped (the second function's `noundef`, which is not modelled)\n"
-    );
+    assert!(verify(text, "").out.starts_with("@src: refuted\n  i8 %x = poison\n"));
 }
 
 #[test]

@@ -182,7 +182,6 @@ impl<'a> Code<'a> {
             let all = function.operands(value);
             let operands = all.iter().map(|&operand| self.slot(operand));
             let mut operands: SmallVec<[Slot; 3]> = operands.collect::<Result<_, _>>()?;
-            let params = if op == Op::Call { Vec::new() } else { params };
             let arguments = operands.iter_mut().zip(all).skip(usize::from(op == Op::Call));
             for ((slot, &operand), promise) in arguments.zip(params).filter(|it| !it.1.is_empty()) {
                 let checked = self.allocate(operand)?;
