@@ -112,8 +112,7 @@ fn annotated(run: &Run) -> Result<bool> {
     let mut checker = castopt_fuzz::annotated::Checker::new(RuleSet::default(), run.inputs);
     let failures = run.functions()?.filter_map(|function| checker.check(&function).err());
     let passed = run.report(failures.take(MAX_FAILURES).collect())?;
-    let castopt_fuzz::annotated::Seen { salvaged, lost, carried } = checker.seen;
-    println!("{salvaged} variables salvaged, {lost} lost; {carried} new accesses kept their tags");
+    println!("{}", checker.seen);
     Ok(passed)
 }
 

@@ -12,5 +12,6 @@ fn folds_keep_attachments_and_variables() {
         checker.check(&function).unwrap_or_else(|found| panic!("{found}"));
     }
     let seen = checker.seen;
-    assert!(seen.salvaged > 100 && seen.lost < seen.salvaged && seen.carried > 0, "{seen:?}");
+    assert!(seen.salvaged > 100 && seen.lost < seen.salvaged, "{seen}");
+    assert!(seen.in_slots > 0 && seen.carried > 0, "{seen}");
 }

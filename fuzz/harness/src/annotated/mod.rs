@@ -1,7 +1,10 @@
 //! The `annotated` property: folds keep what attachments, sanitizers and debuggers need.
 
 mod attachments;
+mod slots;
 mod variables;
+
+use std::fmt;
 
 use castopt_ir::{Function, Module, Value};
 use castopt_passes::{Optimizer, Options, RuleSet};
@@ -20,8 +23,18 @@ pub struct Seen {
     pub salvaged: usize,
     /// Variables that became poison.
     pub lost: usize,
+    /// Variables that stayed in their stack slots, and were read there.
+    pub in_slots: usize,
     /// New loads and stores that have their alias information.
     pub carried: usize,
+}
+
+impl fmt::Display for Seen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { salvaged, lost, in_slots, carried } = self;
+        write!(f, "{salvaged} variables salvaged, {lost} lost, {in_slots} still in their slots; ")?;
+        write!(f, "{carried} new accesses kept their alias information")
+    }
 }
 
 /// A broken part of the property.
@@ -75,6 +88,7 @@ impl Checker {
             let plain = self.fold(text.clone())?;
             if plain.output != plain.input {
                 self.check_variables(&plain)?;
+                self.check_slots(&plain)?;
                 self.check_attachments(&plain)?;
             }
             Ok(())

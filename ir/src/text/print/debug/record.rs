@@ -6,6 +6,9 @@ use crate::Value;
 use crate::text::lexer::Lexer;
 use crate::text::{SourceMap, Span};
 
+/// A longer `DIArgList` is not read: its values are just replaced, or become poison.
+const LONGEST_LIST: usize = 256;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     /// Gives a variable's value from here on.
@@ -86,6 +89,7 @@ impl Record {
         let location = |at: usize, expression: usize| {
             let (span, expression) = (*arguments.get(at)?, *arguments.get(expression)?);
             let list = node_arguments(text, span, b"DIArgList");
+            list.as_ref().is_none_or(|list| list.len() <= LONGEST_LIST).then_some(())?;
             let operand = |&span: &Span| Operand {
                 span,
                 value: map.uses_in(span).next().map(|used| used.value),
