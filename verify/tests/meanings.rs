@@ -99,6 +99,7 @@ const REWRITES: &[(bool, &str, &str, &str)] = &[
     (true, "void (ptr %p)", "%a = load volatile i16, ptr %p ret void", "%a = load volatile i8, ptr %p ret void"),
     (false, "void (ptr %p)", "call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 2, i1 false) ret void", "store i16 257, ptr %p, align 1 ret void"),
     (true, "void (ptr %p)", "call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 2, i1 true) ret void", "store i16 257, ptr %p, align 1 ret void"),
+    (true, "void ()", "store i16 1, ptr inttoptr (i64 -3 to ptr), align 1 ret void", "ret void"),
     (true, "float ()", "%r = fdiv float 0.0, 0.0 ret float %r", "ret float 0x7FF0000020000000"),
     (false, "float (float %x)", "%r = fmul float %x, 1.0 ret float %r", "ret float %x"),
 ];
