@@ -67,7 +67,7 @@ pub(super) enum Action {
     Compute(Box<Operation>),
     /// Applies what is promised of a value, and the fast-math flags of a phi or call.
     Constrain(Box<Constraint>),
-    /// Shows the world outside the volatile access that the next step makes.
+    /// Shows the world outside the volatile access that the step before has made.
     Volatile,
     ExtractValue(Range<usize>),
     InsertValue(Range<usize>),
@@ -193,13 +193,13 @@ impl<'a> Code<'a> {
                 *slot = checked;
             }
             let action = self.action(value)?;
-            if is_volatile(function, value) {
-                self.push(Action::Volatile, value, Slot::default(), &operands);
-            }
             if noreturn && op == Op::Ret {
                 self.push(Action::Undefined(RETURNS), value, result, &[]);
             }
             self.push(action, value, result, &operands);
+            if is_volatile(function, value) {
+                self.push(Action::Volatile, value, Slot::default(), &operands);
+            }
         }
         if noreturn && op == Op::Call {
             self.push(Action::Undefined(RETURNS), value, result, &[]);

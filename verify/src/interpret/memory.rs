@@ -268,7 +268,7 @@ impl Memory<'_> {
         if let Some(places) = self.bytes(region) {
             places[offset as usize..].iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
         } else if let Some(outside) = &mut self.outside {
-            outside.written.extend((region.start + offset..).zip(bytes));
+            outside.written.extend((region.start + offset..=u64::MAX).zip(bytes));
         }
         Ok(())
     }
