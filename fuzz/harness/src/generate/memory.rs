@@ -112,6 +112,11 @@ pub(super) fn observe(g: &mut Generator, value: Value) -> Option<Value> {
         let pointer = pointer(g)?;
         return store_to(g, value, pointer);
     }
+    // The judge compares the bits of NaNs only where some instruction shows them.
+    if g.ty(value).is_float() && g.dice.one_in(2) {
+        let place = g.param(Type::PTR);
+        return store_to(g, value, place);
+    }
     call(g, "use", Effects::UNKNOWN, Type::VOID, &[value])
 }
 

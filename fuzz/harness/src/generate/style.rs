@@ -72,7 +72,7 @@ impl Style {
             shape: if !config.native && dice.one_in(4) { vector(dice) } else { Type::I1 },
             flag_odds: dice.pick(&[0, 24, 16, 12, 8, 4]),
             undef_odds: if config.native { 0 } else { dice.pick(&[0, 0, 0, 0, 0, 0, 16, 6]) },
-            user_odds: dice.pick(&[0, 0, 12, 5]),
+            user_odds: dice.pick(&[0, 0, 0, 12, 12, 5, 5, 2]),
             branches: dice.one_in(3),
             memory: dice.one_in(4),
         }
