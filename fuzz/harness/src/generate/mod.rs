@@ -14,6 +14,7 @@ mod floats;
 mod idioms;
 mod integers;
 mod lanes;
+mod loops;
 mod memory;
 pub mod mutants;
 mod style;
@@ -206,6 +207,8 @@ impl Generator<'_> {
             (12 * branches, control::diamond),
             (4 * branches, control::switch),
             (8 * branches, control::counted_loop),
+            (10 * branches, loops::indexed_loop),
+            (5 * branches, loops::guarded),
             (24 * memory, memory::stored_and_loaded),
             (8 * memory, memory::load),
         ];
