@@ -268,13 +268,7 @@ impl State<'_> {
     /// Either sign, with no payload or with that of an operand, quieted or not.
     fn choose_nan(&mut self, usual: Float, operands: impl Iterator<Item = Float>) -> Float {
         let format = usual.format();
-        if !self.recalls_nans {
-            self.nans_read.clear();
-        }
-        for nan in operands.filter(|x| x.is_nan()) {
-            self.nans_read.extend((!self.nans_read.contains(&nan)).then_some(nan));
-        }
-        let passed = self.nans_read.iter().map(|x| x.convert_unquieted(format).abs());
+        let passed = operands.filter(|x| x.is_nan()).map(|x| x.convert_unquieted(format).abs());
         let mut options: SmallVec<[Float; 5]> = smallvec::smallvec![usual.abs()];
         for option in passed.flat_map(|x| [x.quieted(), x]).chain([Float::nan(format)]) {
             if !options.contains(&option) {

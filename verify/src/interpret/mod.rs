@@ -12,7 +12,7 @@ mod globals;
 mod memory;
 mod pointers;
 
-use castopt_ir::{Float, Function, Scalar, Type, Value};
+use castopt_ir::{Function, Scalar, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub(crate) use bytes::Byte;
@@ -68,9 +68,6 @@ pub(crate) struct State<'a> {
     pub fuel: u64,
     /// Whether the bits of each NaN that arithmetic makes are chosen, for code that looks at them.
     pub exact_nans: bool,
-    /// Whether those bits may come from any NaN in `nans_read`, and not only from an operand.
-    pub recalls_nans: bool,
-    nans_read: Vec<Float>,
     /// Whether an undef that leaves the program is given a value.
     pub settles_undef: bool,
     /// Whether outside functions read and write the memory that their effects allow them to.
@@ -197,7 +194,6 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn behave(&mut self, arguments: &[Lane], seed: Option<u64>) -> Behaviour {
         self.state.fuel = self.step_limit;
         self.state.thunks.clear();
-        self.state.nans_read.clear();
         self.state.memory.reset(seed);
         let mut lanes = std::mem::take(&mut self.lanes);
         lanes.iter_mut().zip(arguments).for_each(|(lane, argument)| lane.clone_from(argument));
