@@ -170,4 +170,95 @@ fn a_refused_instruction_leaves_no_trace() {
 fn finish_verifies() {
     let Err(BuildError::Verify(error)) = Builder::new("f", Type::VOID).finish() else { panic!() };
     assert_eq!(error.cause, Fault::NoTerminator);
+    assert!(error.to_string().starts_with("at block0: the block does not end"), "{error}");
+}
+
+#[test]
+fn finish_names_the_block_and_the_value() -> Built<()> {
+    let mut b = Builder::new("f", Type::I8);
+    let (x, condition, side, end) = (b.param(Type::I8), b.param(Type::I1), b.block(), b.block());
+    b.br_if(condition, side, end)?;
+    b.switch_to(side);
+    let sum = b.add(x, 1)?;
+    b.br(end)?;
+    b.switch_to(end);
+    let ret = b.ret(sum)?;
+    let late = b.ret(x).unwrap_err().to_string();
+    assert_eq!(
+        late,
+        format!("cannot add `ret` to {end}: nothing can follow a terminator in its block")
+    );
+    let expected =
+        format!("at {ret} (`ret`) in {end}, about {sum} (`add`) in {side}: an operand is not");
+    let error = b.finish().unwrap_err().to_string();
+    assert!(error.starts_with(&expected), "{error}");
+    Ok(())
+}
+
+#[test]
+fn what_is_from_another_builder_is_refused() -> Built<()> {
+    let mut other = Builder::new("other", Type::VOID);
+    let (block, variable) =
+        (other.block(), [other.variable(Type::I8)?, other.variable(Type::I8)?][1]);
+    let array = other.types().intern(Compound::Array { len: 2, element: Type::I8 });
+
+    let mut b = Builder::new("f", Type::VOID);
+    let pointer = b.param(Type::PTR);
+    b.variable(Type::I8)?;
+    let store = b.store(pointer, pointer)?;
+    // A label, a variable's own address, an instruction without a result, and nothing.
+    for value in [0, pointer.as_u32() + 1, store.as_u32(), 99].map(Value::from_u32) {
+        let foreign = Err(BuildError::Foreign { value, block: b.current_block() });
+        assert_eq!([b.freeze(value), b.call("g", Type::VOID, &[value])], [foreign; 2]);
+    }
+    assert_eq!(b.br(block), Err(BuildError::ForeignBlock(block)));
+    assert_eq!(b.get(variable), Err(BuildError::ForeignVariable(variable)));
+    assert_eq!([b.alloca(array, None), b.zero(array)], [Err(BuildError::ForeignType); 2]);
+    let circular = b.types().intern(Compound::Array { len: 2, element: array });
+    assert_eq!(b.load(circular, pointer), Err(BuildError::ForeignType));
+    Ok(())
+}
+
+#[test]
+fn variables_are_used_in_any_order() -> Built<()> {
+    let mut b = Builder::new("count", Type::I8);
+    let (entry, body, exit) = (b.current_block(), b.block(), b.block());
+    b.br(body)?;
+    b.switch_to(body);
+    let count = b.variable(Type::I8)?;
+    let old = b.get(count)?;
+    let step = b.phi(Type::I8)?;
+    b.incoming(step, entry, 1)?.incoming(step, body, 2)?;
+    let (new, done) = b.overflowing(Op::UAddOverflow, old, step)?;
+    b.br_if(done, exit, body)?;
+    b.set(count, new)?;
+    assert!(b.set(count, done).unwrap_err().to_string().contains("must be `i8`, but it is `i1`"));
+    b.switch_to(exit);
+    let result = b.get(count)?;
+    b.ret(result)?;
+    b.switch_to(entry);
+    b.set(count, 40)?;
+
+    let function = b.finish()?;
+    function.verify().unwrap();
+    assert!(!function.is_changed());
+    assert_eq!(function.resolve(result), new);
+    let entries: Vec<_> = function.incoming(function.resolve(old)).collect();
+    assert_eq!((function.int(entries[0].0), entries[1]), (Some(&Int::new(8, 40)), (new, body)));
+    assert_eq!(function.all_insts().count(), 8);
+    Ok(())
+}
+
+#[test]
+fn a_variable_cannot_be_set_to_what_is_read_from_it_later() -> Built<()> {
+    let mut b = Builder::new("f", Type::I8);
+    let (entry, next, x) = (b.current_block(), b.block(), b.variable(Type::I8)?);
+    b.br(next)?;
+    b.switch_to(next);
+    let read = b.get(x)?;
+    b.ret(read)?;
+    b.switch_to(entry);
+    b.set(x, read)?;
+    assert!(matches!(b.finish(), Err(BuildError::Verify(error)) if error.block == Some(entry)));
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The builder's constants, and the numbers that stand for them.
 
-use super::{BuildError, Builder, Built, check_value_type};
+use super::{BuildError, Builder, Built};
 use crate::{Constant, Float, Int, Kind, Scalar, Type, Value, typing};
 
 /// A [`Value`], or an `i64` or `f64` that becomes a constant of the type that its place needs.
@@ -51,9 +51,8 @@ impl Builder {
 
     /// The zero of any type: `0`, `0.0`, `null` or `zeroinitializer`.
     pub fn zero(&mut self, ty: Type) -> Built {
-        check_value_type(ty)?;
-        let is_compound = matches!(ty.kind(), Kind::Compound(_));
-        self.constant(ty, if is_compound { Constant::Zero } else { Scalar::zero(ty).into() })
+        self.check_value_type(ty)?;
+        self.constant(ty, zero(ty))
     }
 
     /// The `poison` of any type.
@@ -69,7 +68,7 @@ impl Builder {
 
     /// A splat, a vector of lanes, a zero aggregate, or a cast of another constant.
     pub fn constant(&mut self, ty: Type, constant: impl Into<Constant>) -> Built {
-        check_value_type(ty)?;
+        self.check_value_type(ty)?;
         let constant = match constant.into() {
             Constant::Lanes(lanes) if is_fixed_vector(ty, lanes.len()) => {
                 Constant::from_lanes(&lanes)
@@ -95,6 +94,10 @@ impl Builder {
     pub(super) fn operand(&mut self, operand: impl Operand, ty: Type) -> Built {
         operand.into_value(self, ty)
     }
+}
+
+pub(super) fn zero(ty: Type) -> Constant {
+    if matches!(ty.kind(), Kind::Compound(_)) { Constant::Zero } else { Scalar::zero(ty).into() }
 }
 
 fn is_fixed_vector(ty: Type, lanes: usize) -> bool {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{BuildError, Builder, Built, Operand};
 use crate::typing::Typing;
-use crate::{Block, Effects, Format, Inst, Int, Op, Predicate, Type, Value};
+use crate::{Block, Class, Compound, Effects, Format, Inst, Int, Op, Predicate, Type, Value};
 
 type Operands = SmallVec<[Value; 8]>;
 
@@ -83,6 +83,22 @@ impl Builder {
         })
     }
 
+    /// Checked arithmetic, such as [`Op::SAddOverflow`]: the wrapped result, and whether it overflowed.
+    pub fn overflowing(&mut self, op: Op, a: Value, b: impl Operand) -> Built<(Value, Value)> {
+        self.step(|builder| {
+            if !op.is(Class::OVERFLOW) {
+                return Err(BuildError::Opcode(op));
+            }
+            let ty = builder.type_of(a)?;
+            let b = builder.operand(b, ty)?;
+            let flag = if ty.is_int() { ty.with_element(Type::I1) } else { Type::I1 };
+            let fields = [ty, flag].into_iter().collect();
+            let pair = builder.types().intern(Compound::Struct { fields, packed: false });
+            let pair = builder.intrinsic(op, pair, &[a, b])?;
+            Ok((builder.extractvalue(pair, &[0])?, builder.extractvalue(pair, &[1])?))
+        })
+    }
+
     /// A call of an intrinsic that has an opcode, such as [`Op::FShl`], which returns `result`.
     pub fn intrinsic(&mut self, op: Op, result: Type, args: &[Value]) -> Built {
         self.step(|b| {
@@ -90,7 +106,8 @@ impl Builder {
             if op.format() != Format::Intrinsic {
                 return Err(BuildError::Opcode(op));
             }
-            args.iter().try_for_each(|&arg| b.type_of(arg).map(drop))?;
+            b.check_operands(op, args)?;
+            b.check_pool(result)?;
             Typing { function: &b.function, inst: &inst, operands: args, element: None }.check()?;
             b.emit(inst, None, args)
         })
@@ -192,6 +209,11 @@ impl Builder {
 
     /// A call of the function named `callee`, which returns `result` and may do anything.
     pub fn call(&mut self, callee: &str, result: Type, args: &[Value]) -> Built {
+        // A built function has no declarations to say `returns_twice`.
+        self.function.attributes.calls_returns_twice |= matches!(
+            callee.trim_start_matches('_'),
+            "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext"
+        );
         let callee = self.symbol(callee);
         self.call_pointer(callee, result, args)
     }

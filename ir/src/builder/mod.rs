@@ -1,50 +1,22 @@
 //! Building a function from code, with each instruction checked as it is added.
 
+mod checks;
 mod constants;
+mod error;
 mod insts;
+mod variables;
 
 use std::sync::Arc;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use self::constants::Operand;
+pub use self::error::{BuildError, FinishError};
+pub use self::variables::Variable;
 use crate::typing::Typing;
 use crate::verifier::check_place;
-use crate::{Block, DataLayout, Detail, Fault, Flags, Function, Inst, Kind, Marks, Op, Type};
-use crate::{TypeError, TypePool, Value, VerifyError};
-
-/// A misuse of a [`Builder`]. The builder stays usable, without the instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum BuildError {
-    /// The instruction is ill-typed.
-    #[error(transparent)]
-    Type(#[from] TypeError),
-    /// The instruction cannot stand at the end of the current block.
-    #[error(transparent)]
-    Place(Fault),
-    /// The finished function is not valid.
-    #[error(transparent)]
-    Verify(#[from] VerifyError),
-    /// A constant is not a value of this type.
-    #[error("the constant is not a value of type `{0}`")]
-    Constant(Type),
-    /// A parameter, a call or the function has a type that no value has.
-    #[error("no value can have the type `{0}`")]
-    NotAValueType(Type),
-    /// An alignment is not a power of two up to 2^32.
-    #[error("the alignment {0} is not a power of two up to 2^32")]
-    Alignment(u64),
-    /// `align` or `volatile` stands before an instruction that cannot take it.
-    #[error("`{0}` is not a memory access that can be aligned or volatile")]
-    NotAnAccess(Op),
-    /// The opcode is not one that this method builds.
-    #[error("this method does not take `{0}`")]
-    Opcode(Op),
-    /// A value or block is not one of this function's.
-    #[error("a value or block belongs to another function")]
-    Foreign,
-}
+use crate::{Block, DataLayout, Detail, Flags, Function, Inst, Marks, Op, Promoter, Type};
+use crate::{TypePool, Value, Verifier};
 
 type Built<T = Value> = Result<T, BuildError>;
 
@@ -54,6 +26,15 @@ struct Prefix {
     flags: Flags,
     align: Option<u64>,
     volatile: bool,
+}
+
+/// How far a block has come.
+#[derive(Clone, Copy, Debug, Default)]
+struct End {
+    /// The opcode of the last instruction, apart from those of variables.
+    last: Option<Op>,
+    /// The first use of a variable, before which any later phi goes.
+    first_access: Option<Value>,
 }
 
 /// Builds a [`Function`], one instruction at a time, at the end of the current block.
@@ -103,6 +84,12 @@ pub struct Builder {
     prefix: Prefix,
     /// Each phi with one `[value, label]` entry, to be gathered by `finish`.
     entries: Vec<(Value, [Value; 2])>,
+    ends: SecondaryMap<Block, End>,
+    /// The address that stands for each variable, and the variable's type.
+    variables: PrimaryMap<Variable, (Value, Type)>,
+    promoter: Promoter,
+    /// How many of the pool's types are known to be made of its own.
+    checked_types: usize,
 }
 
 impl Builder {
@@ -110,7 +97,8 @@ impl Builder {
     pub fn new(name: &str, result: Type) -> Self {
         let mut function = Function::new(name, result);
         let block = function.add_block();
-        Self { function, block, prefix: Prefix::default(), entries: Vec::new() }
+        let (prefix, entries, ends, variables, promoter) = Default::default();
+        Self { function, block, prefix, entries, ends, variables, promoter, checked_types: 0 }
     }
 
     /// Adds a parameter after the others.
@@ -143,7 +131,8 @@ impl Builder {
         &mut self.function.types
     }
 
-    /// The function so far. Its phis get their entries in [`Builder::finish`].
+    /// The function so far. Until [`Builder::finish`], its phis have no entries, and its variables
+    /// are loaded and stored.
     pub fn function(&self) -> &Function {
         &self.function
     }
@@ -180,28 +169,25 @@ impl Builder {
         Ok(self)
     }
 
-    /// Verifies the function and hands it over.
-    pub fn finish(self) -> Result<Function, BuildError> {
-        let Self { mut function, mut entries, .. } = self;
-        check_result_type(function.result_type())?;
-        function.params().iter().try_for_each(|&param| check_value_type(function.ty(param)))?;
+    /// Verifies the function, turns its variables into SSA values, and hands it over.
+    pub fn finish(mut self) -> Result<Function, BuildError> {
+        self.check_result_type(self.function.result_type())?;
+        for index in 0..self.function.params().len() {
+            self.check_value_type(self.function.ty(self.function.params()[index]))?;
+        }
+        let Self { mut function, mut entries, mut promoter, .. } = self;
         entries.sort_by_key(|&(phi, _)| phi);
         for entries in entries.chunk_by(|a, b| a.0 == b.0) {
             let node = &mut function.nodes[entries[0].0];
             (node.first, node.count) = (function.operands.len() as u32, 2 * entries.len() as u32);
             function.operands.extend(entries.iter().flat_map(|&(_, entry)| entry));
         }
-        function.verify()?;
+        let mut verifier = Verifier::default();
+        let cfg = verifier.check(&function).map_err(|error| FinishError::new(&function, error))?;
+        promoter.promote(&mut function, cfg, constants::zero);
+        function.changed = false;
         function.make_room();
         Ok(function)
-    }
-
-    fn type_of(&self, value: Value) -> Built<Type> {
-        self.function.nodes.get(value).map(|node| node.inst.ty).ok_or(BuildError::Foreign)
-    }
-
-    fn label(&self, block: Block) -> Built {
-        self.function.blocks.get(block).map(|data| data.label).ok_or(BuildError::Foreign)
     }
 
     /// Runs the steps that make one instruction, which use up the prefix even if they fail.
@@ -214,20 +200,27 @@ impl Builder {
     /// Checks an instruction, works out its type where the operands decide it, and appends it.
     fn emit(&mut self, inst: Inst, element: Option<Type>, operands: &[Value]) -> Built {
         let mut inst = std::mem::take(&mut self.prefix).applied_to(inst)?;
-        self.label(self.block)?;
-        let function = &mut self.function;
-        if operands.iter().any(|operand| operand.index() >= function.value_count()) {
-            return Err(BuildError::Foreign);
-        }
-        let previous = function.last_inst(self.block).map_or(Op::Phi, |last| function.op(last));
-        check_place(previous, inst.op).map_err(BuildError::Place)?;
-        inst.ty = Typing { function, inst: &inst, operands, element }.result()?;
-        check_result_type(inst.ty)?;
+        let (block, op) = (self.block, inst.op);
+        self.label(block)?;
+        self.check_operands(op, operands)?;
+        [inst.ty].into_iter().chain(element).try_for_each(|ty| self.check_pool(ty))?;
+        let End { last, first_access } = self.ends[block];
+        check_place(last.unwrap_or(Op::Phi), op).map_err(|cause| BuildError::Place {
+            op,
+            block,
+            cause,
+        })?;
+        inst.ty = Typing { function: &self.function, inst: &inst, operands, element }.result()?;
+        self.check_result_type(inst.ty)?;
         let value = match element {
-            Some(element) => function.add_inst_over(element, inst, operands),
-            None => function.add_inst(inst, operands),
+            Some(element) => self.function.add_inst_over(element, inst, operands),
+            None => self.function.add_inst(inst, operands),
         };
-        function.append(self.block, value);
+        match first_access.filter(|_| op == Op::Phi) {
+            Some(access) => self.function.insert_before(access, value),
+            None => self.function.append(block, value),
+        }
+        self.ends[block].last = Some(op);
         Ok(value)
     }
 }
@@ -250,16 +243,4 @@ impl Prefix {
         }
         Ok(inst)
     }
-}
-
-fn check_value_type(ty: Type) -> Built<()> {
-    match ty.kind() {
-        Kind::Int(_) | Kind::Float(_) | Kind::Ptr(_) => Ok(()),
-        Kind::Compound(_) if !ty.is_vector() => Ok(()),
-        _ => Err(BuildError::NotAValueType(ty)),
-    }
-}
-
-fn check_result_type(ty: Type) -> Built<()> {
-    if ty == Type::VOID { Ok(()) } else { check_value_type(ty) }
 }
