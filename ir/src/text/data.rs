@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::items::ItemKind;
 use super::lexer::Lexer;
@@ -11,6 +11,7 @@ use super::name::unescape;
 use super::name_table::NameTable;
 use super::parse::{Defined, Locals, NamedType, Parser};
 use super::promises::{Header, Promise};
+use super::prototype::Heads;
 use super::{Outline, Source};
 use crate::{Attachment, Constant, DataLayout, Function, TypePool, Value};
 
@@ -66,7 +67,7 @@ pub struct DataError(pub(crate) String);
 pub(crate) struct Tables {
     defined: FxHashMap<Vec<u8>, Defined>,
     headers: FxHashMap<Vec<u8>, Header>,
-    noreturn_groups: FxHashSet<u64>,
+    heads: Heads,
     /// Where each metadata node that starts with an integer stands.
     number_nodes: FxHashMap<u64, u32>,
     named_types: Arc<NameTable<NamedType>>,
@@ -77,18 +78,15 @@ pub(crate) struct Tables {
 impl Tables {
     fn read(source: &Source) -> Option<Self> {
         let outline = Outline::scan(source).ok()?;
-        let mut tables = Self::default();
+        let mut tables = Self { heads: Heads::read(&outline), ..Self::default() };
         let (mut scratch, mut locals) = (outline.blank_function(), Locals::default());
-        let groups = outline.items.iter().filter(|item| item.kind == ItemKind::Attributes);
-        for item in groups.chain(&outline.items) {
+        for item in &outline.items {
             let mut parser =
                 Parser::new(&outline, item.span.start as usize, &mut scratch, &mut locals);
             match item.kind {
-                ItemKind::Attributes => tables.noreturn_groups.extend(parser.noreturn_group()),
                 ItemKind::Global => tables.defined.extend(parser.defined()),
                 ItemKind::Define | ItemKind::Declare => {
-                    let groups = |number| tables.noreturn_groups.contains(&number);
-                    tables.headers.extend(parser.promising_header(&groups));
+                    tables.headers.extend(parser.promising_header(&tables.heads));
                 }
                 _ => {}
             }
@@ -199,15 +197,19 @@ impl<'a> Data<'a> {
             let text = &self.source.bytes()[span.range()];
             Some(span.start as usize + memchr::memmem::find(text, constant)?)
         })?;
-        Some(self.parse_at(function, start, read))
+        Some(self.parse_at(Some(function), start, read))
     }
 
     pub(super) fn header(self, name: &[u8]) -> Option<&'a Header> {
         self.tables.headers.get(name)
     }
 
-    pub(crate) fn is_noreturn_group(self, number: u64) -> bool {
-        self.tables.noreturn_groups.contains(&number)
+    pub(super) fn heads(self) -> &'a Heads {
+        &self.tables.heads
+    }
+
+    pub(super) fn text(self) -> &'a [u8] {
+        self.source.bytes()
     }
 
     /// Adds what an attachment promises; `None` if that cannot be read.
@@ -224,16 +226,16 @@ impl<'a> Data<'a> {
             node = Lexer::new(text, start as usize);
         }
         node.jump((node.pos + "!{".len()).min(node.text.len()));
-        self.parse_at(function, 0, |parser| {
+        self.parse_at(Some(function), 0, |parser| {
             parser.lex = node;
             parser.add_promise(&unescape(it.name), promise)
         })
     }
 
-    /// Has `read` parse some of the text of `function`, from `start` on.
+    /// Has `read` parse some of the text from `start` on, with the types of any `function` there.
     pub(super) fn parse_at<T>(
         self,
-        function: &Function,
+        function: Option<&Function>,
         start: usize,
         read: impl FnOnce(&mut Parser<'_, 'a>) -> T,
     ) -> T {
@@ -241,8 +243,10 @@ impl<'a> Data<'a> {
         let mut outline = Outline::empty(self.source);
         (outline.named_types, outline.types) = (named_types.clone(), types.clone());
         outline.layout = layout.clone();
-        let mut scratch = Function::new("", function.result_type());
-        scratch.types = function.types.clone();
+        let mut scratch = outline.blank_function();
+        if let Some(function) = function {
+            scratch.types = function.types.clone();
+        }
         read(&mut Parser::new(&outline, start, &mut scratch, &mut Locals::default()))
     }
 }

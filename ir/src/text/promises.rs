@@ -97,8 +97,9 @@ impl Function {
         let is_call = matches!(format, Format::Call | Format::Intrinsic);
         if let Some(data) = Data::of(self).filter(|_| is_call || format == Format::Load) {
             if let Some(own) = self.definition(inst).filter(|_| is_call) {
-                contract = data
-                    .parse_at(self, own.span.start as usize, |parser| parser.call_contract(data))?;
+                contract = data.parse_at(Some(self), own.span.start as usize, |parser| {
+                    parser.call_contract(data.heads())
+                })?;
             }
             for attachment in self.attachments(inst) {
                 data.add_attachment(self, attachment, &mut contract.result)?;

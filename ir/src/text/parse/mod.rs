@@ -13,6 +13,7 @@ mod memory;
 mod metadata;
 mod names;
 mod promises;
+mod prototype;
 mod types;
 
 pub(crate) use call::Callee;

@@ -1,9 +1,9 @@
-//! Headers, calls and attachments, read a second time for all that they promise.
+//! What the attributes of headers and calls, and attachments, promise.
 
 use super::Parser;
-use super::attributes::Said;
 use crate::text::promises::{Contract, Header, Promise};
-use crate::{Data, Int, Range, Type};
+use crate::text::prototype::{Heads, Position, Prototype};
+use crate::{Int, Range, Type};
 
 /// The words of `nofpclass`, each with its classes.
 const CLASSES: [(&str, u32); 16] = [
@@ -25,96 +25,35 @@ const CLASSES: [(&str, u32); 16] = [
     ("pzero", 0x040),
 ];
 
-/// Says whether the attribute group with a number has `noreturn`.
-type Groups<'g> = &'g dyn Fn(u64) -> bool;
-
 impl Parser<'_, '_> {
-    /// Reads `attributes #N = { ... }`, and gives its number if it has `noreturn`.
-    pub fn noreturn_group(&mut self) -> Option<u64> {
-        let number =
-            (self.lex.eat_word("attributes") && self.lex.eat(b'#')).then(|| self.lex.number())?;
-        let is_open = self.lex.eat(b'=') && self.lex.eat(b'{');
-        number
-            .ok()
-            .filter(|_| is_open && self.promise(&|_| false).is_some_and(|(_, noreturn)| noreturn))
-    }
-
     /// Reads a `define` or a `declare` up to the end of its attributes, with its name.
-    pub fn promising_header(&mut self, groups: Groups) -> Option<(Vec<u8>, Header)> {
-        self.lex.skip_token().ok()?;
-        while self.lex.peek() == b'!' {
-            self.lex.metadata_name();
-            self.lex.skip_metadata().ok()?;
-        }
-        let (result, _) = self.promise(groups)?;
-        let mut types = vec![self.ty().ok()?];
-        let name = self.outline.symbols.known_as(self.lex.name().ok()?);
-        let contract = self.rest_of_contract(result, groups, |parser, ty| {
-            types.push(ty);
-            if parser.lex.peek() == b'%' { parser.lex.name().ok().map(drop) } else { Some(()) }
-        })?;
-        Some((name.symbol(self.lex.text).into_owned(), (contract, types)))
+    pub fn promising_header(&mut self, heads: &Heads) -> Option<(Vec<u8>, Header)> {
+        let prototype = self.declared_prototype(heads).ok()?;
+        let name = self.outline.symbols.known_as(prototype.name?).symbol(self.lex.text);
+        Some((name.into_owned(), (self.contract(&prototype)?, prototype.types)))
     }
 
     /// Reads a call up to the end of its attributes.
-    pub fn call_contract(&mut self, data: Data) -> Option<Contract> {
-        if self.lex.peek() == b'%' {
-            self.lex.name().and_then(|_| self.lex.expect(b'=')).ok()?;
-        }
-        self.opcode().ok()?;
-        let groups: Groups = &|number| data.is_noreturn_group(number);
-        let start = self.lex;
-        let space = self.attributes().ok()?.address_space;
-        self.lex = start;
-        let (result, _) = self.promise(groups)?;
-        self.ty().ok()?;
-        let space = space.or_else(|| self.outline.layout.named_address_space(b"P"));
-        self.callee(space).ok()?;
-        self.rest_of_contract(result, groups, |parser, ty| match ty {
-            Type::METADATA => parser.metadata_operand().ok(),
-            _ => parser.operand(ty).ok().map(drop),
-        })
+    pub fn call_contract(&mut self, heads: &Heads) -> Option<Contract> {
+        let prototype = self.call_prototype(heads).ok()?;
+        self.contract(&prototype)
     }
 
-    /// Reads parameters or arguments, each of which `finish` ends, and the attributes after them.
-    fn rest_of_contract(
-        &mut self,
-        result: Promise,
-        groups: Groups,
-        mut finish: impl FnMut(&mut Self, Type) -> Option<()>,
-    ) -> Option<Contract> {
-        let mut params = Vec::new();
-        self.lex.expect(b'(').ok()?;
-        while !self.lex.eat(b')') {
-            if !self.lex.eat_ellipsis() {
-                let ty = self.ty().ok()?;
-                params.push(self.promise(groups)?.0);
-                finish(self, ty)?;
-            }
-            self.lex.eat(b',');
-        }
-        Some(Contract { result, params, noreturn: self.promise(groups)?.1 })
-    }
-
-    /// Reads a run of attributes, and also says whether `noreturn` is among them.
-    fn promise(&mut self, groups: Groups) -> Option<(Promise, bool)> {
-        let (mut promise, mut noreturn) = (Promise::default(), false);
-        while self.may_be_attribute() {
-            let (start, word) = (self.lex, self.lex.word());
-            if start.peek() == b'#' {
-                noreturn |= groups(start.digits(start.pos + 1).0);
-            } else if !word.is_empty() {
-                noreturn |= word == b"noreturn";
-                self.lex.advance(word.len());
-                let _ = self.lex.eat(b'(') || self.lex.eat(b'=');
-                self.add_promise(word, &mut promise)?;
-                self.lex = start;
-            }
-            if !self.attribute(&mut Said::default()).ok()? {
-                break;
+    fn contract(&mut self, prototype: &Prototype) -> Option<Contract> {
+        let params = vec![Promise::default(); prototype.types.len() - 1];
+        let mut contract = Contract { params, ..Contract::default() };
+        for attribute in &prototype.attributes {
+            self.lex.jump(attribute.end);
+            let _ = self.lex.eat(b'(') || self.lex.eat(b'=');
+            match attribute.on {
+                Position::Result => self.add_promise(attribute.word, &mut contract.result)?,
+                Position::Param(at) => {
+                    self.add_promise(attribute.word, &mut contract.params[at])?
+                }
+                Position::Function => contract.noreturn |= attribute.word == b"noreturn",
             }
         }
-        Some((promise, noreturn))
+        Some(contract)
     }
 
     /// Adds what the attribute or attachment `name` says, reading its arguments from the first.
