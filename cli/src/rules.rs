@@ -59,7 +59,12 @@ that matches may still stay. `C` is a constant.
 
 fn write_section(out: &mut impl Write, group: &[&Rule]) -> io::Result<()> {
     writeln!(out, "\n## `{}`\n", group[0].group)?;
-    if !group[0].is_default() {
+    if group[0].group == Rule::SLOTS_GROUP {
+        writeln!(
+            out,
+            "Off unless `--enable` names it, since `llc -O0` runs phis slower than slots.\n"
+        )?;
+    } else if !group[0].is_default() {
         writeln!(out, "These are wrong on some programs, and off unless `--enable` names them.\n")?;
     }
     writeln!(out, "| Rule | Rewrite |\n|---|---|")?;

@@ -14,6 +14,7 @@ mod guard_tests;
 mod mechanisms;
 mod optimizer;
 mod pair_table;
+mod promote;
 mod questions;
 mod reason;
 mod report;

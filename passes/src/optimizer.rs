@@ -7,6 +7,7 @@ use castopt_ir::{Cfg, Format, Function, Value};
 
 use crate::dispatch::Dispatch;
 use crate::engine::{Editor, Engine};
+use crate::promote::Promotion;
 use crate::rules::rule::Action;
 use crate::{Effort, Fold, RULES, Report, Rule, RuleSet};
 
@@ -21,6 +22,14 @@ pub struct Options {
     pub max_rewrites: Option<u64>,
     /// List each fold and each declined pair in the [`Report`].
     pub remarks: bool,
+}
+
+impl Options {
+    /// The default rules and `promote-slots`, for code that no other optimizer will see.
+    pub fn for_jit() -> Self {
+        let slots = RuleSet::group(Rule::SLOTS_GROUP).expect("it is in the table");
+        Self { rules: RuleSet::default() | slots, ..Self::default() }
+    }
 }
 
 /// Removes casts from functions. It keeps its buffers, so reuse one for many functions.
@@ -52,6 +61,7 @@ pub struct Optimizer {
     clearing: RuleSet,
     report: Report,
     edits: Vec<(Value, Option<Value>)>,
+    promotion: Promotion,
     /// For each rule, if they are being measured.
     efforts: Option<Box<[Effort; RULES.len()]>>,
 }
@@ -79,6 +89,7 @@ impl Optimizer {
             clearing: rules().filter(|rule| matches!(rule.action, Action::Clear(_))).collect(),
             report: Report::default(),
             edits: Vec::new(),
+            promotion: Promotion::default(),
             efforts: None,
             options,
         }
@@ -200,7 +211,16 @@ impl Optimizer {
             let (function, cfg, dead) = self.engine.matcher().graph_mut().unlock();
             let (rewrites_left, edits) = (self.options.max_rewrites, &mut self.edits);
             if rewrites_left != Some(0) {
-                step(&mut Editor { function, cfg, dead, has_casts, rewrites_left, edits });
+                let promotion = &mut self.promotion;
+                step(&mut Editor {
+                    function,
+                    cfg,
+                    dead,
+                    promotion,
+                    has_casts,
+                    rewrites_left,
+                    edits,
+                });
             }
             for index in 0..self.edits.len() {
                 let (before, after) = self.edits[index];

@@ -82,7 +82,10 @@ fn no_input_shows_a_fold_to_be_wrong() {
 fn every_rule_fires_in_a_proved_function() {
     let [hasty, patient] = [200, 20_000].map(|time| Solver::new("z3", Duration::from_millis(time)));
     let fold = |(name, before): (String, Function)| {
-        Some((name, folded(&before, RuleSet::default())?, before))
+        let is_of_slots = name.contains("/slots/");
+        let rules =
+            if is_of_slots { castopt_passes::Options::for_jit().rules } else { RuleSet::default() };
+        Some((name, folded(&before, rules)?, before))
     };
     let folds = Vec::from_iter(functions().into_iter().filter_map(fold));
     let is_proved =

@@ -149,6 +149,7 @@ pub struct Editor<'a> {
     pub cfg: &'a mut Cfg,
     /// The instructions that nothing needs, users first but for phis.
     pub dead: &'a [Value],
+    pub promotion: &'a mut crate::promote::Promotion,
     /// Whether the function had a cast when the run began.
     pub has_casts: bool,
     /// How many more rewrites may be made, if there is a limit.

@@ -36,6 +36,7 @@ use self::rule::{Action, Hint, Rule};
 use crate::analysis::REWIRING;
 use crate::engine::Builder;
 use crate::mechanisms::pieces::TRACED;
+use crate::promote;
 
 /// Each row is a name, its keys, its function, and what it does. The keys say where the rule is
 /// worth trying, and never whether it is right:
@@ -86,6 +87,10 @@ rules! {
             "removes an instruction that has no users and no effects";
         "dead-block" [Prepare] => dead::dead_block,
             "br true, a, b -> br a; empties the blocks that cannot be reached";
+    }
+    "slots" {
+        "promote-slots" [Prepare] => promote::promote_slots,
+            "store x, slot; load slot -> x, with phis, for a private slot that is only loaded and stored whole";
     }
     "constants" {
         "constant-operands" (PURE) if OnConstants => constants::constant_operands + Builder::evaluate,

@@ -66,6 +66,10 @@ impl Rule {
     /// The group of the rules that are wrong on some programs, and are off unless asked for.
     pub const UNSAFE_GROUP: &str = "unsafe";
 
+    /// The group of `promote-slots`, which is off unless asked for: `llc -O0` runs phis slower
+    /// than slots.
+    pub const SLOTS_GROUP: &str = "slots";
+
     /// The rule with this name.
     pub fn named(name: &str) -> Option<&'static Self> {
         RULES.iter().find(|rule| rule.name == name)
@@ -78,7 +82,7 @@ impl Rule {
 
     /// Whether the rule runs unless it is disabled.
     pub fn is_default(&self) -> bool {
-        self.group != Self::UNSAFE_GROUP
+        self.group != Self::UNSAFE_GROUP && self.group != Self::SLOTS_GROUP
     }
 
     /// The opcodes of the instructions that the rule replaces; none if it works on a whole function.
@@ -92,7 +96,7 @@ impl Rule {
     }
 }
 
-/// A set of rules. The default is every rule that is always right.
+/// A set of rules. The default is every rule that is always right, but for `promote-slots`.
 ///
 /// ```
 /// use castopt_passes::{Rule, RuleSet};
