@@ -8,11 +8,15 @@ use castopt_ir::Type;
 use cranelift_jit::JITModule;
 
 use crate::Signature;
+use crate::link::Memory;
+use crate::signature::Param;
 
-/// The memory of functions that were compiled together.
+/// The memory of functions that were compiled together, and of their variables.
+#[derive(Default)]
 pub(crate) struct Unit {
     /// Only `drop` takes it; the mutex lets threads share the unit.
     pub module: Mutex<Option<JITModule>>,
+    pub variables: Vec<Memory>,
     /// The earlier units whose code this one's names.
     pub callees: Vec<Arc<Unit>>,
 }
@@ -48,6 +52,11 @@ pub struct Compiled<F> {
 }
 
 impl<F> Compiled<F> {
+    /// Where the code starts, to hand to C as a function pointer. It is valid while `self` lives.
+    pub fn address(&self) -> *const u8 {
+        std::ptr::with_exposed_provenance(self.address)
+    }
+
     /// The bytes of machine code.
     pub fn code_size(&self) -> usize {
         self.size
@@ -149,7 +158,7 @@ macro_rules! function_types {
             type Host = unsafe extern "C" fn($($A),*) -> R;
 
             fn signature() -> Signature {
-                Signature { params: vec![$(($A::TYPE, $A::SIGNED)),*], result: R::TYPE }
+                Signature::of_rust(vec![$(Param::of_rust($A::TYPE, $A::SIGNED)),*], R::TYPE)
             }
 
             fn address(host: Self::Host) -> usize {

@@ -3,6 +3,7 @@
 use castopt_ir::{Op, Type, Value, VerifyError};
 
 use crate::Signature;
+use crate::shape::MAX_PARTS;
 
 /// Why a function cannot be compiled or called. The [`Jit`](crate::Jit) stays as it was.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +34,14 @@ pub enum JitError {
         inst: Value,
         /// The instruction as LLVM text.
         text: String,
+        /// What has no native form.
+        cause: Unsupported,
+    },
+    /// A global variable cannot be laid out.
+    #[error("cannot lay out `@{global}`: {cause}")]
+    Global {
+        /// The variable's name.
+        global: String,
         /// What has no native form.
         cause: Unsupported,
     },
@@ -68,27 +77,48 @@ impl From<cranelift_module::ModuleError> for JitError {
 #[expect(missing_docs, reason = "each message says what its variant means")]
 #[non_exhaustive]
 pub enum Unsupported {
-    #[error("`{0}` is not one of `i1`, `i8`, `i16`, `i32`, `i64`, `float`, `double` and `ptr`")]
+    #[error("`{0}` is not made of integers of up to 128 bits, `float`, `double` and `ptr`")]
     Type(Type),
+    #[error("a value has more than {MAX_PARTS} scalars in it")]
+    Parts,
+    #[error("lanes that are not whole bytes, or that change their size, must fit in 128 bits")]
+    Lanes,
     #[error("`{0}` is not supported")]
     Opcode(Op),
-    #[error("of constant expressions, only casts are supported")]
+    #[error("`@{0}` is not supported with these types")]
+    Intrinsic(String),
+    #[error("this inline assembly is not supported")]
+    Assembly,
+    #[error("a constant must be made of numbers, and of addresses plus numbers")]
     Constant,
     #[error("`@{0}` has been neither compiled nor registered")]
     Symbol(String),
+    #[error("`@{0}` is a variable of the module: register it, or use `Jit::load`")]
+    Variable(String),
+    #[error("`@{0}` is thread-local")]
+    ThreadLocal(String),
+    #[error("there is not enough memory")]
+    Memory,
     #[error("the callee is `{0}`")]
     Callee(Box<Signature>),
-    #[error("a stack slot must be in the entry block, with a constant size under 256 MiB")]
+    #[error("a stack slot of constant size must be under 256 MiB")]
     Alloca,
-    #[error("an atomic access must be aligned to its size")]
+    #[error("an atomic access must be one scalar of 1, 2, 4 or 8 bytes, aligned to its size")]
     Unaligned,
     #[error("the size of a type is not fixed")]
     Size,
-    #[error("`byval`, `inalloca`, `preallocated`, `swifterror` and `musttail` are not supported")]
+    #[error("`{0}` is not supported")]
+    Attribute(String),
+    #[error("operand bundles are not supported")]
+    Bundle,
+    #[error("an argument cannot be passed as this machine's C convention has it")]
     Convention,
-    #[error("with `signext`, just the arguments under 32 bits must each have it or `zeroext`")]
-    Extension,
-    #[error("variadic functions are not supported")]
+    #[error(
+        "only a direct call of compiled code can pass vectors, return more than two registers' \
+         worth, or have a convention of its own"
+    )]
+    Private,
+    #[error("this use of variadic arguments is not supported on this machine")]
     Variadic,
     #[error("its data layout has another byte order or pointer size than this machine")]
     Layout,

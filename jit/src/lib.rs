@@ -1,7 +1,7 @@
 //! Native execution of castopt's IR through Cranelift.
 //!
-//! A [`Jit`] takes functions over `i1`, `i8`, `i16`, `i32`, `i64`, `float`, `double` and `ptr`, and
-//! gives back code whose signature has been checked against a Rust function type.
+//! A [`Jit`] takes functions or a whole module, and gives back code whose signature has been
+//! checked against a Rust function type.
 //!
 //! ```
 //! use castopt_ir::{Builder, Type};
@@ -24,17 +24,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backend;
 mod compiled;
+mod convention;
 mod error;
+mod inline;
 mod jit;
+mod link;
 mod lower;
+mod runtime;
+mod shape;
 mod signature;
 
 pub use compiled::{Compiled, FunctionType, NativeResult, NativeValue};
 /// The Cranelift that [`Jit::lower`] and [`Jit::isa`] speak of.
 pub use cranelift_codegen as cranelift;
 pub use error::{JitError, Unsupported};
-pub use jit::{Jit, Level, host_layout};
+pub use jit::{Hooks, Jit, Level, host_layout};
 pub use signature::Signature;
 
 /// The manual's Rust blocks, as tests.

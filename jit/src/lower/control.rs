@@ -6,25 +6,44 @@ use cranelift_frontend::Switch;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Lowered, Lowering};
+use super::{Lowered, Lowering, Parts};
 use crate::Unsupported;
-use crate::signature::native_type;
+use crate::link::block_address;
+use crate::shape::native_type;
 
-const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
+/// For `unreachable` and `llvm.trap`.
+pub(super) const TRAP: TrapCode = TrapCode::unwrap_user(1);
 
 fn phis(function: &Function, block: Block) -> impl Iterator<Item = Value> {
     function.insts(block).take_while(|&inst| function.op(inst) == Op::Phi)
 }
 
-impl Lowering<'_, '_> {
-    pub(super) fn declare_block(&mut self, block: Block) -> Result<(), (Value, Unsupported)> {
-        let native = self.out.create_block();
+impl Lowering<'_> {
+    pub(super) fn declare_block(&mut self, block: Block) -> Lowered<()> {
+        let (function, native) = (self.function, self.out.create_block());
         self.tables.blocks[block] = native.into();
-        for phi in phis(self.function, block) {
-            let ty = native_type(self.function.ty(phi)).map_err(|cause| (phi, cause))?;
-            self.tables.values[phi] = self.out.append_block_param(native, ty).into();
-            let entries = self.function.incoming(phi).map(|(value, from)| ((phi, from), value));
+        let ends_all =
+            function.last_inst(block).is_some_and(|it| function.op(it) == Op::Unreachable);
+        if ends_all && function.blocks().next() != Some(block) {
+            self.out.set_cold_block(native);
+        }
+        for phi in phis(function, block) {
+            self.user = phi;
+            for ty in self.shapes.parts(function.ty(phi))? {
+                self.out.append_block_param(native, native_type(ty)?);
+            }
+            let entries = function.incoming(phi).map(|(value, from)| ((phi, from), value));
             self.tables.incoming.extend(entries);
+        }
+        Ok(())
+    }
+
+    /// Defines the phis of the block that has just been entered.
+    pub(super) fn take_phis(&mut self, block: Block) -> Lowered<()> {
+        let mut params = Parts::from_slice(self.out.block_params(self.block(block))).into_iter();
+        for phi in phis(self.function, block) {
+            let count = self.shapes.parts(self.function.ty(phi))?.len();
+            self.define(phi, params.by_ref().take(count).collect());
         }
         Ok(())
     }
@@ -37,54 +56,79 @@ impl Lowering<'_, '_> {
         self.function.labelled_block(label).expect("the verifier has checked the label")
     }
 
-    /// The target of an edge, and the values that its phis get.
-    fn edge(&mut self, from: Block, label: Value) -> Lowered<(ir::Block, SmallVec<[BlockArg; 4]>)> {
-        let to = self.target(label);
-        let args =
-            phis(self.function, to).map(|phi| self.value(self.tables.incoming[&(phi, from)]));
-        let args = args.map(|arg| arg.map(BlockArg::Value)).collect::<Lowered<_>>()?;
+    /// The target of an edge out of the block at hand, and the values that its phis get.
+    fn edge(&mut self, label: Value) -> Lowered<(ir::Block, SmallVec<[BlockArg; 4]>)> {
+        let (terminator, to, mut args) = (self.user, self.target(label), SmallVec::new());
+        let from = self.function.block_of(terminator).expect("it is being lowered");
+        for phi in phis(self.function, to) {
+            self.user = phi;
+            args.extend(
+                self.parts(self.tables.incoming[&(phi, from)])?.into_iter().map(BlockArg::Value),
+            );
+        }
+        self.user = terminator;
         Ok((self.block(to), args))
     }
 
-    fn jump(&mut self, from: Block, label: Value) -> Lowered<()> {
-        let (target, args) = self.edge(from, label)?;
-        self.ins().jump(target, &args);
-        Ok(())
-    }
-
-    pub(super) fn terminator(&mut self, op: Op, operands: &[Value], from: Block) -> Lowered<()> {
-        match (op, operands) {
-            (Op::Br, &[condition, then, otherwise]) => {
-                let condition = self.value(condition)?;
-                let (then, otherwise) = (self.edge(from, then)?, self.edge(from, otherwise)?);
-                self.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
-            }
-            (Op::Br, _) => self.jump(from, operands[0])?,
-            (Op::Switch, _) => self.switch(operands, from)?,
-            (Op::Ret, _) => {
-                let result = operands.first().map(|&result| self.value(result)).transpose()?;
-                self.ins().return_(result.as_slice());
-            }
-            (Op::Unreachable, _) => drop(self.ins().trap(UNREACHABLE)),
-            _ => return Err(Unsupported::Opcode(op)),
+    pub(super) fn branch(&mut self, operands: &[Value]) -> Lowered<()> {
+        if let &[condition, then, otherwise] = operands {
+            let condition = self.value(condition)?;
+            let (then, otherwise) = (self.edge(then)?, self.edge(otherwise)?);
+            self.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+        } else {
+            let (target, args) = self.edge(operands[0])?;
+            self.ins().jump(target, &args);
         }
         Ok(())
     }
 
-    /// Cranelift's switch passes no arguments, so each target is reached through a block that does.
-    fn switch(&mut self, operands: &[Value], from: Block) -> Lowered<()> {
+    pub(super) fn switch(&mut self, operands: &[Value]) -> Lowered<()> {
+        let case = |case: &[Value]| Some((self.function.int(case[0])?.to_u128()?, case[1]));
+        let cases: Option<Vec<_>> = operands[2..].chunks_exact(2).map(case).collect();
         let value = self.value(operands[0])?;
+        self.dispatch(value, cases.ok_or(Unsupported::Constant)?, operands[1])
+    }
+
+    /// The address of a block is its number, so this is a switch too.
+    pub(super) fn indirect_branch(&mut self, operands: &[Value]) -> Lowered<()> {
+        let address = self.value(operands[0])?;
+        let case = |&label: &Value| (block_address(self.target(label)) as u128, label);
+        let mut cases = Vec::from_iter(operands[1..].iter().map(case));
+        cases.sort_unstable();
+        cases.dedup();
+        let Some(&(_, default)) = cases.first() else {
+            self.ins().trap(TRAP);
+            return Ok(());
+        };
+        // With no gaps between the cases, they make one table.
+        let (first, last) = (cases[0].0, cases[cases.len() - 1].0);
+        let label = |number| {
+            cases.binary_search_by_key(&number, |it| it.0).map_or(default, |at| cases[at].1)
+        };
+        let is_dense = last - first < 64 * cases.len() as u128;
+        let filled = is_dense.then(|| Vec::from_iter((first..=last).map(|it| (it, label(it)))));
+        self.dispatch(address, filled.unwrap_or(cases), default)
+    }
+
+    /// Cranelift's switch passes no arguments, so a target with phis is reached through a block
+    /// that does.
+    fn dispatch(
+        &mut self,
+        value: ir::Value,
+        cases: Vec<(u128, Value)>,
+        default: Value,
+    ) -> Lowered<()> {
         let (mut switch, mut ramps) = (Switch::new(), FxHashMap::default());
-        let mut ramp = |label| *ramps.entry(label).or_insert_with(|| self.out.create_block());
-        let default = ramp(operands[1]);
-        for case in operands[2..].chunks_exact(2) {
-            let number = self.function.int(case[0]).and_then(|number| number.to_u128());
-            switch.set_entry(number.ok_or(Unsupported::Constant)?, ramp(case[1]));
-        }
+        let mut way_to = |label| match phis(self.function, self.target(label)).next() {
+            Some(_) => *ramps.entry(label).or_insert_with(|| self.out.create_block()),
+            None => self.block(self.target(label)),
+        };
+        let default = way_to(default);
+        cases.into_iter().for_each(|(number, label)| switch.set_entry(number, way_to(label)));
         switch.emit(&mut self.out, value, default);
         for (label, ramp) in ramps {
             self.out.switch_to_block(ramp);
-            self.jump(from, label)?;
+            self.branch(&[label])?;
         }
         Ok(())
     }

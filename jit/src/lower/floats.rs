@@ -1,59 +1,72 @@
 //! Arithmetic, compares and intrinsics on floats.
 
-use castopt_ir::{Inst, Op, Predicate, Value};
-use cranelift_codegen::ir::condcodes::FloatCC;
+use castopt_ir::{FloatOp, Inst, Predicate, Value};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self, InstBuilder, types};
 
 use super::{Lowered, Lowering};
-use crate::{FunctionType, Unsupported};
+use crate::{Unsupported, runtime};
 
-extern "C" fn remainder(a: f64, b: f64) -> f64 {
-    a % b
-}
-
-extern "C" fn round(x: f64) -> f64 {
-    x.round()
-}
-
-impl Lowering<'_, '_> {
-    /// An instruction whose first operand is a float.
-    pub(super) fn float_inst(&mut self, inst: Inst, operands: &[Value]) -> Lowered {
-        let x = self.value(operands[0])?;
-        Ok(match inst.op {
-            Op::FNeg => self.ins().fneg(x),
-            Op::FAbs => self.ins().fabs(x),
-            Op::Sqrt => self.ins().sqrt(x),
-            Op::Floor => self.ins().floor(x),
-            Op::Ceil => self.ins().ceil(x),
-            Op::FTrunc => self.ins().trunc(x),
-            Op::RoundEven | Op::Rint | Op::NearbyInt => self.ins().nearest(x),
-            Op::Round => self.exact_in_double::<fn(f64) -> f64>(round, &[x])?,
-            _ => {
-                let y = self.value(operands[1])?;
-                match inst.predicate() {
-                    Some(predicate) => self.float_compare(predicate, x, y),
-                    None => self.float_binary(inst.op, x, y)?,
-                }
+impl Lowering<'_> {
+    /// One lane, with the operands `x`, of an instruction whose first operand is a float.
+    pub(super) fn float_inst(
+        &mut self,
+        op: FloatOp,
+        inst: Inst,
+        operands: &[Value],
+        x: &[ir::Value],
+    ) -> Lowered {
+        Ok(match op {
+            FloatOp::FNeg => self.ins().fneg(x[0]),
+            FloatOp::FAdd => self.ins().fadd(x[0], x[1]),
+            FloatOp::FSub => self.ins().fsub(x[0], x[1]),
+            FloatOp::FMul => self.ins().fmul(x[0], x[1]),
+            FloatOp::FDiv => self.ins().fdiv(x[0], x[1]),
+            FloatOp::FRem => self.math("fmod", x).expect("it is in the table"),
+            FloatOp::FCmp => {
+                self.float_compare(inst.predicate().expect("a compare has a predicate"), x[0], x[1])
+            }
+            FloatOp::FAbs => self.ins().fabs(x[0]),
+            FloatOp::CopySign => self.ins().fcopysign(x[0], x[1]),
+            FloatOp::Sqrt => self.ins().sqrt(x[0]),
+            FloatOp::Fma => self.ins().fma(x[0], x[1], x[2]),
+            FloatOp::FMulAdd => {
+                let product = self.ins().fmul(x[0], x[1]);
+                self.ins().fadd(product, x[2])
+            }
+            FloatOp::Floor => self.ins().floor(x[0]),
+            FloatOp::Ceil => self.ins().ceil(x[0]),
+            FloatOp::FTrunc => self.ins().trunc(x[0]),
+            FloatOp::Round => self.math("round", x).expect("it is in the table"),
+            FloatOp::RoundEven | FloatOp::Rint | FloatOp::NearbyInt => self.ins().nearest(x[0]),
+            FloatOp::MinNum => self.extreme_number(false, x[0], x[1]),
+            FloatOp::MaxNum => self.extreme_number(true, x[0], x[1]),
+            FloatOp::Minimum => self.ins().fmin(x[0], x[1]),
+            FloatOp::Maximum => self.ins().fmax(x[0], x[1]),
+            FloatOp::FPToUISat | FloatOp::FPToSISat => {
+                self.float_to_int(inst.op, x[0], inst.ty.element())?
+            }
+            FloatOp::IsFPClass => {
+                self.is_in_class(x[0], self.literal(operands[1]).ok_or(Unsupported::Constant)?)
             }
         })
     }
 
-    fn float_binary(&mut self, op: Op, a: ir::Value, b: ir::Value) -> Lowered {
-        Ok(match op {
-            Op::FAdd => self.ins().fadd(a, b),
-            Op::FSub => self.ins().fsub(a, b),
-            Op::FMul => self.ins().fmul(a, b),
-            Op::FDiv => self.ins().fdiv(a, b),
-            Op::FRem => self.exact_in_double::<fn(f64, f64) -> f64>(remainder, &[a, b])?,
-            Op::CopySign => self.ins().fcopysign(a, b),
-            Op::Minimum => self.ins().fmin(a, b),
-            Op::Maximum => self.ins().fmax(a, b),
-            Op::MinNum | Op::MaxNum => {
-                let (a, b) = (self.unless_nan(a, b), self.unless_nan(b, a));
-                if op == Op::MinNum { self.ins().fmin(a, b) } else { self.ins().fmax(a, b) }
-            }
-            _ => return Err(Unsupported::Opcode(op)),
-        })
+    /// Calls the C library's function of this name, which gives the type of its first argument.
+    pub(super) fn math(&mut self, name: &str, args: &[ir::Value]) -> Option<ir::Value> {
+        let ty = self.type_of(args[0]);
+        Some(self.call_host(runtime::math(name, ty == types::F32)?, args, &[ty])[0])
+    }
+
+    /// The greater or the lesser of two floats, where a NaN gives way to a number.
+    pub(super) fn extreme_number(
+        &mut self,
+        greater: bool,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> ir::Value {
+        let (a, b) = (self.unless_nan(a, b), self.unless_nan(b, a));
+        if greater { self.ins().fmax(a, b) } else { self.ins().fmin(a, b) }
     }
 
     fn unless_nan(&mut self, x: ir::Value, otherwise: ir::Value) -> ir::Value {
@@ -86,13 +99,26 @@ impl Lowering<'_, '_> {
         self.ins().fcmp(condition, a, b)
     }
 
-    /// Calls a host function on doubles whose result is exact, so that it serves `float` too.
-    fn exact_in_double<F: FunctionType>(&mut self, host: F::Host, args: &[ir::Value]) -> Lowered {
-        let is_float = self.type_of(args[0]) == types::F32;
-        let widen = |&x| if is_float { self.ins().fpromote(types::F64, x) } else { x };
-        let args: Vec<_> = args.iter().map(widen).collect();
-        let callee = self.host_address(F::address(host));
-        let result = self.call_address(callee, &F::signature(), &args)?.expect("it gives a double");
-        Ok(if is_float { self.ins().fdemote(types::F32, result) } else { result })
+    /// Each of the ten classes is a run of magnitudes, with a sign unless it is of NaNs.
+    fn is_in_class(&mut self, x: ir::Value, mask: u64) -> ir::Value {
+        let ty = self.type_of(x).as_int();
+        let (sign, normal) = (1 << (ty.bits() - 1), 1 << if ty == types::I32 { 23 } else { 52 });
+        let (infinity, quiet) = (sign - normal, sign - normal / 2);
+        let [zero, subnormal, finite, infinite] =
+            [[0, 1], [1, normal], [normal, infinity], [infinity, infinity + 1]];
+        let nans = [[infinity + 1, quiet], [quiet, sign]];
+        let negative = [infinite, finite, subnormal, zero].map(|run| run.map(|end| end + sign));
+        let classes = nans.into_iter().chain(negative).chain([zero, subnormal, finite, infinite]);
+
+        let (bits, mut found) = (self.retyped(x, ty), self.constant(types::I8, 0));
+        for (class, [start, end]) in classes.enumerate().filter(|it| mask >> it.0 & 1 == 1) {
+            let kept = if class < nans.len() { sign - 1 } else { -1 };
+            let [kept, start, len] = [kept, start, end - start].map(|it| self.constant(ty, it));
+            let bits = self.ins().band(bits, kept);
+            let past = self.ins().isub(bits, start);
+            let is_inside = self.ins().icmp(IntCC::UnsignedLessThan, past, len);
+            found = self.ins().bor(found, is_inside);
+        }
+        found
     }
 }

@@ -1,112 +1,213 @@
-//! Stack slots, loads, stores and addresses.
+//! Loads, stores, copies and addresses.
 
-use castopt_ir::{Block, Detail, Inst, Marks, Stride, Type, Value};
-use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind};
+use castopt_ir::{Inst, Marks, Stride, Type, Value};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 
-use super::{Lowered, Lowering};
+use super::casts::packed_type;
+use super::{Lowered, Lowering, Parts};
 use crate::Unsupported;
-use crate::signature::{POINTER, native_type};
+use crate::shape::{POINTER, bits, lanes, native_type};
 
-/// The most that Cranelift aligns a frame to, as a power of two.
-const FRAME_ALIGN: u8 = 4;
-const MAX_SLOT: u64 = 1 << 28;
+/// A copy or a fill of up to so many bytes makes no call.
+const INLINE_BYTES: u64 = 64;
 
-impl Lowering<'_, '_> {
-    fn size(&self, ty: Type) -> Lowered<u64> {
-        self.layout.size(ty, &self.function.types).ok_or(Unsupported::Size)
-    }
+/// An access that can go if its result is unused.
+pub(super) const PLAIN: MemFlagsData = MemFlagsData::new().with_notrap();
 
-    /// The alignment of an access to `ty`, as a power of two.
-    fn alignment(&self, inst: Inst, ty: Type) -> Lowered<u8> {
-        if let Detail::Align(shift) = inst.detail {
-            return Ok(shift);
+/// The offset and the type of each access that `bytes` bytes take, of `widest` bytes at most.
+fn pieces(bytes: u32, widest: u32) -> impl Iterator<Item = (i32, ir::Type)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let size = 1 << (bytes - done).min(widest).checked_ilog2()?;
+        done += size;
+        Some(((done - size) as i32, ir::Type::int_with_byte_size(size as u16)?))
+    })
+}
+
+/// Where a piece starts among the bits of an integer of `bytes` bytes.
+fn piece_shift(bytes: u32, (offset, piece): (i32, ir::Type)) -> i64 {
+    let after = (bytes - piece.bytes()) as i32 - offset;
+    8 * i64::from(if cfg!(target_endian = "big") { after } else { offset })
+}
+
+/// Whether a vector's lanes are packed in memory, and cannot be accessed one by one.
+fn is_packed(ty: Type) -> bool {
+    ty.is_vector() && !bits(ty).is_multiple_of(8)
+}
+
+impl Lowering<'_> {
+    pub(super) fn load(&mut self, inst: Inst, pointer: Value) -> Lowered<Parts> {
+        let (address, mut parts) = (self.value(pointer)?, Parts::new());
+        if inst.marks.contains(Marks::ATOMIC) {
+            return Ok(Parts::from_slice(&[self.load_atomic(inst, address)?]));
         }
-        let bytes = self.layout.align(ty, &self.function.types).ok_or(Unsupported::Size)?;
-        Ok(bytes.ilog2() as u8)
-    }
-
-    pub(super) fn alloca(&mut self, alloca: Value, block: Block) -> Lowered {
-        let function = self.function;
-        let element = function.element_type(alloca).ok_or(Unsupported::Size)?;
-        let count = match function.operands(alloca) {
-            [count] => function.int(*count).and_then(|count| count.to_u64()),
-            _ => Some(1),
-        };
-        let count = count.filter(|_| function.blocks().next() == Some(block));
-        let align = self.alignment(function.inst(alloca), element)?;
-        let slack = if align > FRAME_ALIGN { (1 << align) - 1 } else { 0 };
-        let bytes = self.size(element)?.saturating_mul(count.ok_or(Unsupported::Alloca)?);
-        let bytes = Some(bytes.max(1).saturating_add(slack)).filter(|&bytes| bytes < MAX_SLOT);
-        let bytes = bytes.ok_or(Unsupported::Alloca)? as u32;
-        // An `i64` slot with no written alignment has the preferred one, which may be the larger.
-        let data =
-            StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, align.clamp(3, FRAME_ALIGN));
-        let slot = self.out.create_sized_stack_slot(data);
-        let start = self.ins().stack_addr(POINTER, slot, 0);
-        if slack == 0 {
-            return Ok(start);
+        let flags = self.fence_if_volatile(inst);
+        for (ty, offset) in self.shapes.leaves(inst.ty)? {
+            if is_packed(ty) {
+                let packed = self.load_scalar(packed_type(ty)?, flags, address, offset)?;
+                parts.extend(self.unpack(packed, ty)?);
+                continue;
+            }
+            for lane in 0..lanes(ty) as u64 {
+                let offset = offset + lane * u64::from(bits(ty) / 8);
+                parts.push(self.load_scalar(ty.element(), flags, address, offset)?);
+            }
         }
-        let past = self.ins().iadd_imm_u(start, slack as i64);
-        Ok(self.ins().band_imm_u(past, !slack as i64))
+        self.fence_if_volatile(inst);
+        Ok(parts)
     }
 
-    pub(super) fn load(&mut self, inst: Inst, pointer: Value) -> Lowered {
-        let (ty, address) = (native_type(inst.ty)?, self.value(pointer)?);
-        let loaded = self.access(inst, ty, |this, flags| this.ins().load(ty, flags, address, 0))?;
-        Ok(self.wrap(loaded, inst.ty))
+    pub(super) fn store(&mut self, inst: Inst, value: Value, pointer: Value) -> Lowered<()> {
+        let (whole, address) = (self.function.ty(value), self.value(pointer)?);
+        let mut parts = &self.parts(value)?[..];
+        if inst.marks.contains(Marks::ATOMIC) {
+            return self.store_atomic(inst, value, address);
+        }
+        let flags = self.fence_if_volatile(inst);
+        for (ty, offset) in self.shapes.leaves(whole)? {
+            let leaf = parts.split_off(..lanes(ty)).expect("each leaf has its parts");
+            if is_packed(ty) {
+                let packed = self.pack(leaf, ty)?;
+                self.store_scalar(packed_type(ty)?, packed, flags, address, offset);
+                continue;
+            }
+            for (&x, lane) in leaf.iter().zip(0..) {
+                let offset = offset + lane * u64::from(bits(ty) / 8);
+                self.store_scalar(ty.element(), x, flags, address, offset);
+            }
+        }
+        self.fence_if_volatile(inst);
+        Ok(())
     }
 
-    pub(super) fn store(&mut self, inst: Inst, value: Value, pointer: Value) -> Lowered<ir::Inst> {
-        let [x, address] = self.values(&[value, pointer])?;
-        self.access(inst, self.type_of(x), |this, flags| this.ins().store(flags, x, address, 0))
+    /// A volatile access stands between fences, so that it is not merged or moved, and may trap, so
+    /// that it is not removed.
+    fn fence_if_volatile(&mut self, inst: Inst) -> MemFlagsData {
+        if !inst.marks.contains(Marks::VOLATILE) {
+            return PLAIN;
+        }
+        self.ins().fence();
+        MemFlagsData::new()
     }
 
-    /// A volatile or atomic access stands between fences, so that it is not merged or moved, and
-    /// may trap, so that it is not removed.
-    fn access<T>(
+    /// Reads just the bytes that the type has.
+    pub(super) fn load_scalar(
         &mut self,
-        inst: Inst,
-        ty: ir::Type,
-        emit: impl FnOnce(&mut Self, MemFlagsData) -> T,
-    ) -> Lowered<T> {
-        if !inst.marks.intersects(Marks::VOLATILE | Marks::ATOMIC) {
-            return Ok(emit(self, MemFlagsData::new().with_notrap()));
+        ty: Type,
+        flags: MemFlagsData,
+        base: ir::Value,
+        offset: u64,
+    ) -> Lowered {
+        let (native, bytes) = (native_type(ty)?, bits(ty).div_ceil(8));
+        let address = self.offset(base, offset as i64);
+        if bytes == native.bytes() {
+            let loaded = self.ins().load(native, flags, address, 0);
+            return Ok(self.wrap(loaded, ty));
         }
-        if let Detail::Align(shift) = inst.detail
-            && inst.marks.contains(Marks::ATOMIC)
-            && u32::from(shift) < ty.bytes().ilog2()
-        {
-            return Err(Unsupported::Unaligned);
+        let mut loaded = self.constant(native, 0);
+        for piece in pieces(bytes, 8) {
+            let bits = self.ins().load(piece.1, flags, address, piece.0);
+            let bits = self.resize(bits, native, false);
+            let placed = self.ins().ishl_imm_u(bits, piece_shift(bytes, piece));
+            loaded = self.ins().bor(loaded, placed);
         }
-        self.ins().fence();
-        let access = emit(self, MemFlagsData::new());
-        self.ins().fence();
-        Ok(access)
+        Ok(self.wrap(loaded, ty))
     }
 
-    /// A `getelementptr`, with its constant steps gathered into one.
-    pub(super) fn address(&mut self, gep: Value) -> Lowered {
-        let function = self.function;
+    fn store_scalar(
+        &mut self,
+        ty: Type,
+        x: ir::Value,
+        flags: MemFlagsData,
+        base: ir::Value,
+        offset: u64,
+    ) {
+        let (address, bytes) = (self.offset(base, offset as i64), bits(ty).div_ceil(8));
+        if bytes == self.type_of(x).bytes() {
+            self.ins().store(flags, x, address, 0);
+            return;
+        }
+        for piece in pieces(bytes, 8) {
+            let lowered = self.ins().ushr_imm_u(x, piece_shift(bytes, piece));
+            let bits = self.resize(lowered, piece.1, false);
+            self.ins().store(flags, bits, address, piece.0);
+        }
+    }
+
+    /// The size of a copy or a fill, if it is small, constant and not volatile.
+    fn inline_size(&self, operands: &[Value]) -> Option<u32> {
+        let size = self.literal(operands[2]).filter(|&size| size <= INLINE_BYTES)?;
+        (self.literal(operands[3]) == Some(0)).then_some(size as u32)
+    }
+
+    /// `llvm.memcpy` or `llvm.memmove`.
+    pub(super) fn copy(&mut self, operands: &[Value]) -> Lowered<()> {
+        let [to, from] = self.values(operands)?;
+        if let Some(size) = self.inline_size(operands) {
+            self.copy_inline(to, from, size);
+        } else {
+            let size = self.resized(operands[2], POINTER, false)?;
+            self.out.call_memmove(self.isa.frontend_config(), to, from, size);
+        }
+        Ok(())
+    }
+
+    /// All loads come first, so the two may overlap.
+    pub(super) fn copy_inline(&mut self, to: ir::Value, from: ir::Value, size: u32) {
+        let widest =
+            if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) { 16 } else { 8 };
+        let load = |(at, ty): (i32, ir::Type)| {
+            self.ins().load(if ty == types::I128 { types::I8X16 } else { ty }, PLAIN, from, at)
+        };
+        let loaded = Parts::from_iter(pieces(size, widest).map(load));
+        for ((at, _), x) in pieces(size, widest).zip(loaded) {
+            self.ins().store(PLAIN, x, to, at);
+        }
+    }
+
+    /// `llvm.memset`.
+    pub(super) fn fill(&mut self, operands: &[Value]) -> Lowered<()> {
+        let [to, byte] = self.values(operands)?;
+        let Some(size) = self.inline_size(operands) else {
+            let size = self.resized(operands[2], POINTER, false)?;
+            self.out.call_memset(self.isa.frontend_config(), to, byte, size);
+            return Ok(());
+        };
+        let byte = self.resize(byte, types::I64, false);
+        let word = self.ins().imul_imm_s(byte, 0x0101_0101_0101_0101);
+        for (at, ty) in pieces(size, 8) {
+            let x = self.resize(word, ty, false);
+            self.ins().store(PLAIN, x, to, at);
+        }
+        Ok(())
+    }
+
+    /// The `getelementptr` at hand, with its constant steps gathered into one.
+    pub(super) fn address(&mut self) -> Lowered {
+        let (function, gep) = (self.function, self.user);
+        if function.ty(gep).is_vector() {
+            return Err(Unsupported::Opcode(function.op(gep)));
+        }
         let (mut address, mut offset) = (self.value(function.operands(gep)[0])?, 0u64);
         for step in function.strides(gep) {
-            let bytes = match step.ok_or(Unsupported::Constant)? {
+            let (index, size) = match step.ok_or(Unsupported::Constant)? {
                 (_, Stride::Field(ty, field)) => {
-                    self.layout.field_offset(ty, field, &function.types).ok_or(Unsupported::Size)?
+                    offset = offset.wrapping_add(self.shapes.field_offset(ty, field)?);
+                    continue;
                 }
-                (index, Stride::Elements(ty) | Stride::Lanes(ty)) => {
-                    let size = self.size(ty)?;
-                    match function.int(index).and_then(|index| index.resize(64, true).to_u64()) {
-                        Some(steps) => steps.wrapping_mul(size),
-                        None => {
-                            address = self.step(address, index, size)?;
-                            0
-                        }
-                    }
+                (index, Stride::Elements(ty)) => (index, self.shapes.size(ty)?),
+                // Lanes have no padding between them.
+                (index, Stride::Lanes(ty)) => {
+                    let bits = self.shapes.layout.bits(ty).filter(|bits| bits % 8 == 0);
+                    (index, bits.ok_or(Unsupported::Size)? / 8)
                 }
             };
-            offset = offset.wrapping_add(bytes);
+            match function.int(index).and_then(|index| index.resize(64, true).to_u64()) {
+                Some(steps) => offset = offset.wrapping_add(steps.wrapping_mul(size)),
+                None => address = self.step(address, index, size)?,
+            }
         }
-        Ok(if offset == 0 { address } else { self.ins().iadd_imm_s(address, offset as i64) })
+        Ok(self.offset(address, offset as i64))
     }
 
     fn step(&mut self, address: ir::Value, index: Value, stride: u64) -> Lowered {

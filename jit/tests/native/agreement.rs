@@ -1,12 +1,14 @@
 //! Comparing native code, before and after folding and at both levels, with the interpreter.
 
-use castopt_ir::{BuildError, Builder, Float, Function, Int, Scalar, Type};
+use castopt_ir::{
+    BuildError, Builder, Compound, Float, Function, Int, Scalar, Type, TypePool, Value,
+};
 use castopt_jit::{Compiled, Jit, JitError, Level};
 use castopt_passes::Optimizer;
 use castopt_verify::Interpreter;
 
-/// Takes each argument from a word of an array, and leaves the result in the first word.
-type Caller = fn(*mut u64);
+/// Takes each lane of the arguments from a word of one array, and leaves the result's in another.
+type Caller = fn(*const u128, *mut u128);
 
 /// The result that native code must give, if there is one.
 pub type Reference = fn(&mut Interpreter, &[Scalar]) -> Option<Vec<Scalar>>;
@@ -40,55 +42,96 @@ impl Judge {
         let mut interpreter = Interpreter::new(function).with_step_limit(100_000);
         for input in inputs {
             let Some(result) = (self.reference)(&mut interpreter, input) else { continue };
-            let [expected @ (Scalar::Int(_) | Scalar::Float(_))] = &result[..] else { continue };
             for (form, native) in &natives {
-                let found = call(native, input, function.result_type());
-                let is_nan = |x: &Scalar| x.float().is_some_and(|x| x.is_nan());
-                assert!(
-                    found == *expected || is_nan(&found) && is_nan(expected),
-                    "{function}\ngives {expected} for {input:?}, but natively\n{form}\ngives {found}",
-                );
-                self.compared += 1;
+                let found = call(native, input, &lanes(&function.types, function.result_type()));
+                for (found, expected) in found.iter().zip(&result) {
+                    let is_nan = |x: &Scalar| x.float().is_some_and(|x| x.is_nan());
+                    let is_defined = matches!(expected, Scalar::Int(_) | Scalar::Float(_));
+                    assert!(
+                        !is_defined || found == expected || is_nan(found) && is_nan(expected),
+                        "{function}\ngives {expected} for {input:?}, but natively\n{form}\ngives {found}",
+                    );
+                    self.compared += usize::from(is_defined);
+                }
             }
         }
         Ok(())
     }
 }
 
+/// The type of each scalar in a value.
+pub fn lanes(types: &TypePool, ty: Type) -> Vec<Type> {
+    match types.get(ty) {
+        Some(Compound::Struct { fields, .. }) => {
+            fields.iter().flat_map(|&it| lanes(types, it)).collect()
+        }
+        Some(&Compound::Array { len, element }) => lanes(types, element).repeat(len as usize),
+        _ if ty == Type::VOID => Vec::new(),
+        _ => vec![ty.element(); ty.lanes().unwrap_or(1) as usize],
+    }
+}
+
 fn caller(function: &Function) -> Result<Function, BuildError> {
     let mut b = Builder::new("caller", Type::VOID);
-    let words = b.param(Type::PTR);
+    *b.types() = function.types.clone();
+    let (mut input, mut output, step) =
+        (b.param(Type::PTR), b.param(Type::PTR), b.int(Type::I64, 16)?);
     let mut args = Vec::new();
-    for (&param, index) in function.params().iter().zip(0..) {
-        let index = b.int(Type::I64, index)?;
-        let word = b.gep(Type::I64, words, &[index])?;
-        args.push(b.load(function.ty(param), word)?);
+    for ty in function.params().iter().map(|&param| function.ty(param)) {
+        let mut arg = b.poison(ty)?;
+        for lane in 0..i64::from(ty.lanes().unwrap_or(1)) {
+            let loaded = b.load(ty.element(), input)?;
+            arg = if ty.is_vector() { b.insertelement(arg, loaded, lane)? } else { loaded };
+            input = b.gep(Type::I8, input, &[step])?;
+        }
+        args.push(arg);
     }
     let name = String::from_utf8_lossy(function.name());
     let result = b.call(&name, function.result_type(), &args)?;
-    b.store(result, words)?;
+    for scalar in scalars(&mut b, result)? {
+        // Spare bits count, so that a stray one shows.
+        let ty = b.function().ty(scalar);
+        let whole =
+            if ty.is_int() && ty != Type::I128 { b.zext(scalar, Type::I128)? } else { scalar };
+        b.store(whole, output)?;
+        output = b.gep(Type::I8, output, &[step])?;
+    }
     b.ret_void()?;
     b.finish()
 }
 
-fn call(caller: &Compiled<Caller>, input: &[Scalar], result: Type) -> Scalar {
-    let result = if result.is_ptr() { Type::I64 } else { result };
-    let word =
-        |argument: &Scalar| argument.to_bits(64).and_then(|bits| bits.to_u64()).unwrap().to_le();
-    let mut words: Vec<u64> = input.iter().map(word).chain([0]).collect();
+fn scalars(b: &mut Builder, value: Value) -> Result<Vec<Value>, BuildError> {
+    let (ty, mut found) = (b.function().ty(value), Vec::new());
+    if let Some(count) = ty.lanes() {
+        return (0..i64::from(count)).map(|lane| b.extractelement(value, lane)).collect();
+    } else if b.types().get(ty).is_none() {
+        return Ok(Vec::from_iter((ty != Type::VOID).then_some(value)));
+    }
+    for index in 0.. {
+        let Ok(member) = b.extractvalue(value, &[index]) else { break };
+        found.extend(scalars(b, member)?);
+    }
+    Ok(found)
+}
+
+fn call(caller: &Compiled<Caller>, input: &[Scalar], result: &[Type]) -> Vec<Scalar> {
+    let word = |argument: &Scalar| argument.to_bits(64).and_then(|bits| bits.to_u128()).unwrap();
+    let (input, mut output) = (Vec::from_iter(input.iter().map(word)), vec![0; result.len()]);
     // SAFETY: the interpreter met no undefined behaviour on this input.
-    unsafe { caller.call(words.as_mut_ptr()) };
-    // All of an `i1`'s byte counts, so that a stray bit shows.
-    let bits = Int::new(result.width().max(8), words[0].into());
-    let is_clean = bits.fits(result.width(), false);
-    if is_clean { Scalar::from_bits(result, bits.trunc(result.width())) } else { bits.into() }
+    unsafe { caller.call(input.as_ptr(), output.as_mut_ptr()) };
+    let scalar = |(&ty, word): (&Type, u128)| {
+        let (ty, bits) = (if ty.is_ptr() { Type::I64 } else { ty }, Int::new(128, word));
+        let is_clean = bits.fits(ty.width(), false);
+        if is_clean { Scalar::from_bits(ty, bits.resize(ty.width(), false)) } else { bits.into() }
+    };
+    result.iter().zip(output).map(scalar).collect()
 }
 
 /// The values of an integer or float type at which mistakes show.
 pub fn edges(ty: Type) -> Vec<Scalar> {
     let mut values: Vec<Scalar> = match ty.float_format() {
         Some(format) => {
-            [0.0, 0.5, 1.0, 2.5, 127.9, 255.5, 7e4, 3e9, 1e19, 1e30, 1e-40, f64::INFINITY]
+            [0.0, 0.5, 1.0, 2.5, 127.9, 255.5, 7e4, 3e9, 1e19, 1e30, 2e38, 1e-40, f64::INFINITY]
                 .into_iter()
                 .flat_map(|x| [x, -x])
                 .chain([f64::NAN])
@@ -96,8 +139,9 @@ pub fn edges(ty: Type) -> Vec<Scalar> {
                 .collect()
         }
         None => {
-            let (width, top) = (ty.width(), 1 << (ty.width() - 1));
-            [0, 1, -1, 2, -3, 7, 100, top - 1, top, top + 1, 0x8000_0080_f0f1_8291]
+            let (width, top) = (ty.width(), 1i128 << (ty.width() - 1));
+            let noise = 0x6543_2100_9876_abcd_8000_0080_f0f1_8291;
+            [0, 1, -1, 2, -3, 7, 100, top.wrapping_sub(1), top, top + 1, noise]
                 .map(|bits| Int::signed(width, bits).into())
                 .into()
         }

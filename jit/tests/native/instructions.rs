@@ -4,8 +4,21 @@ use castopt_ir::{BuildError, Builder, Class, Format, Function, Inst, Op, Predica
 
 use crate::agreement::{Judge, edge_inputs};
 
-const NUMBERS: [Type; 7] =
-    [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE];
+/// Each size of register, full and not.
+const NUMBERS: [Type; 12] = [
+    Type::I1,
+    Type::int(5),
+    Type::I8,
+    Type::I16,
+    Type::int(24),
+    Type::I32,
+    Type::int(48),
+    Type::I64,
+    Type::int(112),
+    Type::I128,
+    Type::FLOAT,
+    Type::DOUBLE,
+];
 
 /// The function that returns `body` of its parameters, if that is well-typed.
 fn function(
@@ -43,8 +56,11 @@ fn arithmetic() {
     let mut judge = judge();
     for &op in Op::ALL {
         let count = match (op, op.format()) {
-            (Op::IsFPClass | Op::Fma | Op::FMulAdd, _) => continue,
-            _ if !op.is(Class::PURE) || op.is(Class::OVERFLOW | Class::REDUCTION) => continue,
+            // These have tests of their own.
+            _ if op == Op::IsFPClass || op.is(Class::OVERFLOW | Class::REDUCTION) => continue,
+            _ if !op.is(Class::PURE) => continue,
+            // It may round once or twice.
+            (Op::FMulAdd, _) => continue,
             (_, Format::Unary) => 1,
             (_, Format::Binary) => 2,
             (_, Format::Intrinsic) => op.intrinsic_arity().unwrap(),
@@ -58,6 +74,47 @@ fn arithmetic() {
             })
         });
         check_all(&mut judge, functions);
+    }
+}
+
+#[test]
+fn checked_arithmetic() {
+    let mut judge = judge();
+    for &op in Op::OVERFLOWS {
+        let functions = NUMBERS.into_iter().flat_map(|ty| {
+            let wrapped = function(&[ty, ty], ty, |b, x| Ok(b.overflowing(op, x[0], x[1])?.0));
+            let flag = function(&[ty, ty], Type::I1, |b, x| Ok(b.overflowing(op, x[0], x[1])?.1));
+            wrapped.into_iter().chain(flag)
+        });
+        check_all(&mut judge, functions);
+    }
+}
+
+#[test]
+fn float_classes() {
+    let test = |(ty, class): (Type, u32)| {
+        function(&[ty], Type::I1, |b, x| {
+            let mask = b.int(Type::I32, 1 << class)?;
+            b.intrinsic(Op::IsFPClass, Type::I1, &[x[0], mask])
+        })
+    };
+    let classes = (0..10).flat_map(|class| [(Type::FLOAT, class), (Type::DOUBLE, class)]);
+    check_all(&mut judge(), classes.filter_map(test));
+}
+
+#[test]
+fn reductions() {
+    let mut judge = judge();
+    for &op in Op::REDUCTIONS {
+        let reduce = |ty: Type| {
+            function(&[ty; 3], ty, |b, x| {
+                let empty = b.poison(ty.vector(3))?;
+                let vector =
+                    (0..3).try_fold(empty, |it, at| b.insertelement(it, x[at], at as i64))?;
+                b.intrinsic(op, ty, &[vector])
+            })
+        };
+        check_all(&mut judge, [Type::I1, Type::int(5)].into_iter().filter_map(reduce));
     }
 }
 
@@ -97,7 +154,11 @@ fn selects_switches_and_memory() {
         let switch = function(&[ty], Type::I8, |b, x| {
             let (entry, other, join) = (b.current_block(), b.block(), b.block());
             let cases = [(-1, join), (0, join), (1, other), (2, join), (-3, join), (100, join)];
-            let cases = &cases[..if ty == Type::I1 { 1 } else { cases.len() }];
+            let cases = &cases[..match ty.width() {
+                1 => 1,
+                5 => 5,
+                _ => cases.len(),
+            }];
             b.switch(x[0], other, cases)?;
             b.switch_to(other);
             b.br(join)?;
