@@ -177,3 +177,17 @@ fn large_groups_of_unordered_checks() {
     let nots = lines(|n| format!("CHECK-NOT: sub {n};\n")) + "CHECK: end";
     tells_apart("", &nots, &format!("{input} end sub 999;"), &format!("{input} sub 999; end"));
 }
+
+#[test]
+fn a_line_of_many_greedy_captures_takes_the_longest_first() {
+    let captures: String = (0..3000).map(|i| format!(" [[V{i}:%.*]],")).collect();
+    let checks = format!("CHECK: call{captures} end\nCHECK-NEXT: <[[V0]]> <[[V2999]]>");
+    let call =
+        |count| format!("call{} end\n", (0..count).map(|i| format!(" %{i},")).collect::<String>());
+    tells_apart(
+        "",
+        &checks,
+        &(call(9) + &call(3001) + "<%0, %1> <%3000>"),
+        &(call(2999) + "<%0> <%2998>"),
+    );
+}

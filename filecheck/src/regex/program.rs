@@ -103,7 +103,7 @@ impl<'a> Program<'a> {
     }
 
     /// The atom of each step, or `None` for a choice or a repetition.
-    pub(super) fn outline(&self) -> impl Iterator<Item = Option<Atom<'a>>> {
+    pub(super) fn outline(&self) -> impl DoubleEndedIterator<Item = Option<Atom<'a>>> {
         self.steps.iter().map(|&first| match self.instructions[first..] {
             [Instruction::Match(atom), Instruction::EndStep, ..] => Some(atom),
             _ => None,

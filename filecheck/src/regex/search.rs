@@ -7,9 +7,14 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
 use super::class::ByteSet;
 use super::program::{Atom, Instruction, Program};
-use crate::bytes::is_word;
+use crate::bytes::{is_word, line_around};
+
+/// A program of more steps than this is worth bounding before it is run.
+const MANY_STEPS: usize = 64;
 
 /// The positions at which one instruction has run, as bits from the least to the greatest.
 #[derive(Clone, Default)]
@@ -60,6 +65,8 @@ pub struct Searcher {
     path: Vec<usize>,
     /// The path of the longest match so far.
     best: Vec<usize>,
+    /// For each step and the end, the position before which it must start. Empty if that is unknown.
+    bounds: Vec<usize>,
 }
 
 impl Searcher {
@@ -86,7 +93,14 @@ impl Searcher {
         }
         self.forget(0..program.instructions.len());
         self.path.resize(program.steps.len() + 1, 0);
+        let is_worth_bounding = program.steps.len() > MANY_STEPS
+            && !self.ignore_case
+            && program.stays_on_one_line(substitutions);
+        self.bounds.clear();
         loop {
+            if is_worth_bounding && self.bounds.last().is_none_or(|&line_end| line_end <= start) {
+                self.bound(query, start);
+            }
             if let Some(end) = self.longest_from(query, start) {
                 return Some(start..end);
             }
@@ -115,6 +129,25 @@ impl Searcher {
         }
     }
 
+    /// Finds the bounds on the line of `start`, by placing each fixed text as late as it can be.
+    /// Without them, each `.*` of a long pattern would try the whole rest of the line.
+    fn bound(&mut self, query: Query, start: usize) {
+        let mut bound = line_around(query.text, start).end + 1;
+        self.bounds = vec![bound];
+        for atom in query.program.outline().rev() {
+            if let Some(Atom::Text(text)) = atom {
+                let before = query.text.get(start..bound.saturating_sub(1));
+                bound = before.and_then(|it| it.rfind(text)).map_or(0, |offset| start + offset + 1);
+            }
+            self.bounds.push(bound);
+        }
+        self.bounds.reverse();
+    }
+
+    fn is_too_late(&self, step: usize, position: usize) -> bool {
+        self.bounds.get(step).is_some_and(|&bound| position >= bound)
+    }
+
     fn forget(&mut self, instructions: Range<usize>) {
         self.visited[instructions].iter_mut().for_each(|visited| visited.words.clear());
     }
@@ -124,6 +157,9 @@ impl Searcher {
         let mut longest = None;
         self.pending_steps.push((0, start));
         while let Some((step, position)) = self.pending_steps.pop() {
+            if self.is_too_late(step, position) {
+                continue;
+            }
             self.path[step] = position;
             if let Some(&first) = program.steps.get(step) {
                 if program.referenced_edges.contains(&step) {
@@ -155,7 +191,7 @@ impl Searcher {
                     Some((*target, position))
                 }
                 Instruction::Run(set) => {
-                    self.run(query, index, set, position);
+                    self.run(query, step, index, set, position);
                     None
                 }
                 Instruction::EndStep => {
@@ -169,7 +205,7 @@ impl Searcher {
 
     /// Queues what follows the run at `index` after each number of bytes of `set`, leaving out the
     /// places where the text that follows cannot start.
-    fn run(&mut self, query: Query, index: usize, set: &ByteSet, mut position: usize) {
+    fn run(&mut self, query: Query, step: usize, index: usize, set: &ByteSet, mut position: usize) {
         let follower = match query.program.instructions[index + 1..] {
             [Instruction::EndStep, Instruction::Match(Atom::Text(&[first, ..])), ..] => Some(first),
             _ => None,
@@ -183,6 +219,7 @@ impl Searcher {
             }
             position += 1;
             if !(byte.is_some_and(|&byte| set.contains(byte))
+                && !self.is_too_late(step + 1, position)
                 && self.visited[index].insert(position))
             {
                 return;
