@@ -185,6 +185,7 @@ fn other_programs_run_with_lits_forms() {
         assert_eq!(run(&test), Outcome::Passed, "{lines}");
     }
     assert_fails("; RUN: not sh -c 'kill -ABRT $$'", &["sh crashed"]);
+    assert_fails("; RUN: true\r; RUN: false\r", &["end in CR"]);
     assert_fails("; RUN: not --crash false", &["did not crash"]);
     assert_fails("; RUN: true | false | true", &["false exited with status 1"]);
     assert_fails("; RUN: yes | head -n 1", &["yes crashed"]);

@@ -40,6 +40,10 @@ struct Statement<'a> {
 
 impl<'a> Script<'a> {
     pub fn parse(source: &'a Source, places: &Places, runner: &Runner) -> Result<Self, Diagnostic> {
+        if source.bytes.contains(&b'\r') && !source.bytes.contains(&b'\n') {
+            let message = format!("the lines of {} end in CR; tests need LF or CRLF", source.name);
+            return Err(Diagnostic::new(message, None));
+        }
         let statements = statements(&source.bytes).map_err(|error| source.locate(error))?;
         if statements.iter().all(|it| it.keyword != "RUN:" || it.text.trim().is_empty()) {
             let hint = "a test starts with a line such as `; RUN: castopt %s | FileCheck %s`";
