@@ -64,7 +64,7 @@ impl Checker {
                 }
                 observed.extend([line, "\n"]);
             }
-            Module::parse(observed + "declare void @show(...)")
+            Module::parse(observed + "declare void @show(...) memory(none)")
                 .map_err(|error| folded.fail("a slot cannot be read", &error.report("text")))
         };
         let (before, after) = (observed(&folded.input, &old)?, observed(&folded.output, &new)?);

@@ -213,7 +213,7 @@ impl Checker {
             });
             let text =
                 lines.collect::<Option<Vec<_>>>().ok_or("an expression is malformed")?.join("\n");
-            Module::parse(text + "\ndeclare void @show(i32, i128)")
+            Module::parse(text + "\ndeclare void @show(i32, i128) memory(none)")
                 .map_err(|error| error.report("text"))
         };
         let fail = |error: String| folded.fail("a debug record cannot be evaluated", &error);
