@@ -21,6 +21,7 @@ struct Offset {
 }
 
 /// A value, extended as signed or not, times the bytes that it steps by.
+#[derive(Clone, Copy)]
 struct Index {
     value: Value,
     is_signed: bool,
@@ -73,9 +74,21 @@ impl Matcher {
         to: Value,
         are_equal: impl Fn(Value, Value) -> bool,
     ) -> Option<i128> {
-        require(are_equal(self.object(from), self.object(to)))?;
+        // Back to the nearest pointer that both come from, by a step of the later one at a time.
+        let back = |&[a, b]: &[Value; 2]| {
+            let rank = |pointer| self.is_derived_pointer(pointer).then(|| self.position(pointer));
+            match (rank(a), rank(b)) {
+                (None, None) => None,
+                _ if a == b => None,
+                (x, y) if x > y => Some([self.arg(a, 0), b]),
+                _ => Some([a, self.arg(b, 0)]),
+            }
+        };
+        let [a, b] =
+            std::iter::successors(Some([from, to]), back).take(3 * POINTER_DEPTH).last()?;
+        require(are_equal(a, b))?;
         let bits = self.data_layout()?.pointer(self.ty(from).address_space()?).index_bits;
-        let (from, to) = (self.offset(from, bits)?, self.offset(to, bits)?);
+        let (from, to) = (self.offset(a, from, bits)?, self.offset(b, to, bits)?);
         require(from.indices.len() == to.indices.len())?;
         for (a, b) in from.indices.iter().zip(&to.indices) {
             require(a.step == b.step)?;
@@ -85,10 +98,10 @@ impl Matcher {
         Some(sign_extend(to.bytes.wrapping_sub(from.bytes) as u128, bits.min(128)))
     }
 
-    /// The way from its [`Matcher::object`] to a pointer, whose indices have `bits` bits.
-    fn offset(&self, mut pointer: Value, bits: u32) -> Option<Offset> {
-        let (object, mut offset) = (self.object(pointer), Offset::default());
-        while pointer != object {
+    /// The way from `base` to a pointer that is derived from it, whose indices have `bits` bits.
+    fn offset(&self, base: Value, mut pointer: Value, bits: u32) -> Option<Offset> {
+        let mut offset = Offset::default();
+        while pointer != base {
             if self.op(pointer) == Op::GetElementPtr {
                 let constant = self.offset_with(pointer, |value, step| {
                     let (index, added) = self.split_index(value, step, bits);
@@ -104,27 +117,20 @@ impl Matcher {
 
     /// An index as a variable and a constant.
     fn split_index(&self, value: Value, step: u64, bits: u32) -> (Index, i128) {
-        let extension = self.extension(value).filter(|_| self.width(value) >= bits);
-        let (value, is_signed) = extension.unwrap_or((value, true));
-        let split = |&(sum, added): &(Value, i128)| {
-            let op = self.op(sum);
-            let is_sum = matches!(op, Op::Add | Op::Sub) || self.has(sum, Flags::DISJOINT);
-            let (x, constant) = is_sum.then(|| self.with_constant(sum, op))??;
-            let width = self.width(sum);
-            require(width >= bits || op == Op::Or || self.never_wraps(sum, is_signed))?;
+        let split = |&(Index { value, is_signed, .. }, added): &(Index, i128)| {
+            let (op, width) = (self.op(value), self.width(value));
+            if let Some((value, is_signed)) = self.extension(value).filter(|_| width >= bits) {
+                return Some((Index { value, is_signed, step }, added));
+            }
+            let is_sum = matches!(op, Op::Add | Op::Sub) || self.has(value, Flags::DISJOINT);
+            let (x, constant) = is_sum.then(|| self.with_constant(value, op))??;
+            require(width >= bits || op == Op::Or || self.never_wraps(value, is_signed))?;
             let constant = if is_signed { sign_extend(constant, width) } else { constant as i128 };
-            Some((
-                x,
-                if op == Op::Sub {
-                    added.wrapping_sub(constant)
-                } else {
-                    added.wrapping_add(constant)
-                },
-            ))
+            let constant = if op == Op::Sub { constant.wrapping_neg() } else { constant };
+            Some((Index { value: x, is_signed, step }, added.wrapping_add(constant)))
         };
-        let splits = std::iter::successors(Some((value, 0)), split).take(POINTER_DEPTH);
-        let (value, added) = splits.last().unwrap_or((value, 0));
-        (Index { value, is_signed, step }, added)
+        let whole = (Index { value, is_signed: true, step }, 0);
+        std::iter::successors(Some(whole), split).take(POINTER_DEPTH).last().unwrap_or(whole)
     }
 
     /// The bytes that a `getelementptr`'s constant indices add. Each other index is passed to

@@ -33,7 +33,8 @@ pub fn load_of_store(cx: &mut Builder, load: Value) -> Option<Value> {
     let stored = stored_value(cx, load)?;
     // From another block, a value that no cast touches would only hold a register for longer.
     let is_touched = cx.sources(stored).follows_a_cast() || cx.is_cast_by_a_user(stored);
-    worth(is_touched || cx.is_constant(stored) || cx.block_of(stored) == cx.block_of(load))?;
+    let home = cx.block_of(stored).or(cx.function().blocks().next());
+    worth(is_touched || cx.is_constant(stored) || home == cx.block_of(load))?;
     Some(stored)
 }
 

@@ -2,7 +2,7 @@
 
 use castopt_ir::{Class, Flags, Int, Op, Value, eval};
 
-use crate::analysis::Sources;
+use crate::analysis::{Sources, mask};
 use crate::engine::Builder;
 use crate::guard::{require, worth};
 use crate::mechanisms::retype;
@@ -66,6 +66,12 @@ pub fn graph_of_casts(cx: &mut Builder, inst: Value) -> Option<Value> {
 /// `and(or(x, shl(zext y, 8)), 255) -> and x, 255`: a mask or shift that hides what a cast feeds.
 pub fn undemanded_cast(cx: &mut Builder, inst: Value) -> Option<Value> {
     let [x, _] = cx.orders(inst).find(|&[_, constant]| cx.is_constant(constant))?;
+    if let Some([narrow]) = cx.matches(x, Op::SExt)
+        && cx.with_constant(inst, Op::And).is_some_and(|(_, kept)| kept == mask(cx.width(narrow)))
+    {
+        // It hides just the copies of the sign.
+        return Some(cx.resize(narrow, cx.width(inst), false));
+    }
     worth(
         cx.sources(x).casts > 0 && !cx.op(x).is_cast()
             || cx.extension(x).is_some_and(|(y, _)| cx.sources(y).truncated_width().is_some()),
