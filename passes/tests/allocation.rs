@@ -90,7 +90,10 @@ fn on_the_tests_of_every_rule() {
     let (mut optimizer, mut rewrites, mut allocating) = (Optimizer::default(), 0, Vec::new());
     let functions = modules.iter_mut().flat_map(|module| module.functions_mut());
     for function in functions.filter(|function| has_only_small_scalars(function)) {
-        optimizer.run(&mut function.clone());
+        let mut first = function.clone();
+        optimizer.run(&mut first);
+        // A struct type that a fold makes, such as `{ i8, i1 }`, is stored in the function.
+        function.types = first.types;
         let warm = run(&mut optimizer, function);
         rewrites += warm.1;
         if warm.0 > 0 {
