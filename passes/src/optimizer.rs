@@ -1,7 +1,6 @@
 //! The driver: offers each instruction that is due to its rules, until none is.
 
 use std::mem::swap;
-use std::time::Instant;
 
 use castopt_ir::{Cfg, Format, Function, Value};
 
@@ -153,7 +152,12 @@ impl Optimizer {
         self.with_function(function, find_cfg, |this| {
             this.run_steps(this.preparing, has_casts);
             // A step that changes the control flow outdates every analysis.
-            while this.fold_all(has_casts) && this.run_steps(this.preparing, has_casts) {}
+            while this.fold_all(has_casts) {
+                let may_prune = this.engine.matcher().has_lost_edges();
+                if !this.run_steps(this.preparing, may_prune) {
+                    break;
+                }
+            }
             if this.options.remarks && has_casts {
                 this.report.declined = this.declined_pairs();
             }
@@ -164,14 +168,14 @@ impl Optimizer {
     fn fold_all(&mut self, has_casts: bool) -> bool {
         let clears = self.clearing != RuleSet::NONE;
         self.engine.start(!clears);
-        self.run_steps(self.clearing, has_casts);
+        self.run_steps(self.clearing, false);
         let before = self.report.rewrites();
         while has_casts && self.options.max_rewrites != Some(0) {
             let graph = self.engine.matcher().graph_mut();
             if let Some(inst) = graph.next_due() {
                 self.visit(inst);
             } else if clears && graph.find_dead_cycles() {
-                self.run_steps(self.clearing, has_casts);
+                self.run_steps(self.clearing, false);
             } else if !graph.resume_deferred() {
                 break;
             }
@@ -191,12 +195,10 @@ impl Optimizer {
         let [by_operands, by_hints] = self.dispatch.by_other_keys(cx, root);
         for rule in (by_root & by_operands & by_hints).iter() {
             let Action::Rewrite { rewrite, .. } = rule.action else { continue };
-            let start = self.efforts.is_some().then(Instant::now);
-            let after = self.engine.apply(rewrite, root);
-            if let Some((efforts, start)) = self.efforts.as_mut().zip(start) {
-                efforts[rule.index()].attempts += 1;
-                efforts[rule.index()].time += start.elapsed();
-            }
+            let after = match &mut self.efforts {
+                None => self.engine.apply(rewrite, root),
+                Some(efforts) => efforts[rule.index()].add(|| self.engine.apply(rewrite, root)),
+            };
             if after.is_some() {
                 return self.record(Fold { rule, before: root, after });
             }
@@ -204,7 +206,7 @@ impl Optimizer {
     }
 
     /// Runs rules that work on the whole function, and says whether any fired.
-    fn run_steps(&mut self, rules: RuleSet, has_casts: bool) -> bool {
+    fn run_steps(&mut self, rules: RuleSet, may_prune: bool) -> bool {
         let rewrites = self.report.rewrites();
         for rule in rules.iter() {
             let (Action::Prepare(step) | Action::Clear(step)) = rule.action else { continue };
@@ -217,7 +219,7 @@ impl Optimizer {
                     cfg,
                     dead,
                     promotion,
-                    has_casts,
+                    may_prune,
                     rewrites_left,
                     edits,
                 });

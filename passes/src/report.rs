@@ -1,6 +1,6 @@
 //! What a run of the optimizer did, and what it declined to do.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use castopt_ir::Value;
 
@@ -46,6 +46,16 @@ pub struct Effort {
     pub attempts: u64,
     /// The time that those took, weighing and committing included.
     pub time: Duration,
+}
+
+impl Effort {
+    #[cold]
+    pub(crate) fn add<T>(&mut self, attempt: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = attempt();
+        (self.attempts, self.time) = (self.attempts + 1, self.time + start.elapsed());
+        result
+    }
 }
 
 impl Report {

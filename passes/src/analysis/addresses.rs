@@ -28,6 +28,9 @@ struct Index {
     step: u64,
 }
 
+/// For pointers far down a chain of constant offsets, a pointer further up and the bytes from there.
+pub type ConstantSteps = rustc_hash::FxHashMap<Value, (Value, i128)>;
+
 impl Matcher {
     #[inline(always)]
     pub(super) fn is_derived_pointer(&self, value: Value) -> bool {
@@ -46,6 +49,33 @@ impl Matcher {
             pointer = self.arg(pointer, 0);
         }
         pointer
+    }
+
+    /// The pointer that `pointer` is a constant, wrapping number of bytes from, by any number of
+    /// steps, and those bytes.
+    pub fn past_constant_steps(&self, pointer: Value) -> (Value, i128) {
+        // What an earlier walk found stays true, for as long as the pointer that it ended at stays.
+        let known = &mut *self.constant_steps.borrow_mut();
+        let step = |known: &ConstantSteps, at| match known.get(&at) {
+            Some(&(base, bytes)) if self.block_of(base).is_some() || !self.op(base).is_inst() => {
+                Some((base, bytes))
+            }
+            _ if !self.is_derived_pointer(at) => None,
+            _ if self.op(at) == Op::BitCast => Some((self.arg(at, 0), 0)),
+            _ => Some((self.arg(at, 0), self.offset_with(at, |_, _| None)?)),
+        };
+        let (mut base, mut total, mut steps) = (pointer, 0i128, 0);
+        while let Some((next, bytes)) = step(known, base) {
+            (base, total, steps) = (next, total.wrapping_add(bytes), steps + 1);
+        }
+        self.watch(base);
+        let (mut at, mut rest) = (pointer, total);
+        for _ in 1..steps {
+            let (next, bytes) = step(known, at).expect("the walk has just passed here");
+            known.insert(at, (base, rest));
+            (at, rest) = (next, rest.wrapping_sub(bytes));
+        }
+        (base, total)
     }
 
     /// Whether two accesses touch a byte in common; `None` if that is unknown.

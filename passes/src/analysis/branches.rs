@@ -32,7 +32,7 @@ impl Matcher {
     fn tests_passed(&self, value: Value, place: Place) -> impl Iterator<Item = (Predicate, Value)> {
         let has_branched = self.block_of(place.inst).is_some_and(|block| block.as_u32() > 0)
             || place.towards.is_some();
-        let users = (has_branched && !self.is_new(value)).then(|| self.users(value));
+        let users = (has_branched && self.is_compared(value)).then(|| self.users(value));
         let is_earlier_test = move |&user: &Value| {
             self.op(user) == Op::ICmp && self.position(user) < self.position(place.inst)
         };
@@ -82,6 +82,7 @@ impl Matcher {
     }
 
     /// What is `known` of `value`, and what the branches on the way to `place` add to it.
+    #[inline(never)]
     pub(super) fn after_branches(&self, known: KnownBits, value: Value, place: Place) -> KnownBits {
         self.tests_passed(value, place).fold(known, |known, (predicate, other)| {
             known.compared(predicate, self.known_at_a_glance(other))

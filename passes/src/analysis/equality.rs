@@ -64,6 +64,7 @@ impl Casts {
     }
 
     /// The first entry from `next` on that is not stale. Those before it leave their list.
+    #[inline(always)]
     fn skip_stale(
         &mut self,
         graph: &Graph,
@@ -89,6 +90,7 @@ impl Casts {
         }
     }
 
+    #[inline(always)]
     fn step(&mut self, graph: &Graph, from: EntryId, side: usize) -> Option<EntryId> {
         let next = self.entry(from).beside[side];
         self.skip_stale(graph, next, side)
@@ -125,6 +127,7 @@ impl Casts {
     }
 
     /// The nearest casts on one side of `cast` that have its signature.
+    #[inline(always)]
     fn nearest(&mut self, graph: &Graph, cast: Value, side: usize) -> SmallVec<[Value; LOOKS]> {
         let (mut at, mut found) = (self.id(cast), SmallVec::new());
         let own = at.map(|id| self.entry(id).signature);

@@ -3,7 +3,9 @@
 //!
 //! What is cached never rests on a cast's flags, since reusing a cast may drop them.
 
-use castopt_ir::{Class, Constant, Flags, Format, Int, Kind, Op, Predicate, Range, Scalar, Value};
+use castopt_ir::{
+    Class, Constant, Flags, Format, Int, Kind, Marks, Op, Predicate, Range, Scalar, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::Matcher;
@@ -122,7 +124,9 @@ impl Matcher {
 
     #[inline]
     fn needs_analysis(&self, value: Value) -> bool {
-        !self.is_constant(value) && self.known.borrow().get(value).is_none()
+        // Of most values that are not computed nothing is known, which needs no entry.
+        (self.op(value).is(Class::PURE) || self.marks(value).contains(Marks::RANGED))
+            && self.known.borrow().get(value).is_none()
     }
 
     pub(super) fn comes_round_a_loop(&self, operand: Value, user: Value) -> bool {
@@ -185,12 +189,16 @@ impl Matcher {
         self.watch(value);
         let cache = self.known.borrow();
         let known = match (look.depth, look.guess) {
-            (None, _) => cache.get(value).copied().unwrap_or(KnownBits::unknown(self.width(value))),
+            (None, _) => match cache.get(value) {
+                Some(&known) => known,
+                None => KnownBits::unknown(self.width(value)),
+            },
             (_, Some(&(phi, guess))) if phi == value => guess,
             (Some(0), _) => return KnownBits::unknown(self.width(value)),
             (Some(depth), _) => self.derive(value, Look { depth: Some(depth - 1), ..look }),
         };
-        let known = self.after_branches(known, value, place);
+        let known =
+            if self.is_compared(value) { self.after_branches(known, value, place) } else { known };
         match cache.assumptions.is_empty() {
             true => known,
             false => self.apply_assumptions(known, value, place.inst),

@@ -46,6 +46,7 @@ pub struct Matcher {
     known: RefCell<known::Cache>,
     casts: RefCell<equality::Casts>,
     memory: RefCell<memory::Cache>,
+    constant_steps: RefCell<addresses::ConstantSteps>,
     loops: RefCell<loops::Loops>,
     has_found_loops: Cell<bool>,
 }
@@ -60,6 +61,7 @@ impl Default for Matcher {
             known: RefCell::default(),
             casts: RefCell::default(),
             memory: RefCell::default(),
+            constant_steps: RefCell::default(),
             loops: RefCell::default(),
             has_found_loops: Cell::new(false),
         }
@@ -89,6 +91,7 @@ impl Matcher {
         self.known.get_mut().reset();
         self.casts.get_mut().reset(values);
         self.memory.get_mut().reset();
+        self.constant_steps.get_mut().clear();
         self.has_found_loops.set(false);
         self.first_new = values;
     }

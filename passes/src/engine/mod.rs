@@ -24,7 +24,7 @@ use castopt_ir::{Cfg, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use self::ledger::Ledger;
-use self::proposal::Proposal;
+use self::proposal::{Proposal, Savepoint};
 use crate::analysis::Matcher;
 
 pub use ledger::{Refusal, Sums};
@@ -56,7 +56,11 @@ impl Deref for Builder {
 }
 
 /// What the driver holds: it alone can commit a proposal.
-pub struct Engine(Builder);
+pub struct Engine {
+    builder: Builder,
+    /// The point where nothing is proposed.
+    blank: Savepoint,
+}
 
 impl Engine {
     pub fn new(simplifiers: impl Iterator<Item = (Op, Simplify)>) -> Self {
@@ -69,41 +73,51 @@ impl Engine {
             scratch: Vec::new(),
         };
         simplifiers.for_each(|(op, simplify)| builder.simplifiers[op as usize].push(simplify));
-        Self(builder)
+        let blank = builder.savepoint();
+        Self { builder, blank }
     }
 
     #[inline]
     pub fn matcher(&mut self) -> &mut Matcher {
-        &mut self.0.matcher
+        &mut self.builder.matcher
     }
 
     /// Takes a census, and forgets all that was known before.
     pub fn start(&mut self, keep_dead: bool) {
-        self.0.matcher.graph_mut().take_census(keep_dead);
-        self.0.matcher.reset();
-        self.0.proposal.forget_function();
+        self.builder.matcher.graph_mut().take_census(keep_dead);
+        self.builder.matcher.reset();
+        self.builder.proposal.forget_function();
+        self.blank = self.builder.savepoint();
     }
 
     /// Runs a rule, and commits its proposal if the ledger approves. Returns what then stands for
     /// the root.
     #[inline]
     pub fn apply(&mut self, rewrite: Rewrite, root: Value) -> Option<Value> {
-        let replacement = self.0.if_gain(root, |cx| rewrite(cx, root))?;
+        // Most attempts end before they have proposed anything, and leave nothing to take back.
+        let replacement = rewrite(&mut self.builder, root);
+        let Some(replacement) = replacement.filter(|&it| self.builder.approve(root, it)) else {
+            if self.builder.has_proposed() {
+                self.builder.roll_back(self.blank);
+                self.builder.proposal.clear();
+            }
+            return None;
+        };
         self.commit();
-        Some(if self.0.block_of(root).is_some() { root } else { replacement })
+        Some(if self.builder.block_of(root).is_some() { root } else { replacement })
     }
 
     /// Runs a rule, and takes its proposal back. The error is the ledger's last word, if it had one.
     pub fn rehearse(&mut self, rewrite: Rewrite, root: Value) -> Result<(), Option<Refusal>> {
-        let start = self.0.savepoint();
-        self.0.ledger.refusal = None;
-        let gain = self.0.if_gain(root, |cx| rewrite(cx, root));
-        self.0.roll_back(start);
-        gain.map(drop).ok_or(self.0.ledger.refusal)
+        let start = self.builder.savepoint();
+        self.builder.ledger.refusal = None;
+        let gain = self.builder.if_gain(root, |cx| rewrite(cx, root));
+        self.builder.roll_back(start);
+        gain.map(drop).ok_or(self.builder.ledger.refusal)
     }
 
     fn commit(&mut self) {
-        let Builder { matcher, proposal, ledger, .. } = &mut self.0;
+        let Builder { matcher, proposal, ledger, .. } = &mut self.builder;
         let first_new = matcher.first_new();
         let is_old = |inst: &&Value| (inst.as_u32() as usize) < first_new;
         matcher.accept_new_values();
@@ -140,6 +154,7 @@ impl Engine {
         proposal.kept_flags.iter().for_each(|&(inst, flags)| graph.keep_flags(inst, flags));
         proposal.placements.iter().rev().for_each(|placement| graph.wake_first(placement.inst));
         proposal.clear();
+        self.blank = self.builder.savepoint();
     }
 }
 
@@ -150,8 +165,8 @@ pub struct Editor<'a> {
     /// The instructions that nothing needs, users first but for phis.
     pub dead: &'a [Value],
     pub promotion: &'a mut crate::promote::Promotion,
-    /// Whether the function had a cast when the run began.
-    pub has_casts: bool,
+    /// Whether to look for edges to prune: the function has had a cast, and may have such edges.
+    pub may_prune: bool,
     /// How many more rewrites may be made, if there is a limit.
     pub rewrites_left: Option<u64>,
     /// Each instruction or constant that has been rewritten, and what took its place.

@@ -19,6 +19,8 @@ pub struct Proposal {
     pub suspects: Vec<Value>,
     /// Whether each read in the new code stands for one of its own in the old.
     pub mirrors_reads: bool,
+    /// Whether any of the above may have been set.
+    has_asked: bool,
     /// The root's replacement, once the ledger has found it a gain.
     approved: Option<Value>,
     /// A block's last phi or pad, kept so that many phis do not each walk past the rest.
@@ -53,7 +55,7 @@ impl Proposal {
         self.kept_flags.clear();
         self.descriptions.clear();
         self.suspects.clear();
-        (self.mirrors_reads, self.approved) = (false, None);
+        (self.mirrors_reads, self.has_asked, self.approved) = (false, false, None);
     }
 
     /// What a use of `value` will be.
@@ -88,7 +90,13 @@ impl Builder {
         gain
     }
 
-    fn approve(&mut self, root: Value, replacement: Value) -> bool {
+    /// Whether the present rule has built or asked for anything.
+    #[inline]
+    pub(super) fn has_proposed(&self) -> bool {
+        self.function().value_count() > self.first_new() || self.proposal.has_asked
+    }
+
+    pub(super) fn approve(&mut self, root: Value, replacement: Value) -> bool {
         if self.proposal.approved.is_none() {
             self.also_replace(root, replacement);
             let is_gain = self.ledger.weigh(&self.matcher, &self.proposal);
@@ -128,29 +136,34 @@ impl Builder {
         }
     }
 
+    fn ask(&mut self) -> &mut Proposal {
+        self.proposal.has_asked = true;
+        &mut self.proposal
+    }
+
     /// Adds to the proposal that `new`, built at or before `old`, replaces it too.
     pub fn also_replace(&mut self, old: Value, new: Value) {
-        self.proposal.replacements.push((old, new));
+        self.ask().replacements.push((old, new));
     }
 
     /// Adds to the proposal that an old instruction keeps no flags but these.
     pub fn keep_flags(&mut self, inst: Value, flags: Flags) {
-        self.proposal.kept_flags.push((inst, flags));
+        self.ask().kept_flags.push((inst, flags));
     }
 
     /// Tells the debugger that a phi or load, which it cannot compute from operands, is `op new`.
     pub fn describe(&mut self, old: Value, op: Op, new: Value) {
-        self.proposal.descriptions.push((old, op, new));
+        self.ask().descriptions.push((old, op, new));
     }
 
     /// Says that the proposal may leave `inst` in a dead cycle, which use counts do not reveal.
     pub fn suspect_dead(&mut self, inst: Value) {
-        self.proposal.suspects.push(inst);
+        self.ask().suspects.push(inst);
     }
 
     /// Vouches that the new code is the old in another type, so it reads nothing more often.
     pub fn mirror_reads(&mut self) {
-        self.proposal.mirrors_reads = true;
+        self.ask().mirrors_reads = true;
     }
 
     /// Gives a tentative phi its value on one edge.

@@ -39,6 +39,7 @@ impl Graph {
         self.make_links();
         self.reading.clear();
         self.worklist.clear();
+        self.edges.clear();
         let Self { function, cfg, nodes, links, census, worklist, .. } = self;
         nodes.clear();
         nodes.resize(function.value_count(), Node::default());
@@ -79,6 +80,22 @@ impl Graph {
     pub fn is_cast_by_a_user(&self, value: Value) -> bool {
         self.watch(value);
         self.node(value).feeds == REACH
+    }
+
+    /// Whether an `icmp` uses `value`, or has done.
+    #[inline]
+    pub fn is_compared(&self, value: Value) -> bool {
+        self.watch(value);
+        self.is(value, State::COMPARED)
+    }
+
+    /// Notes that `value` has become an operand of `user`.
+    #[inline]
+    pub(super) fn note_compare(&mut self, user: Value, value: Value) {
+        if self.op(user) == Op::ICmp && !self.is(value, State::COMPARED) {
+            self.node_mut(value).state.insert(State::COMPARED);
+            self.wake_readers(value);
+        }
     }
 
     pub(super) fn reach_through(&self, inst: Value) -> u8 {
@@ -146,8 +163,13 @@ impl Census {
             while let Some(inst) = next {
                 (next, position) = (function.prev_inst(inst), position - GAP);
                 let node = &mut nodes[inst.index()];
-                (node.position, node.state) = (position, State::AHEAD);
-                order.push(inst);
+                node.position = position;
+                if has_rules(function.op(inst)) {
+                    node.state.insert(State::AHEAD);
+                    order.push(inst);
+                } else {
+                    node.state.insert(State::DUE);
+                }
                 if node.uses == 0 && !keep_dead && is_removable(function, inst) {
                     self.dead.push(inst);
                 } else {
@@ -171,6 +193,7 @@ impl Census {
         let (own, feeds) = (function.inst(inst), nodes[inst.index()].feeds);
         self.contents.pinned |= own.marks.contains(Marks::PINNED);
         self.contents.floats |= own.ty.is_float();
+        let compared = if own.op == Op::ICmp { State::COMPARED } else { State::empty() };
         let (reach, mut has_variables) = (reach_through(own.op, feeds), false);
         for (&operand, slot) in function.operands(inst).iter().zip(function.operand_slots(inst)) {
             if is_counted(function.op(operand)) {
@@ -180,6 +203,7 @@ impl Census {
                     _ => self.late_uses.push((inst, operand)),
                 }
                 used.add_use(links, inst, slot);
+                used.state |= compared;
                 has_variables = true;
             }
         }
@@ -192,6 +216,12 @@ impl Census {
             || !has_variables && own.op.is(Class::PURE);
         nodes[inst.index()].state |= if is_due { State::LIVE | State::DUE } else { State::LIVE };
     }
+}
+
+/// No rule starts at a call or a jump, so those are never visited.
+#[inline(always)]
+fn has_rules(op: Op) -> bool {
+    op.cost() != Cost::Call || op == Op::Switch
 }
 
 /// Whether an instruction can go once its value is unused.

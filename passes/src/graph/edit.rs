@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use castopt_ir::{Checkpoint, Flags, Function, Value};
+use castopt_ir::{Checkpoint, Flags, Function, Op, Value};
 use cranelift_entity::EntityRef;
 
 use super::census::is_removable;
@@ -35,7 +35,8 @@ impl Graph {
         self.function.insert_before(next, inst);
         self.number(inst, next);
         let state = if self.is_reachable(inst) { State::LIVE } else { State::LIVE | State::DUE };
-        self.node_mut(inst).state = state;
+        self.node_mut(inst).state |= state;
+        self.census.suspects.extend((self.op(inst) == Op::Phi).then_some(inst));
         self.link(inst);
     }
 
@@ -45,6 +46,7 @@ impl Graph {
         self.function.edit_to_match(inst, model);
         self.link(inst);
         self.wake_readers(inst);
+        self.note_decision(inst);
     }
 
     /// Keeps only these flags of an instruction.
@@ -66,6 +68,9 @@ impl Graph {
             self.function.resolve_slot(slot);
             if is_counted(self.op(new)) {
                 self.nodes[new.index()].add_use(&mut self.links, user, slot);
+                self.note_compare(user, new);
+            } else if self.op(user).is_terminator() {
+                self.note_decision(user);
             }
             self.wake(user);
             self.wake_readers(user);
@@ -93,6 +98,7 @@ impl Graph {
             if is_counted(self.op(operand)) {
                 self.wake_user_readers(operand);
                 self.nodes[operand.index()].add_use(&mut self.links, inst, slot);
+                self.note_compare(inst, operand);
                 self.feed(operand, reach);
             }
         }

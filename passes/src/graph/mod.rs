@@ -5,6 +5,7 @@
 //! as it last did, however far it looks.
 
 mod census;
+mod edges;
 mod edit;
 mod order;
 mod patterns;
@@ -18,6 +19,7 @@ use castopt_ir::{Attributes, Block, Cfg, Constant, DataLayout, Effects, Flags, F
 use castopt_ir::{Int, Marks, Op, Stride, Type, TypePool, Value};
 use cranelift_entity::EntityRef;
 
+pub use edges::sole_target;
 pub use patterns::is_plain_float;
 pub use uses::FEW;
 
@@ -43,12 +45,14 @@ bitflags::bitflags! {
     struct State: u8 {
         /// An instruction that is in a block and among the users of its operands.
         const LIVE = 1;
-        /// It is to be visited. Unreachable code always is, so that it is never queued.
+        /// It is to be visited. What never is has this for good, so that it is not queued.
         const DUE = 2;
         /// The first walk has yet to come to it.
         const AHEAD = 4;
         /// The search for dead cycles has met it.
         const MET = 8;
+        /// An `icmp` uses it, or has done.
+        const COMPARED = 16;
     }
 }
 
@@ -64,6 +68,7 @@ pub struct Graph {
     reading: readers::Reading,
     worklist: worklist::Worklist,
     census: census::Census,
+    edges: edges::Edges,
 }
 
 impl Default for Graph {
@@ -76,6 +81,7 @@ impl Default for Graph {
             reading: readers::Reading::default(),
             worklist: worklist::Worklist::default(),
             census: census::Census::default(),
+            edges: edges::Edges::default(),
         }
     }
 }

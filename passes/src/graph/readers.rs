@@ -78,7 +78,7 @@ impl Graph {
     #[inline]
     pub fn wake_readers(&mut self, value: Value) {
         let readers = std::mem::take(&mut self.node_mut(value).readers);
-        self.wake_all(readers);
+        self.wake_all(self.reached(), readers);
     }
 
     /// To be called before a value gains a use, and after it loses one.
@@ -89,14 +89,16 @@ impl Graph {
         if node.uses <= limit.into() || limit == u8::MAX {
             node.uses_that_matter.set(0);
             let readers = std::mem::take(&mut node.user_readers);
-            self.wake_all(readers);
+            // Freeing a value may free the one before, and so on. If the round went on meanwhile,
+            // each step could send changes down all that follows. Studies of all users can wait.
+            self.wake_all(if limit == u8::MAX { self.reached() } else { 0 }, readers);
         }
     }
 
     #[inline]
-    fn wake_all(&mut self, mut readers: Readers) {
+    fn wake_all(&mut self, limit: u64, mut readers: Readers) {
         while let Some(reader) = readers.latest.get().checked_sub(1) {
-            self.wake(Value::from_u32(reader));
+            self.wake_from(limit, Value::from_u32(reader));
             let earlier = (readers.earlier.get() as usize).wrapping_sub(1);
             readers = self.reading.entries.get_mut().get(earlier).cloned().unwrap_or_default();
         }

@@ -36,19 +36,29 @@ impl Worklist {
 }
 
 impl Graph {
-    /// Makes an instruction due for a visit.
+    /// Makes an instruction due for a visit: in this round if that has yet to pass it.
     #[inline]
     pub fn wake(&mut self, inst: Value) {
+        self.wake_from(self.worklist.reached, inst);
+    }
+
+    /// Makes an instruction due, and takes the round back for it unless it is at or before `limit`.
+    #[inline]
+    pub(super) fn wake_from(&mut self, limit: u64, inst: Value) {
         let node = &mut self.nodes[inst.as_u32() as usize];
         if node.state.contains(State::LIVE) && !node.state.contains(State::DUE) {
             node.state.insert(State::DUE);
-            if node.state.contains(State::AHEAD) {
-            } else if node.position > self.worklist.reached {
-                self.worklist.round.push(Reverse((node.position, inst)));
-            } else {
-                self.worklist.next_round.push(inst);
+            match node.position {
+                _ if node.state.contains(State::AHEAD) => {}
+                position if position > limit => self.worklist.round.push(Reverse((position, inst))),
+                _ => self.worklist.next_round.push(inst),
             }
         }
+    }
+
+    /// The position that the round has reached.
+    pub(super) fn reached(&self) -> u64 {
+        self.worklist.reached
     }
 
     /// Makes an instruction the next to be visited.
@@ -89,7 +99,7 @@ impl Graph {
 
     fn next_in_round(&mut self) -> Option<Value> {
         let Self { worklist, nodes, .. } = self;
-        if worklist.round.is_empty() {
+        if worklist.round.is_empty() || worklist.reached == u64::MAX {
             let placed = |inst: Value| Reverse((nodes[inst.as_u32() as usize].position, inst));
             worklist.round.extend(worklist.next_round.drain(..).map(placed));
         }

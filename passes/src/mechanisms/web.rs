@@ -225,7 +225,8 @@ impl Web {
 
     /// How many users of `node` are the web's cast.
     fn twins(&self, cx: &Matcher, node: Value) -> i32 {
-        cx.users(node).filter(|&user| self.is_twin(cx, user, node)).count() as i32
+        let count = || cx.users(node).filter(|&user| self.is_twin(cx, user, node)).count() as i32;
+        if cx.is_cast_by_a_user(node) { count() } else { 0 }
     }
 
     /// Estimates the casts that having `value` in the new type adds, and takes in what helps.
@@ -251,6 +252,7 @@ impl Web {
         let twins =
             (mark == 0 || is_small && self.can_move(cx, value)).then(|| self.twins(cx, value));
         let dies = user_dies
+            && cx.users_up_to(value, FEW).is_some()
             && twins.is_some_and(|twins| cx.use_count(value) as i32 == twins + i32::from(mark > 0));
         // A load is never repeated, so any other users need a way back to the old type.
         let Some(twins) =

@@ -4,6 +4,7 @@ use castopt_ir::{Block, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::engine::Editor;
+use crate::graph::sole_target;
 
 /// Removes what the census found unused and free of effects. Dead loops go whole or not at all.
 pub fn dead_instruction(editor: &mut Editor) {
@@ -19,11 +20,16 @@ pub fn dead_instruction(editor: &mut Editor) {
 
 /// `br true, a, b -> br a`, and likewise `switch`; then empties the blocks that cannot be reached.
 pub fn dead_block(editor: &mut Editor) {
-    if !editor.has_casts {
+    if !editor.may_prune {
         return;
     }
     for block in editor.function.blocks() {
-        if let Some((last, target)) = sole_target(editor, block).filter(|_| editor.may_rewrite()) {
+        if let Some(last) = editor.function.last_inst(block)
+            && let Some(target) = sole_target(editor.function, last)
+            && editor.cfg.is_reachable(block)
+            && editor.function.may_remove(last)
+            && editor.may_rewrite()
+        {
             let jump = if editor.function.op(last) == Op::Br {
                 last
             } else {
@@ -51,26 +57,6 @@ pub fn dead_block(editor: &mut Editor) {
     if !editor.edits.is_empty() {
         editor.function.blocks().for_each(|block| drop_lost_edges(editor, block));
     }
-}
-
-/// A block's branch or switch on a constant, and the label that it takes.
-fn sole_target(editor: &Editor, block: Block) -> Option<(Value, Value)> {
-    let last = editor.function.last_inst(block)?;
-    let target =
-        match (editor.function.op(last), editor.function.operands(last)) {
-            (Op::Br, &[condition, if_true, if_false]) => {
-                if editor.function.int(condition)?.is_one() { if_true } else { if_false }
-            }
-            (Op::Switch, &[value, default, ref cases @ ..]) => {
-                let value = editor.function.int(value)?;
-                cases
-                    .chunks_exact(2)
-                    .find(|case| editor.function.int(case[0]) == Some(value))
-                    .map_or(default, |case| case[1])
-            }
-            _ => return None,
-        };
-    (editor.cfg.is_reachable(block) && editor.function.may_remove(last)).then_some((last, target))
 }
 
 /// Replaces a terminator by a new one with no operands.

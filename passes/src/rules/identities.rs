@@ -23,8 +23,14 @@ pub fn identity(cx: &mut Builder, inst: Value) -> Option<Value> {
 
 /// `phi x, x -> x`. A value on every edge is defined above them all.
 pub fn phi_of_one_value(cx: &mut Builder, phi: Value) -> Option<Value> {
-    let mut inputs = cx.incoming(phi).map(|(input, _)| input).filter(|&input| input != phi);
+    let block = cx.block_of(phi)?;
+    let counts = |&(input, from): &(Value, _)| input != phi && !cx.is_ruled_out(from, block);
+    let mut inputs = cx.incoming(phi).filter(counts).map(|(input, _)| input);
     let first = inputs.next()?;
+    // The edges that are ruled out are still there, and it may not have been defined on those.
+    let is_defined = |at| at != block && cx.op(first) != Op::Invoke && cx.precedes(first, phi);
+    let ignores = || cx.incoming(phi).any(|(_, from)| cx.is_ruled_out(from, block));
+    require(!cx.has_lost_edges() || cx.block_of(first).is_none_or(is_defined) || !ignores())?;
     // A constant is defined everywhere, so it may stand for poison too.
     let is_poison = |input| cx.is_constant(first) && cx.constant(input) == Some(&Constant::POISON);
     inputs.all(|input| cx.same(input, first) || is_poison(input)).then_some(first)

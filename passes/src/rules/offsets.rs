@@ -48,7 +48,13 @@ pub fn sub_of_ptrtoints(cx: &mut Builder, sub: Value) -> Option<Value> {
     let mut offset = Offset::default();
     for (mut pointer, sign) in [(p, 1), (q, -1)] {
         while !cx.same(pointer, base) {
-            pointer = offset.add(cx, pointer, sign)?;
+            pointer = match cx.past_constant_steps(pointer) {
+                (same, _) if same == pointer => offset.add(cx, pointer, sign)?,
+                (further, bytes) => {
+                    offset.constant = offset.constant.wrapping_add(bytes.wrapping_mul(sign));
+                    further
+                }
+            };
         }
     }
     // Several terms are added before they are truncated, to need one cast.
@@ -108,10 +114,12 @@ fn undivided(cx: &Matcher, value: Value) -> (Value, u64) {
     divisor.unwrap_or((value, 1))
 }
 
-/// `pointer`, and then each pointer that it is an offset from.
+/// `pointer`, and then pointers that it is an offset from. A run of constant offsets is one step.
 fn bases<'a>(cx: &'a Matcher, pointer: Value) -> impl Iterator<Item = Value> + 'a {
-    let base =
-        |&p: &Value| matches!(cx.op(p), Op::GetElementPtr | Op::BitCast).then(|| cx.arg(p, 0));
+    let base = |&p: &Value| match cx.past_constant_steps(p).0 {
+        further if further != p => Some(further),
+        _ => matches!(cx.op(p), Op::GetElementPtr | Op::BitCast).then(|| cx.arg(p, 0)),
+    };
     std::iter::successors(Some(pointer), base).take(DEPTH)
 }
 

@@ -33,7 +33,9 @@ pub fn ext_of_trunc(cx: &mut Builder, ext: Value) -> Option<Value> {
 /// `trunc(add(zext a, zext b)) -> add a, b`: in the cast's own width, or that of the casts before.
 pub fn cast_of_graph(cx: &mut Builder, cast: Value) -> Option<Value> {
     let x = cx.arg(cast, 0);
-    worth(retype::can_rebuild(cx.op(x)) || cx.is_shared(x))?;
+    // Otherwise it can gain only by another cast of the same value.
+    let is_other_cast = |user| user != cast && cx.op(user).is(Class::RESIZE);
+    worth(retype::can_rebuild(cx.op(x)) || cx.users(x).any(is_other_cast))?;
     // Users go first, as in `ext_of_trunc`; so does a test of whether a wide result fits.
     let is_checked = || {
         matches!(cx.op(x), Op::Add | Op::Sub | Op::Mul)

@@ -19,8 +19,14 @@ use crate::analysis::{KnownBits, Matcher, mask};
 use crate::engine::Builder;
 use crate::guard::{require, worth};
 
-/// How many instructions one attempt may look into.
-const FUEL: u32 = 64;
+/// How many instructions of a graph fit in the tables that need no allocation.
+const USUAL: usize = 32;
+
+/// How many instructions one attempt may look into, which bounds its recursion. Every instruction
+/// inside a graph may be a root, so those look less far than a cast or a test at its end.
+fn fuel(root: Op) -> u32 {
+    if root.is_cast() || users::is_reader(root) { 256 } else { 48 }
+}
 
 /// A replacement for `root` that does its work in `width` bits, if that is a gain.
 pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
@@ -47,7 +53,8 @@ pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
 fn try_moving(cx: &mut Builder, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
     cx.if_gain(root, |cx| {
         cx.mirror_reads();
-        let mut graph = Retyper { cx, width, root, shared, fuel: FUEL, done: SmallVec::new() };
+        let fuel = fuel(cx.op(root));
+        let mut graph = Retyper { cx, width, root, shared, fuel, done: SmallVec::new() };
         let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0)?;
         if !shared.is_empty() {
             graph.take_other_users();
@@ -83,7 +90,7 @@ struct Cost {
 
 impl Cost {
     const CAST: Self = Self { casts: 1, instructions: 1 };
-    const PROHIBITIVE: Self = Self { casts: FUEL as i32, instructions: 0 };
+    const PROHIBITIVE: Self = Self { casts: 1 << 16, instructions: 0 };
 }
 
 impl Add for Cost {
@@ -130,7 +137,7 @@ struct Retyper<'a> {
     /// The instructions to rebuild though they have other users, which are to follow them.
     shared: &'a [Value],
     fuel: u32,
-    done: SmallVec<[Done; FUEL as usize]>,
+    done: SmallVec<[Done; USUAL]>,
 }
 
 impl Retyper<'_> {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use castopt_ir::{Class, Flags, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Built, Cost, Demanded, Done, FUEL, Retyper};
+use super::{Built, Cost, Demanded, Done, Retyper, USUAL};
 use crate::analysis::{KnownBits, mask, no_wrap, smear};
 use crate::guard::{require, worth};
 
@@ -109,7 +109,7 @@ impl Retyper<'_> {
         } else {
             self.width.min(width)
         }));
-        let operands: SmallVec<[Value; 2 * FUEL as usize]> =
+        let operands: SmallVec<[Value; 4 * USUAL]> =
             (0..2 * edges).map(|index| self.cx.arg(old, index)).collect();
         let new = self.cx.build_exactly(Inst::new(Op::Phi, self.ty(old)), &operands);
         self.done.push(Done { old, new, demanded, cast_at: None });

@@ -4,12 +4,12 @@ use castopt_ir::{Class, Op, Value};
 use smallvec::SmallVec;
 
 use super::operations::can_rebuild;
-use super::{FUEL, users};
+use super::{USUAL, fuel, users};
 use crate::analysis::Matcher;
 use crate::graph::FEW;
 
 /// Instructions with several users, all of which will follow them to the new width.
-pub type Shared = SmallVec<[Value; FUEL as usize]>;
+pub type Shared = SmallVec<[Value; 2 * USUAL]>;
 
 pub struct Survey<'a> {
     cx: &'a Matcher,
@@ -18,7 +18,7 @@ pub struct Survey<'a> {
     /// The shared instructions to look into; `None` for any that might qualify.
     taken: Option<&'a [Value]>,
     /// Each shared instruction met, and how many of its uses are not yet accounted for.
-    met: SmallVec<[(Value, i32); FUEL as usize]>,
+    met: SmallVec<[(Value, i32); 2 * USUAL]>,
     passed_shared: bool,
     fuel: u32,
     /// How many more instructions to look into that no cast is known to feed.
@@ -35,7 +35,7 @@ impl<'a> Survey<'a> {
             taken,
             met: SmallVec::new(),
             passed_shared: false,
-            fuel: FUEL,
+            fuel: fuel(cx.op(root)),
             blind_steps,
         }
     }

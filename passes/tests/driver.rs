@@ -1,0 +1,90 @@
+//! Cascades of any length, which the worklist must follow to their end.
+
+use std::fmt::Write;
+
+use castopt_ir::{Function, Module};
+use castopt_passes::{Optimizer, Options, RULES};
+
+const LENGTH: usize = 1000;
+
+/// A function of `start`, then `step` of each number and the next, then `end`.
+fn chain(start: &str, step: impl Fn(usize, usize) -> String, end: &str) -> Function {
+    let mut text = format!("declare void @note(i64)\n{start}\n");
+    (0..LENGTH).for_each(|this| writeln!(text, "{}", step(this, this + 1)).unwrap());
+    Module::parse(text + end + "\n}").unwrap().functions()[0].clone()
+}
+
+/// Folds all casts away, and returns how many attempts that took for each step.
+fn attempts_to_fold(mut function: Function) -> u64 {
+    let mut optimizer = Optimizer::default();
+    optimizer.measure_efforts();
+    optimizer.run(&mut function);
+    let attempts: u64 = optimizer.take_efforts().map(|(_, effort)| effort.attempts).sum();
+    assert_eq!(function.all_insts().filter(|&inst| function.op(inst).is_cast()).count(), 0);
+    assert_eq!(optimizer.run(&mut function).rewrites(), 0);
+    attempts / LENGTH as u64
+}
+
+#[test]
+fn each_step_of_a_pointer_frees_the_one_before() {
+    let step = |this, next| {
+        format!(
+            "%p{next} = getelementptr inbounds i8, ptr %p{this}, i64 4
+             %a{this} = ptrtoint ptr %p{next} to i64
+             %b{this} = ptrtoint ptr %p0 to i64
+             %d{this} = sub i64 %a{this}, %b{this}
+             call void @note(i64 %d{this})"
+        )
+    };
+    assert!(attempts_to_fold(chain("define void @f(ptr %p0) {", step, "ret void")) < 200);
+}
+
+#[test]
+fn each_branch_decides_the_next() {
+    let step = |this, next| {
+        format!(
+            "%w{this} = zext i8 %v{this} to i32
+             %c{this} = icmp eq i32 %w{this}, 1
+             br i1 %c{this}, label %yes{this}, label %no{this}
+             yes{this}: br label %join{this}
+             no{this}: br label %join{this}
+             join{this}: %v{next} = phi i8 [ 1, %yes{this} ], [ %x, %no{this} ]"
+        )
+    };
+    let start = "define i8 @f(i8 %x) {\n%v0 = add i8 0, 1";
+    assert!(attempts_to_fold(chain(start, step, &format!("ret i8 %v{LENGTH}"))) < 200);
+}
+
+#[test]
+fn a_graph_is_narrowed_however_many_steps_lie_between_its_casts() {
+    for steps in [5, 6, 7, 40, 200] {
+        let mut text = "define i1 @f(i8 %x) {\n%v0 = zext i8 %x to i32\n".to_owned();
+        for this in 0..steps {
+            let op = ["xor", "mul", "add"][this % 3];
+            writeln!(text, "%v{} = {op} i32 %v{this}, {}", this + 1, 2 * this + 3).unwrap();
+        }
+        write!(text, "%m = and i32 %v{steps}, 255\n%r = icmp eq i32 %m, 7\nret i1 %r\n}}").unwrap();
+        attempts_to_fold(Module::parse(text).unwrap().functions()[0].clone());
+    }
+}
+
+#[test]
+fn a_rule_that_is_off_is_not_applied_by_the_builder_either() {
+    // Narrowing this builds `mul x, 1`.
+    let text = "define i8 @f(i8 %x, i8 %y) {
+        %a = zext i8 %x to i32
+        %b = zext i8 %y to i32
+        %shifted = mul i32 %a, 257
+        %sum = add i32 %shifted, %b
+        %r = trunc i32 %sum to i8
+        ret i8 %r
+    }";
+    let multiplies = |disabled: &str| {
+        let rules =
+            RULES.iter().filter(|rule| rule.is_default() && rule.name != disabled).collect();
+        let mut function = Module::parse(text).unwrap().functions()[0].clone();
+        Optimizer::new(Options { rules, ..Options::default() }).run(&mut function);
+        function.to_string().contains("mul i8 %x, 1")
+    };
+    assert_eq!([multiplies(""), multiplies("identity")], [false, true]);
+}
