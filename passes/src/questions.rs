@@ -7,7 +7,7 @@ use castopt_ir::{Cfg, Function, Int, Range, Value};
 use crate::analysis::{KnownBits, pairs};
 use crate::guard::take_last_failed;
 use crate::rules::rule::Action;
-use crate::{Declined, Guard, Optimizer, Reason, Refusal, Rule, RuleSet};
+use crate::{Declined, Guard, Optimizer, Reason, Refusal, Rule, RuleSet, Sums};
 
 /// A rule that replaces instructions of some opcode, and does not replace this one.
 #[derive(Clone, Copy, Debug)]
@@ -36,8 +36,8 @@ pub enum Obstacle {
     Guard(Guard),
     /// It gave up, though no condition failed: the code does not have the shape that it looks for.
     Pattern,
-    /// The ledger refused its proposal.
-    Ledger(Refusal),
+    /// The ledger refused its proposal, which has these sums.
+    Ledger(Refusal, Sums),
     /// Nothing does. The function has not been folded to the end.
     Nothing,
 }
@@ -50,7 +50,7 @@ impl Obstacle {
             Self::FarFromCasts | Self::OperandKey | Self::HintKey(_) => "key",
             Self::Guard(_) => "guard",
             Self::Pattern => "pattern",
-            Self::Ledger(_) => "ledger",
+            Self::Ledger(..) => "ledger",
             Self::Nothing => "nothing",
         }
     }
@@ -70,7 +70,8 @@ impl fmt::Display for Obstacle {
                 write!(f, "guard: the {kind} at passes/src/{file}:{} fails", place.line())
             }
             Self::Pattern => f.write_str("its pattern does not match"),
-            Self::Ledger(refusal) => write!(f, "ledger: {refusal}"),
+            Self::Ledger(Refusal::NoGain, sums) => write!(f, "ledger: it is no gain: {sums}"),
+            Self::Ledger(refusal, _) => write!(f, "ledger: {refusal}"),
             Self::Nothing => f.write_str("nothing stops it; the run did not get here"),
         }
     }
@@ -129,18 +130,22 @@ impl Optimizer {
         let rules = Some(self.dispatch.by_root(cx.op(outer))).filter(|_| cx.op(inner).is_cast())?;
         let by_table = pairs::merge(cx, cx.inst(outer), inner).err().flatten();
         let is_shared = cx.is_shared(inner);
-        let meets = |this: &mut Self, it| rules.iter().any(|rule| this.obstacle(rule, outer) == it);
-        if meets(self, Obstacle::Nothing) || rules == RuleSet::NONE {
+        let meets = |this: &mut Self, wanted| {
+            rules.iter().any(|rule| match this.obstacle(rule, outer) {
+                Obstacle::Nothing => wanted == Ok(()),
+                Obstacle::Ledger(refusal, _) => wanted == Err(refusal),
+                _ => false,
+            })
+        };
+        if meets(self, Ok(())) || rules == RuleSet::NONE {
             return None;
         }
-        let dearer =
-            |this| meets(this, Obstacle::Ledger(Refusal::Dearer)).then_some(Reason::Dearer);
+        let dearer = |this| meets(this, Err(Refusal::Dearer)).then_some(Reason::Dearer);
         by_table.or_else(|| dearer(self)).or_else(|| {
             let uses = self.engine.matcher().graph_mut().pretend_use_count(inner, 1);
-            let folds_alone = is_shared && meets(self, Obstacle::Nothing);
+            let folds_alone = is_shared && meets(self, Ok(()));
             self.engine.matcher().graph_mut().pretend_use_count(inner, uses);
-            let is_seen = meets(self, Obstacle::Ledger(Refusal::SplitsAChoice));
-            (folds_alone || is_seen).then_some(Reason::OtherUsers)
+            (folds_alone || meets(self, Err(Refusal::SplitsAChoice))).then_some(Reason::OtherUsers)
         })
     }
 
@@ -172,7 +177,7 @@ impl Optimizer {
         take_last_failed();
         match self.engine.rehearse(rewrite, root) {
             Ok(()) => Obstacle::Nothing,
-            Err(Some(refusal)) => Obstacle::Ledger(refusal),
+            Err(Some((refusal, sums))) => Obstacle::Ledger(refusal, sums),
             Err(None) => take_last_failed().map_or(Obstacle::Pattern, Obstacle::Guard),
         }
     }

@@ -8,6 +8,7 @@ use castopt_ir::{Block, Op, Predicate, Value};
 
 use super::implication::{junction, negated};
 use super::{KnownBits, Matcher};
+use crate::graph::UserKind;
 
 /// How many steps of logic may lie between a compare and its branch.
 const LOGIC_DEPTH: u32 = 3;
@@ -32,10 +33,9 @@ impl Matcher {
     fn tests_passed(&self, value: Value, place: Place) -> impl Iterator<Item = (Predicate, Value)> {
         let has_branched = self.block_of(place.inst).is_some_and(|block| block.as_u32() > 0)
             || place.towards.is_some();
-        let users = (has_branched && self.is_compared(value)).then(|| self.users(value));
-        let is_earlier_test = move |&user: &Value| {
-            self.op(user) == Op::ICmp && self.position(user) < self.position(place.inst)
-        };
+        let users = (has_branched && self.is_compared(value))
+            .then(|| self.users_of_kind(value, UserKind::COMPARE));
+        let is_earlier_test = move |&user: &Value| self.position(user) < self.position(place.inst);
         users.into_iter().flatten().filter(is_earlier_test).filter_map(move |test| {
             let holds = self.truth_at(test, place)?;
             let (predicate, _, other) = self.readings(test).find(|&(_, x, _)| x == value)?;

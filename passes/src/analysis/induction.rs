@@ -5,6 +5,7 @@ use castopt_ir::{Block, Op, Value};
 use super::branches::Place;
 use super::known::Look;
 use super::{KnownBits, Matcher, mask, sign_extend};
+use crate::graph::UserKind;
 
 /// How deep to look at a value that comes round a loop, and so cannot be waited for.
 const TRIP_DEPTH: u32 = 3;
@@ -65,7 +66,7 @@ impl Matcher {
     fn end_of_count(&self, phi: Value) -> Option<i128> {
         let inputs = self.incoming(phi).map(|(input, _)| input);
         let counters = inputs.filter(|&input| self.comes_round_a_loop(input, phi)).chain([phi]);
-        let tests = counters.flat_map(|it| self.users(it)).filter(|&it| self.op(it) == Op::ICmp);
+        let tests = counters.flat_map(|it| self.users_of_kind(it, UserKind::COMPARE));
         let ends = tests.filter_map(|test| self.comparison(test).filter(|it| it.0.is_equality()));
         ends.filter_map(|(.., end)| Some(sign_extend(self.as_int(end)?, self.width(phi)))).min()
     }

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 
 use super::census::is_removable;
 use super::uses::is_counted;
-use super::{Graph, Node, State};
+use super::{Graph, Node, State, UserKind};
 
 impl Graph {
     /// Makes a value that is in no block and uses nothing yet.
@@ -63,10 +63,10 @@ impl Graph {
         let node = self.node_mut(old);
         let (mut link, feeds) = (std::mem::take(&mut node.first_use), node.feeds);
         node.uses = 0;
-        self.wake_user_readers(new);
         while let Some((user, slot)) = self.follow(&mut link) {
             self.function.resolve_slot(slot);
             if is_counted(self.op(new)) {
+                self.wake_user_readers(new, UserKind::of(self.op(user)));
                 self.nodes[new.index()].add_use(&mut self.links, user, slot);
                 self.note_compare(user, new);
             } else if self.op(user).is_terminator() {
@@ -96,7 +96,7 @@ impl Graph {
         for slot in self.function.operand_slots(inst) {
             let operand = self.function.resolve_slot(slot);
             if is_counted(self.op(operand)) {
-                self.wake_user_readers(operand);
+                self.wake_user_readers(operand, UserKind::of(self.op(inst)));
                 self.nodes[operand.index()].add_use(&mut self.links, inst, slot);
                 self.note_compare(inst, operand);
                 self.feed(operand, reach);
@@ -109,7 +109,7 @@ impl Graph {
             let operand = self.function.operands(inst)[index];
             if is_counted(self.op(operand)) {
                 self.nodes[operand.index()].remove_use(&mut self.links, slot);
-                self.wake_user_readers(operand);
+                self.wake_user_readers(operand, UserKind::empty());
                 if self.census.contents.cycles && self.is(operand, State::LIVE) {
                     self.census.suspects.push(operand);
                 }

@@ -13,6 +13,7 @@ mod readers;
 mod uses;
 mod worklist;
 
+use std::cell::Cell;
 use std::mem::swap;
 
 use castopt_ir::{Attributes, Block, Cfg, Constant, DataLayout, Effects, Flags, Function, Inst};
@@ -21,7 +22,7 @@ use cranelift_entity::EntityRef;
 
 pub use edges::sole_target;
 pub use patterns::is_plain_float;
-pub use uses::FEW;
+pub use uses::{FEW, UserKind};
 
 /// What the graph knows about one value.
 #[derive(Clone, Default)]
@@ -34,7 +35,9 @@ struct Node {
     readers: readers::Readers,
     /// Who has looked at its users, and up to how many uses that matters.
     user_readers: readers::Readers,
-    uses_that_matter: std::cell::Cell<u8>,
+    uses_that_matter: Cell<u8>,
+    /// The kinds of new user that matter to them in any case.
+    kinds_that_matter: Cell<UserKind>,
     /// How much reach is left of the nearest cast that the value feeds.
     feeds: u8,
     state: State,

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use castopt_ir::Value;
 
-use super::Graph;
+use super::{Graph, UserKind};
 
 /// A list of instructions, by one more than their indices. Most lists have one, which takes no entry.
 #[derive(Clone, Default)]
@@ -81,17 +81,19 @@ impl Graph {
         self.wake_all(self.reached(), readers);
     }
 
-    /// To be called before a value gains a use, and after it loses one.
+    /// To be called before a value gains a user of some kind, and with none after it loses one.
     #[inline]
-    pub(super) fn wake_user_readers(&mut self, value: Value) {
+    pub(super) fn wake_user_readers(&mut self, value: Value, gained: UserKind) {
         let node = self.node_mut(value);
         let limit = node.uses_that_matter.get();
-        if node.uses <= limit.into() || limit == u8::MAX {
+        let is_awaited = node.kinds_that_matter.get().intersects(gained);
+        if is_awaited || node.uses <= limit.into() || limit == u8::MAX {
             node.uses_that_matter.set(0);
+            node.kinds_that_matter.set(UserKind::empty());
             let readers = std::mem::take(&mut node.user_readers);
             // Freeing a value may free the one before, and so on. If the round went on meanwhile,
-            // each step could send changes down all that follows. Studies of all users can wait.
-            self.wake_all(if limit == u8::MAX { self.reached() } else { 0 }, readers);
+            // each step could send changes down all that follows. The others can wait.
+            self.wake_all(if is_awaited || limit == u8::MAX { self.reached() } else { 0 }, readers);
         }
     }
 

@@ -9,6 +9,26 @@ use super::{Graph, Node};
 /// How many uses are few enough to look at them all.
 pub const FEW: usize = 32;
 
+bitflags::bitflags! {
+    /// The users that are often looked for.
+    #[derive(Clone, Copy, Default)]
+    pub struct UserKind: u8 {
+        const CAST = 1;
+        const COMPARE = 2;
+    }
+}
+
+impl UserKind {
+    #[inline]
+    pub(super) fn of(op: Op) -> Self {
+        match op {
+            Op::ICmp => Self::COMPARE,
+            _ if op.is_cast() => Self::CAST,
+            _ => Self::empty(),
+        }
+    }
+}
+
 /// One more than the slot of a use; zero for none.
 pub type LinkId = u32;
 
@@ -78,6 +98,19 @@ impl Graph {
     #[inline]
     pub fn users(&self, value: Value) -> impl Iterator<Item = Value> {
         self.users_up_to(value, FEW).into_iter().flatten()
+    }
+
+    /// Those of [`Graph::users`] that are casts, or compares. The reader is woken only for one more
+    /// of them, so it must have no use for fewer.
+    #[inline]
+    pub fn users_of_kind(&self, value: Value, kind: UserKind) -> impl Iterator<Item = Value> {
+        let node = self.node(value);
+        let are_few = node.uses as usize <= FEW;
+        node.kinds_that_matter.set(node.kinds_that_matter.get() | kind);
+        self.watch_users(value, if are_few { 0 } else { FEW });
+        let mut link = if are_few { node.first_use } else { 0 };
+        let users = std::iter::from_fn(move || self.follow(&mut link).map(|(user, _)| user));
+        users.filter(move |&user| kind.intersects(UserKind::of(self.op(user))))
     }
 
     /// Whether `value` has few enough users to look at, and `holds` is true of each.

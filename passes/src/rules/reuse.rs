@@ -3,6 +3,7 @@
 use castopt_ir::{FloatFormat, Inst, Marks, Op, Type, Value};
 
 use crate::engine::Builder;
+use crate::graph::UserKind;
 use crate::guard::{require, worth};
 
 /// A cast becomes an equal one that dominates it, which keeps only the flags that both have.
@@ -21,7 +22,7 @@ pub fn available_cast(cx: &mut Builder, cast: Inst, operands: &[Value]) -> Optio
             && cx.precedes(user, cx.anchor())
             && cx.function().may_stand_in(user)
     };
-    cx.users(x).filter(serves).min_by_key(|&user| cx.position(user))
+    cx.users_of_kind(x, UserKind::CAST).filter(serves).min_by_key(|&user| cx.position(user))
 }
 
 /// `store x, p; load p -> x`, when nothing between can write there.

@@ -4,6 +4,7 @@ use castopt_ir::{Class, Flags, Int, Op, Value, eval};
 
 use crate::analysis::{Sources, mask};
 use crate::engine::Builder;
+use crate::graph::UserKind;
 use crate::guard::{require, worth};
 use crate::mechanisms::retype;
 
@@ -35,7 +36,7 @@ pub fn cast_of_graph(cx: &mut Builder, cast: Value) -> Option<Value> {
     let x = cx.arg(cast, 0);
     // Otherwise it can gain only by another cast of the same value.
     let is_other_cast = |user| user != cast && cx.op(user).is(Class::RESIZE);
-    worth(retype::can_rebuild(cx.op(x)) || cx.users(x).any(is_other_cast))?;
+    worth(retype::can_rebuild(cx.op(x)) || cx.users_of_kind(x, UserKind::CAST).any(is_other_cast))?;
     // Users go first, as in `ext_of_trunc`; so does a test of whether a wide result fits.
     let is_checked = || {
         matches!(cx.op(x), Op::Add | Op::Sub | Op::Mul)

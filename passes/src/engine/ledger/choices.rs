@@ -49,7 +49,12 @@ impl Weighing<'_> {
 
     pub(super) fn splits_a_choice(&mut self) -> bool {
         let (cx, proposal) = (self.cx, self.proposal);
-        if !cx.contents().floats {
+        // To go round an operation, the new code must drop it, or something computed from it.
+        let is_dropped = |&value: &Value| match self.ledger.dies(value) {
+            true => cx.ty(value).is_float(),
+            false => self.change(value) < 0 && cx.op(value).is(Class::PURE),
+        };
+        if !cx.contents().floats || !self.ledger.touched.iter().any(is_dropped) {
             return false;
         }
         let mut met = std::mem::take(&mut self.ledger.met);

@@ -3,7 +3,7 @@
 use castopt_ir::{Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Refusal, Tally, Weighing};
+use super::{Ledger, Refusal, Tally, Weighing};
 use crate::graph::FEW;
 
 impl Weighing<'_> {
@@ -25,6 +25,13 @@ impl Weighing<'_> {
         let released = self.release_operands(0);
         self.kill_cycles();
         self.release_operands(released);
+
+        let Ledger { added, removed, dying, tallies, .. } = &mut *self.ledger;
+        added.clear();
+        let placed = proposal.placements.iter().map(|placement| placement.inst);
+        added.extend(placed.filter(|inst| !tallies[inst.as_u32() as usize].dies));
+        removed.clear();
+        removed.extend(dying.iter().filter(|&&inst| !cx.is_new(inst)));
     }
 
     #[inline]
@@ -78,6 +85,9 @@ impl Weighing<'_> {
 
     /// Kills the largest set of suspects that nothing outside the set uses.
     fn kill_cycles(&mut self) {
+        if self.proposal.suspects.is_empty() {
+            return;
+        }
         let mut set: SmallVec<[Value; 64]> = SmallVec::new();
         for &suspect in &self.proposal.suspects {
             if !self.ledger.dies(suspect) && !self.cx.is_new(suspect) && !set.contains(&suspect) {
@@ -100,10 +110,8 @@ impl Weighing<'_> {
     /// Has the root visited again if what was counted changes so that the refusal might not stand.
     pub(super) fn watch_counts(&self, refusal: Refusal) {
         let cx = self.cx;
-        let is_close = match refusal {
-            Refusal::NoGain(sums) => sums.casts() == 0 && sums.instructions() == 0,
-            _ => true,
-        };
+        let sums = &self.ledger.sums;
+        let is_close = refusal != Refusal::NoGain || sums.casts() == 0 && sums.instructions() == 0;
         for &value in self.ledger.touched.iter().filter(|&&value| !cx.is_new(value)) {
             let lost = -self.change(value);
             if self.ledger.dies(value) {

@@ -19,7 +19,7 @@ pub use cost::Sums;
 #[non_exhaustive]
 pub enum Refusal {
     /// The function would get no better.
-    NoGain(Sums),
+    NoGain,
     /// It would do dearer work: in an odd width, by more phis, by a wider division or conversion.
     Dearer,
     /// It would read twice what may be undef, where the old code read it once.
@@ -39,7 +39,7 @@ pub enum Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::NoGain(sums) => return write!(f, "it is no gain: {sums}"),
+            Self::NoGain => "it is no gain",
             Self::Dearer => "the replacement would cost more to run",
             Self::ReadsTwice => "it would read twice a value that may be undef",
             Self::SplitsAChoice => {
@@ -61,6 +61,9 @@ pub struct Ledger {
     touched: Vec<Value>,
     /// The instructions that die, old and new, users first.
     pub dying: Vec<Value>,
+    /// The new instructions that stay, and the old ones that go.
+    added: Vec<Value>,
+    removed: Vec<Value>,
     pub sums: Sums,
     pub refusal: Option<Refusal>,
     met: choices::Met,
@@ -104,9 +107,8 @@ impl Weighing<'_> {
         let unless = |holds: bool, refusal| if holds { Ok(()) } else { Err(refusal) };
         unless(self.can_replace_all(), Refusal::Invalid)?;
         self.count_uses();
-        let sums = self.sum_up();
-        self.ledger.sums = sums;
-        unless(sums.is_gain(), Refusal::NoGain(sums))?;
+        self.ledger.sums = self.sum_up();
+        unless(self.ledger.sums.is_gain(), Refusal::NoGain)?;
         unless(!self.is_dearer(), Refusal::Dearer)?;
         unless(self.can_place_all(), Refusal::Invalid)?;
         unless(self.keeps_attachments(), Refusal::LosesAnAttachment)?;
@@ -116,13 +118,11 @@ impl Weighing<'_> {
         unless(!self.splits_a_choice(), Refusal::SplitsAChoice)
     }
 
-    /// The new instructions that would stay.
     fn added(&self) -> impl Iterator<Item = Value> + Clone {
-        self.proposal.placements.iter().map(|it| it.inst).filter(|&inst| !self.ledger.dies(inst))
+        self.ledger.added.iter().copied()
     }
 
-    /// The old instructions that would go.
     fn removed(&self) -> impl Iterator<Item = Value> + Clone {
-        self.ledger.dying.iter().copied().filter(|&inst| !self.cx.is_new(inst))
+        self.ledger.removed.iter().copied()
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::operations::can_rebuild;
 use super::{USUAL, fuel, users};
 use crate::analysis::Matcher;
-use crate::graph::FEW;
+use crate::graph::{FEW, UserKind};
 
 /// Instructions with several users, all of which will follow them to the new width.
 pub type Shared = SmallVec<[Value; 2 * USUAL]>;
@@ -123,9 +123,8 @@ impl<'a> Survey<'a> {
 
     fn has_cast(&self, value: Value, place: Value) -> bool {
         let cx = self.cx;
-        cx.users(value).any(|user| {
-            cx.op(user).is_cast()
-                && user != self.root
+        cx.users_of_kind(value, UserKind::CAST).any(|user| {
+            user != self.root
                 && cx.width(user) == self.width
                 && (cx.op(place) == Op::Phi || cx.precedes(user, place))
         })
