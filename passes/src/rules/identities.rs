@@ -8,7 +8,7 @@ use super::sums::scaled;
 use super::undefined;
 use crate::analysis::Matcher;
 use crate::analysis::implication::predicate_on;
-use crate::analysis::{KnownBits, mask, no_wrap};
+use crate::analysis::{KnownBits, mask, no_wrap, sign_extend};
 use crate::engine::Builder;
 use crate::guard::{require, worth};
 
@@ -120,30 +120,53 @@ fn with_constant(cx: &mut Builder, inst: Inst, x: Value, constant: Value) -> Opt
             let (predicate, a, b) = cx.comparison(x)?;
             Some(cx.compare(predicate.inverse(), a, b))
         }
-        (Mul | SDiv, Some(bits)) if bits == all => Some(offset(cx, x, true, 0)),
+        (Mul | SDiv, Some(bits)) if bits == all => Some(offset(cx, x, true, 0, Flags::NONE)),
         (SRem, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, 0)),
         (Add | Sub | Xor, Some(bits)) if cx.op(x) != op || op == Sub => {
             let (y, scale, inner) =
                 scaled(cx, x).filter(|&(_, scale, _)| scale == 1 || scale == all)?;
+            let flags = flags_of_offsets(cx, inst, x, bits);
             match op {
-                Add => Some(offset(cx, y, scale != 1, inner.wrapping_add(bits))),
-                Sub => Some(offset(cx, y, scale != 1, inner.wrapping_sub(bits))),
-                _ => (bits == all).then(|| offset(cx, y, scale == 1, !inner)),
+                Add => Some(offset(cx, y, scale != 1, inner.wrapping_add(bits), flags)),
+                Sub => Some(offset(cx, y, scale != 1, inner.wrapping_sub(bits), flags)),
+                _ => (bits == all).then(|| offset(cx, y, scale == 1, !inner, Flags::NONE)),
             }
         }
         _ if op.is_associative() && cx.op(x) == op => {
             let [y, inner] = cx.orders(x).find(|&[_, inner]| cx.is_constant(inner))?;
             let merged = cx.evaluate(Inst::new(op, inst.ty), &[inner, constant])?;
-            Some(cx.binary(op, y, merged))
+            let flags = bits.map_or(Flags::NONE, |bits| flags_of_offsets(cx, inst, x, bits));
+            Some(cx.binary_with(op, flags, y, merged))
         }
         _ => None,
     }
 }
 
 /// `constant + x`, or `constant - x`.
-fn offset(cx: &mut Builder, x: Value, negates: bool, constant: u128) -> Value {
+fn offset(cx: &mut Builder, x: Value, negates: bool, constant: u128, flags: Flags) -> Value {
     let constant = cx.new_int(cx.ty(x), constant);
-    cx.binary(if negates { Op::Sub } else { Op::Add }, constant, x)
+    cx.binary_with(if negates { Op::Sub } else { Op::Add }, flags, constant, x)
+}
+
+/// The flags that `outer inner, bits` keeps as one `add` or `sub`: those that both have, unless
+/// their constants wrap when joined. Loop optimizers need them to widen an index.
+fn flags_of_offsets(cx: &Matcher, outer: Inst, inner: Value, bits: u128) -> Flags {
+    let width = outer.ty.width();
+    let is_exact = |signed| {
+        let term = |op, bits| {
+            let number = if signed { sign_extend(bits, width) } else { bits as i128 };
+            (op == Op::Add).then_some(number).or((op == Op::Sub).then(|| -number))
+        };
+        require((outer.flags & cx.flags(inner)).contains(no_wrap(signed)))?;
+        let first = match cx.with_constant(inner, cx.op(inner)) {
+            Some((_, first)) => term(cx.op(inner), first)?,
+            None => term(Op::Add, cx.as_int(cx.matches::<2>(inner, Op::Sub)?[0])?)?,
+        };
+        let sum = first + term(outer.op, bits)?;
+        require(term(Op::Add, sum as u128 & mask(width)) == Some(sum))
+    };
+    let kept = [true, false].into_iter().filter(|&it| width < 127 && is_exact(it).is_some());
+    kept.map(no_wrap).collect()
 }
 
 fn shift_of_shift(cx: &mut Builder, op: Op, x: Value, by: u128) -> Option<Value> {

@@ -85,8 +85,18 @@ pub fn undemanded_cast(cx: &mut Builder, inst: Value) -> Option<Value> {
 /// Tries the width that extensions in the graph come from, then the one that truncations do.
 fn in_a_source_width(cx: &mut Builder, root: Value, sources: Sources) -> Option<Value> {
     let (ty, is_test) = (cx.ty(root), matches!(cx.op(root), Op::ICmp | Op::Switch));
-    let may_widen = |&wide: &u32| {
-        if ty.is_vector() { is_test } else { cx.is_native(wide) || is_test && wide < 64 }
+    let may_widen = |&wide: &u32| match ty.is_vector() {
+        true => is_test,
+        // Arithmetic would lose the flags by which the index of a loop can be widened exactly.
+        false
+            if !is_test
+                && cx.flags(root).intersects(Flags::NO_WRAP)
+                && !cx.op(root).is_cast()
+                && cx.loop_of(root).is_some() =>
+        {
+            false
+        }
+        false => cx.is_native(wide) || is_test && wide < 64,
     };
     let widths = [sources.extended_width(), sources.truncated_width().filter(may_widen)];
     let is_other = |&width: &u32| width != ty.width() || is_test || !ty.is_int();
