@@ -103,6 +103,11 @@ fn wide_test(cx: &mut Builder, wide: &mut Widening, test: Value) -> Option<Value
     let (predicate, [a, b]) = (cx.inst(test).predicate()?, cx.args(test));
     worth(cx.loops().contains(wide.within, cx.block_of(test)?))?;
     worth(wide.has_at_hand(cx, a) && wide.has_at_hand(cx, b))?;
+    // A narrow test costs nothing, so it is not worth a second register for its bound.
+    let is_test_or_ext = |user| cx.op(user) == Op::ICmp || cx.extension(user).is_some();
+    let is_spare =
+        |x| cx.is_constant(x) || wide.member(x).is_some() || cx.all_users(x, is_test_or_ext);
+    worth(is_spare(a) && is_spare(b))?;
     let members = [a, b].map(|x| wide.member(x));
     let signed = [predicate.is_signed(), true].into_iter().find(|&signed| {
         members
