@@ -149,8 +149,9 @@ impl Matcher {
     fn split_index(&self, value: Value, step: u64, bits: u32) -> (Index, i128) {
         let split = |&(Index { value, is_signed, .. }, added): &(Index, i128)| {
             let (op, width) = (self.op(value), self.width(value));
-            if let Some((value, is_signed)) = self.extension(value).filter(|_| width >= bits) {
-                return Some((Index { value, is_signed, step }, added));
+            if let Some((value, is_sext)) = self.extension(value) {
+                require(width >= bits || is_signed || !is_sext)?;
+                return Some((Index { value, is_signed: is_sext, step }, added));
             }
             let is_sum = matches!(op, Op::Add | Op::Sub) || self.has(value, Flags::DISJOINT);
             let (x, constant) = is_sum.then(|| self.with_constant(value, op))??;
