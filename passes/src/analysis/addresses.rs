@@ -13,19 +13,19 @@ pub(super) const POINTER_DEPTH: usize = 6;
 /// How many variable indices an offset may have.
 const INDICES: usize = 4;
 
-/// A constant number of bytes, and those of some variable indices.
+/// A constant number of bytes, and some variable indices with the bytes that each steps by.
 #[derive(Default)]
 struct Offset {
     bytes: i128,
-    indices: SmallVec<[Index; INDICES]>,
+    indices: SmallVec<[(Value, u64); INDICES]>,
 }
 
-/// A value, extended as signed or not, times the bytes that it steps by.
+/// A variable, extended as signed or not, plus a constant.
 #[derive(Clone, Copy)]
 struct Index {
-    value: Value,
+    variable: Value,
     is_signed: bool,
-    step: u64,
+    added: i128,
 }
 
 /// For pointers far down a chain of constant offsets, a pointer further up and the bytes from there.
@@ -118,49 +118,51 @@ impl Matcher {
             std::iter::successors(Some([from, to]), back).take(3 * POINTER_DEPTH).last()?;
         require(are_equal(a, b))?;
         let bits = self.data_layout()?.pointer(self.ty(from).address_space()?).index_bits;
-        let (from, to) = (self.offset(a, from, bits)?, self.offset(b, to, bits)?);
+        let (from, to) = (self.offset(a, from)?, self.offset(b, to)?);
         require(from.indices.len() == to.indices.len())?;
-        for (a, b) in from.indices.iter().zip(&to.indices) {
-            require(a.step == b.step)?;
-            require(a.is_signed == b.is_signed)?;
-            require(are_equal(a.value, b.value))?;
+        let mut bytes = to.bytes.wrapping_sub(from.bytes);
+        for (&(a, step), &(b, other_step)) in from.indices.iter().zip(&to.indices) {
+            require(step == other_step)?;
+            if a != b {
+                let [a, b] = [a, b].map(|index| self.split_index(index, bits));
+                require(a.is_signed == b.is_signed)?;
+                require(are_equal(a.variable, b.variable))?;
+                bytes = bytes.wrapping_add(b.added.wrapping_sub(a.added).wrapping_mul(step.into()));
+            }
         }
-        Some(sign_extend(to.bytes.wrapping_sub(from.bytes) as u128, bits.min(128)))
+        Some(sign_extend(bytes as u128, bits.min(128)))
     }
 
-    /// The way from `base` to a pointer that is derived from it, whose indices have `bits` bits.
-    fn offset(&self, base: Value, mut pointer: Value, bits: u32) -> Option<Offset> {
-        let mut offset = Offset::default();
+    /// The way from `base` to a pointer that is derived from it.
+    fn offset(&self, base: Value, mut pointer: Value) -> Option<Offset> {
+        let Offset { mut bytes, mut indices } = Offset::default();
         while pointer != base {
             if self.op(pointer) == Op::GetElementPtr {
-                let constant = self.offset_with(pointer, |value, step| {
-                    let (index, added) = self.split_index(value, step, bits);
-                    offset.bytes = offset.bytes.wrapping_add(added.wrapping_mul(step.into()));
-                    worth(offset.indices.len() < INDICES).map(|()| offset.indices.push(index))
-                })?;
-                offset.bytes = offset.bytes.wrapping_add(constant);
+                bytes = bytes.wrapping_add(self.offset_with(pointer, |index, step| {
+                    worth(indices.len() < INDICES).map(|()| indices.push((index, step)))
+                })?);
             }
             pointer = self.arg(pointer, 0);
         }
-        Some(offset)
+        Some(Offset { bytes, indices })
     }
 
-    /// An index as a variable and a constant.
-    fn split_index(&self, value: Value, step: u64, bits: u32) -> (Index, i128) {
-        let split = |&(Index { value, is_signed, .. }, added): &(Index, i128)| {
-            let (op, width) = (self.op(value), self.width(value));
-            if let Some((value, is_sext)) = self.extension(value) {
+    /// Takes the constants out of an index, for pointers whose offsets have `bits` bits.
+    fn split_index(&self, index: Value, bits: u32) -> Index {
+        let split = |&Index { variable, is_signed, added }: &Index| {
+            let (op, width) = (self.op(variable), self.width(variable));
+            if let Some((variable, is_sext)) = self.extension(variable) {
                 require(width >= bits || is_signed || !is_sext)?;
-                return Some((Index { value, is_signed: is_sext, step }, added));
+                return Some(Index { variable, is_signed: is_sext, added });
             }
-            let is_sum = matches!(op, Op::Add | Op::Sub) || self.has(value, Flags::DISJOINT);
-            let (x, constant) = is_sum.then(|| self.with_constant(value, op))??;
-            require(width >= bits || op == Op::Or || self.never_wraps(value, is_signed))?;
+            let is_sum = matches!(op, Op::Add | Op::Sub) || self.has(variable, Flags::DISJOINT);
+            let (x, constant) = is_sum.then(|| self.with_constant(variable, op))??;
+            require(width >= bits || op == Op::Or || self.never_wraps(variable, is_signed))?;
             let constant = if is_signed { sign_extend(constant, width) } else { constant as i128 };
             let constant = if op == Op::Sub { constant.wrapping_neg() } else { constant };
-            Some((Index { value: x, is_signed, step }, added.wrapping_add(constant)))
+            Some(Index { variable: x, is_signed, added: added.wrapping_add(constant) })
         };
-        let whole = (Index { value, is_signed: true, step }, 0);
+        let whole = Index { variable: index, is_signed: true, added: 0 };
         std::iter::successors(Some(whole), split).take(POINTER_DEPTH).last().unwrap_or(whole)
     }
 

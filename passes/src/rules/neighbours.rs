@@ -35,10 +35,14 @@ pub fn or_of_loads(cx: &mut Builder, root: Value) -> Option<Value> {
     }
     worth(terms.iter().any(|term| term.shift > 0))?;
     let parts: SmallVec<[_; ACCESSES]> = terms.iter().filter_map(|&it| loaded(cx, it)).collect();
-    worth(parts.len() > 1)?;
     let loads: Accesses = parts.iter().map(|part| part.load).collect();
-    loads.iter().find_map(|&member| {
-        cx.runs(&loads, member).into_iter().find_map(|run| {
+    // Addresses are dear to compare, so look only round a part that another starts just above.
+    let is_below_another = |cx: &Matcher, low: &Loaded| {
+        parts.iter().any(|high| high.term.shift == low.term.shift + cx.width(low.load))
+    };
+    parts.iter().find_map(|member| {
+        worth(is_below_another(cx, member))?;
+        cx.runs(&loads, member.load).into_iter().find_map(|run| {
             let part = |load: &Value| parts.iter().find(|part| part.load == *load).copied();
             let mut run: SmallVec<[_; ACCESSES]> = run.iter().filter_map(part).collect();
             let is_swapped = run[0].term.shift > run[1].term.shift;
