@@ -52,7 +52,7 @@ impl Dispatch {
     /// The rules that the operands of `inst` allow, and those that its hints allow.
     #[inline]
     pub fn by_other_keys(&self, cx: &Matcher, inst: Value) -> [RuleSet; 2] {
-        let (operands, sources) = (cx.operands(inst), cx.sources(inst));
+        let (operands, sources) = (cx.function().operands(inst), cx.cached_sources(inst));
         let (mut by_operands, mut are_constants) = (self.any_operand, true);
         for &operand in operands.iter().take(3) {
             by_operands = by_operands | self.by_operand[cx.op(operand) as usize];

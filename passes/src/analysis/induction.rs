@@ -1,6 +1,6 @@
 //! Known bits of a phi. Round a loop they are guessed, and kept if one trip preserves them.
 
-use castopt_ir::{Block, Op, Value};
+use castopt_ir::{Block, Value};
 
 use super::branches::Place;
 use super::known::Look;

@@ -304,6 +304,7 @@ impl Matcher {
         if let Some(index) = room.filter(|_| !calls.contains(&Some(assume))) {
             calls[index] = Some(assume);
             self.known.get_mut().assumptions.insert(x, calls);
+            self.graph.wake(x);
             self.graph.wake_readers(x);
         }
     }

@@ -87,8 +87,9 @@ impl Matcher {
         self.cached_sources(value)
     }
 
+    /// The same for the instruction that is being visited, which needs no watching.
     #[inline(always)]
-    fn cached_sources(&self, value: Value) -> Sources {
+    pub fn cached_sources(&self, value: Value) -> Sources {
         self.sources.get(value.as_u32() as usize).copied().unwrap_or_default()
     }
 

@@ -1,6 +1,6 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
-use castopt_ir::{Cfg, Class, Cost, Format, Function, Marks, Op, Value};
+use castopt_ir::{Cfg, Class, Cost, Format, Function, Inst, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 
 use super::order::{GAP, UNREACHABLE};
@@ -95,6 +95,10 @@ impl Graph {
         if self.op(user) == Op::ICmp && !self.is(value, State::COMPARED) {
             self.node_mut(value).state.insert(State::COMPARED);
             self.wake_readers(value);
+            // What is known of a phi may rest on its own tests.
+            if self.op(value) == Op::Phi {
+                self.wake(value);
+            }
         }
     }
 
@@ -109,8 +113,10 @@ impl Graph {
             return;
         }
         self.node_mut(value).feeds = reach;
-        if old == 0 || reach == REACH {
+        if old == 0 || self.op(value) == Op::Load {
             self.wake(value);
+        }
+        if old == 0 || reach == REACH {
             self.wake_readers(value);
         }
         let reach = self.reach_through(value);
@@ -194,9 +200,11 @@ impl Census {
         self.contents.pinned |= own.marks.contains(Marks::PINNED);
         self.contents.floats |= own.ty.is_float();
         let compared = if own.op == Op::ICmp { State::COMPARED } else { State::empty() };
-        let (reach, mut has_variables) = (reach_through(own.op, feeds), false);
-        for (&operand, slot) in function.operands(inst).iter().zip(function.operand_slots(inst)) {
-            if is_counted(function.op(operand)) {
+        let (reach, mut slot) = (reach_through(own.op, feeds), function.operand_slots(inst).start);
+        let (mut variables, mut has_narrow_index) = (0, false);
+        for &operand in function.operands(inst) {
+            let Inst { op, ty, .. } = function.inst(operand);
+            if is_counted(op) {
                 let used = &mut nodes[operand.index()];
                 match used.position {
                     0 => used.feeds = used.feeds.max(reach),
@@ -204,16 +212,18 @@ impl Census {
                 }
                 used.add_use(links, inst, slot);
                 used.state |= compared;
-                has_variables = true;
+                variables += 1;
+                if own.op == Op::GetElementPtr {
+                    has_narrow_index |= ty.is_int() && ty.width() < 64;
+                }
             }
+            slot += 1;
         }
-        let is_narrow =
-            |&index: &Value| function.op(index) != Op::Const && function.ty(index).width() < 64;
-        let is_due = own.op.format() == Format::Cast
-            || own.op == Op::GetElementPtr && function.operands(inst)[1..].iter().any(is_narrow)
-            || feeds > 0
+        let is_due = feeds > 0
+            || has_narrow_index
+            || own.op.format() == Format::Cast
             || own.op == Op::Assume
-            || !has_variables && own.op.is(Class::PURE);
+            || variables == 0 && own.op.is(Class::PURE);
         nodes[inst.index()].state |= if is_due { State::LIVE | State::DUE } else { State::LIVE };
     }
 }

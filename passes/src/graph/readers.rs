@@ -74,11 +74,11 @@ impl Graph {
         result
     }
 
-    /// Makes due all that has read the operands of `value`, or what is known of it.
+    /// Makes due all else that has read the operands of `value`, or what is known of it.
     #[inline]
     pub fn wake_readers(&mut self, value: Value) {
         let readers = std::mem::take(&mut self.node_mut(value).readers);
-        self.wake_all(self.reached(), readers);
+        self.wake_all(self.reached(), readers, Some(value));
     }
 
     /// To be called before a value gains a user of some kind, and with none after it loses one.
@@ -93,14 +93,20 @@ impl Graph {
             let readers = std::mem::take(&mut node.user_readers);
             // Freeing a value may free the one before, and so on. If the round went on meanwhile,
             // each step could send changes down all that follows. The others can wait.
-            self.wake_all(if is_awaited || limit == u8::MAX { self.reached() } else { 0 }, readers);
+            self.wake_all(
+                if is_awaited || limit == u8::MAX { self.reached() } else { 0 },
+                readers,
+                None,
+            );
         }
     }
 
     #[inline]
-    fn wake_all(&mut self, limit: u64, mut readers: Readers) {
+    fn wake_all(&mut self, limit: u64, mut readers: Readers, except: Option<Value>) {
         while let Some(reader) = readers.latest.get().checked_sub(1) {
-            self.wake_from(limit, Value::from_u32(reader));
+            if Some(Value::from_u32(reader)) != except {
+                self.wake_from(limit, Value::from_u32(reader));
+            }
             let earlier = (readers.earlier.get() as usize).wrapping_sub(1);
             readers = self.reading.entries.get_mut().get(earlier).cloned().unwrap_or_default();
         }

@@ -24,6 +24,7 @@ pub fn known_value(cx: &mut Builder, inst: Value) -> Option<Value> {
 /// `icmp a, b -> true` or `false` when the bounds or bits of the two decide it.
 pub fn icmp_of_known(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, a, b) = cx.comparison(icmp)?;
+    worth(cx.sources(a).with(cx.sources(b)).casts > 0 || cx.feeds_a_cast(icmp))?;
     let answer = KnownBits::compare(predicate, cx.known_bits(a)?, cx.known_bits(b)?)?;
     Some(cx.new_bool(cx.ty(icmp), answer))
 }
