@@ -52,8 +52,8 @@ impl Matcher {
     /// or any in a function with an attribute that might mean the same.
     #[inline]
     pub fn is_plain_access(&self, inst: Value) -> bool {
-        !self.marks(inst).intersects(Marks::VOLATILE | Marks::ATOMIC | Marks::PINNED)
-            && !(self.attributes().has_unknown_keyword && self.op(inst).cost() == Cost::Memory)
+        !(self.marks(inst).intersects(Marks::VOLATILE | Marks::ATOMIC | Marks::PINNED)
+            || self.attributes().has_unknown_keyword && self.op(inst).cost() == Cost::Memory)
     }
 
     /// How `object` is used, if it is an `alloca` whose address nothing else has.
