@@ -117,7 +117,9 @@ fn annotated(run: &Run) -> Result<bool> {
 }
 
 fn rules(run: &Run) -> Result<bool> {
-    let (mut optimizer, mut fired) = (Optimizer::default(), Fired::new(RuleSet::default()));
+    // No function with a byte type is generated or copied, since the interpreter has none.
+    let expected = RuleSet::default().iter().filter(|rule| rule.name != "bitcast-of-bytes");
+    let (mut optimizer, mut fired) = (Optimizer::default(), Fired::new(expected.collect()));
     // With the tests themselves, no rule that has a mutant to fire it fails by bad luck.
     let tests = mutants::originals().filter(|_| run.from.is_empty()).cloned();
     for function in run.functions()?.chain(tests) {

@@ -6,6 +6,7 @@ use castopt_fuzz::generate::{Config, mutants, seeded};
 use castopt_fuzz::parse;
 use castopt_fuzz::prove::Saboteur;
 use castopt_fuzz::refine::{Checker, has_loop};
+use castopt_ir::{Function, Op};
 use castopt_passes::RuleSet;
 use castopt_verify::Solver;
 
@@ -33,6 +34,18 @@ fn generated_functions_fold_to_refinements() {
     let tally = checker.tally;
     assert!(tally.folded > 500 && tally.unjudged < 50, "{tally}");
     assert!(tally.value_share() > 0.55, "{tally}");
+}
+
+#[test]
+fn promoted_slots_hold_what_was_stored() {
+    let promote = RuleSet::group("slots").unwrap();
+    let mut checker = Checker::new(RuleSet::default() | promote, 12);
+    let has_slots = |f: &Function| f.all_insts().any(|inst| f.op(inst) == Op::Alloca);
+    let native = Config { native: true, ..Config::default() };
+    for function in (0..600).map(|seed| seeded(seed, native)).filter(has_slots) {
+        checker.check(&function).unwrap_or_else(|found| panic!("{found}"));
+    }
+    assert!(!checker.tally.fired.never().contains(&"promote-slots"), "{}", checker.tally);
 }
 
 #[test]

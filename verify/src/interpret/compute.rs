@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::State;
-use super::code::Operation;
+use super::steps::Operation;
 use crate::lane::{Lane, Tag};
 use crate::shape;
 

@@ -4,8 +4,9 @@ use castopt_ir::eval::{self, Stop};
 use castopt_ir::{Family, Int, Op, Scalar};
 use smallvec::SmallVec;
 
-use super::code::{Action, Code, Edge, Slot, Step};
+use super::code::Code;
 use super::compute::Lanes;
+use super::steps::{Action, Edge, Slot, Step};
 use super::{BAD_POINTER, Call, Cause, State};
 use crate::lane::{Lane, Tag};
 use crate::shape;

@@ -8,9 +8,9 @@ use castopt_ir::{DataLayout, Function, Int, Scalar, Type};
 use fastrand::Rng;
 
 use super::bytes::{Byte, from_bytes, has_stray_bits, store_size, to_bytes};
-use super::code::Access;
 use super::compute::Lanes;
 use super::globals::Globals;
+use super::steps::Access;
 use crate::lane::{Lane, Tag};
 use crate::shape;
 

@@ -11,6 +11,7 @@ mod frame;
 mod globals;
 mod memory;
 mod pointers;
+mod steps;
 
 use castopt_ir::{Function, Scalar, Type, Value};
 use rustc_hash::FxHashMap;

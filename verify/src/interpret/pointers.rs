@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use castopt_ir::{DataLayout, Flags, Inst, Int, Scalar, Type};
 
-use super::code::Operation;
 use super::compute::Lanes;
 use super::memory::Memory;
+use super::steps::Operation;
 use crate::lane::{Lane, Tag};
 use crate::shape::{self, Stride};
 
