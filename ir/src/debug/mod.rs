@@ -23,6 +23,8 @@ enum Note {
 pub(crate) struct DebugNotes {
     /// Whether the function may have debug uses. If not, no notes are kept.
     pub is_wanted: bool,
+    /// Whether stack slots have been promoted to values.
+    pub has_promoted: bool,
     values: FxHashMap<Value, Note>,
     /// A stack slot, a block, and what the slot holds at the start of that block.
     pub slots: Vec<(Value, Block, Value)>,
@@ -55,6 +57,7 @@ impl Function {
     /// The variable that is declared in the slot follows the stores by itself.
     pub fn describe_slot(&mut self, alloca: Value, block: Block, value: Value) {
         if self.debug.is_wanted {
+            self.debug.has_promoted = true;
             self.debug.slots.push((alloca, block, value));
         }
     }

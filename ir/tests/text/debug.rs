@@ -167,8 +167,15 @@ fn remove_last_store(f: &mut Function) {
 fn a_variable_whose_slot_loses_a_store_follows_all_stores() {
     let text = format!("{DECLARED}store i8 5, ptr %s\nstore i8 %x, ptr %s");
     let expected = "%s = alloca i8\nstore i8 5, ptr %s\n#dbg_value(i8 5, !0, !DIExpression(), !1)\n\
+                    #dbg_value(i8 poison, !0, !DIExpression(), !1)\n\
                     #dbg_value(i8 %x, !0, !DIExpression(), !1)";
     assert_eq!(body("e", &text, remove_last_store), expected);
+
+    let unoptimized = body("e", &text, |f| {
+        f.attributes.optnone = true;
+        remove_last_store(f);
+    });
+    assert_eq!(unoptimized, expected.rsplit_once('\n').unwrap().0);
 
     let call = |name, value| {
         format!(
@@ -178,6 +185,17 @@ fn a_variable_whose_slot_loses_a_store_follows_all_stores() {
     let text = format!("  %s = alloca i8\n  {}\n  store i8 %x, ptr %s", call("declare", "ptr %s"));
     let declaration = "\n\ndeclare void @llvm.dbg.value(metadata, metadata, metadata)\n";
     assert_eq!(body("e", &text, remove_all), format!("{}{declaration}", call("value", "i8 %x")));
+}
+
+#[test]
+fn a_variable_is_unknown_after_a_block_that_held_only_its_store() {
+    let text = format!(
+        "{DECLARED}br i1 true, label %a, label %b\na:\nstore i8 1, ptr %s\nbr label %b\nb:"
+    );
+    let expected = "%s = alloca i8\nbr i1 true, label %a, label %b\na:\n\
+        #dbg_value(i8 1, !0, !DIExpression(), !1)\nbr label %b\nb:\n\
+        #dbg_value(i8 poison, !0, !DIExpression(), !1)";
+    assert_eq!(body("e", &text, remove_last_store), expected);
 }
 
 #[test]

@@ -12,7 +12,7 @@ const OPERATIONS: usize = 128;
 const ARGUMENTS: usize = 16;
 
 /// The new text of a location.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Rewritten {
     pub operands: Vec<u8>,
     /// `None` if it stays.
@@ -44,12 +44,9 @@ impl Planner<'_> {
 
     /// The location of a variable that has just been stored. A register that holds an `i1` may
     /// have anything in the rest of its byte.
-    pub(super) fn rewrite_stored(
-        &self,
-        record: &Record,
-        location: &Location,
-        stored: Value,
-    ) -> Option<Rewritten> {
+    pub(super) fn rewrite_stored(&self, record: &Record, stored: Value) -> Option<Rewritten> {
+        let operand = Operand { span: record.location.span, value: Some(stored) };
+        let location = &Location { operands: [operand].into_iter().collect(), ..record.location };
         let function = self.function;
         if function.ty(stored).width().is_multiple_of(8) || function.constant(stored).is_some() {
             return self.rewrite(record, location, Form::Value);

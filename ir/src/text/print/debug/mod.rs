@@ -54,11 +54,7 @@ impl Plan {
         if !function.debug.is_wanted {
             return Self::default();
         }
-        let mut slots = slots::stale_slots(function, map);
-        for &(alloca, block, value) in &function.debug.slots {
-            let stores = slots.get_mut(&function.resolve(alloca)).map(|slot| &mut slot.stores);
-            stores.into_iter().for_each(|it| it.push((function.mentions_of(block).start, value)));
-        }
+        let slots = slots::stale_slots(function, map);
         let (followed, plan) = Default::default();
         let mut planner = Planner { function, map, numbering, slots, followed, plan };
         let mut uses = map.uses.iter().peekable();
@@ -125,7 +121,7 @@ impl<'p> Planner<'p> {
 
     /// Gives the variable of a `dbg_declare` its value at each store instead.
     fn follow_stores(&mut self, declare: &Record) -> Option<()> {
-        let &[Operand { value: Some(pointer), span }] = &declare.location.operands[..] else {
+        let &[Operand { value: Some(pointer), .. }] = &declare.location.operands[..] else {
             return None;
         };
         let (alloca, is_start) = object(self.function, pointer);
@@ -137,13 +133,27 @@ impl<'p> Planner<'p> {
         Expression::read(self.text(), declare.location.expression).filter(Expression::is_plain)?;
         let is_call = self.text()[declare.name.start as usize] == b'@';
         let name: &[u8] = if is_call { b"@llvm.dbg.value" } else { b"#dbg_value" };
-        for &(after, stored) in &slot.stores {
-            let operands = [Operand { span, value: Some(stored) }].into_iter().collect();
-            let location = Location { operands, ..declare.location };
-            let value = self.rewrite_stored(declare, &location, stored);
-            let value = value.unwrap_or_else(|| self.poisoned(declare, &location));
-            let statement = self.statement(declare, Some(name), [(&location, value)].into_iter());
-            self.plan.added.entry(after).or_default().push(statement);
+        let (function, held) = (self.function, self.function.element_type(alloca)?);
+        let mut poison = Rewritten::default();
+        self.writer(&mut poison.operands).ty(held);
+        poison.operands.extend_from_slice(b" poison");
+        for &(after, stored) in &slot.changes {
+            let mut value = stored.and_then(|stored| self.rewrite_stored(declare, stored));
+            let is_constant = |&read| function.constant(function.resolve(read)).is_some();
+            // `llc -O0` may drop the record of a computed value, which leaves the last one standing,
+            // or repeat it after a later one. `optnone` asks for that back end. Who promotes slots
+            // has asked for variables in values.
+            let is_frail = slot.changes.len() > 1
+                && !function.debug.has_promoted
+                && value.as_ref().is_some_and(|value| !value.reads.iter().all(is_constant));
+            value.take_if(|_| is_frail && function.attributes.optnone);
+            let resets = value.is_none() || is_frail;
+            let first = resets.then(|| poison.clone());
+            for value in first.into_iter().chain(value) {
+                let location = std::iter::once((&declare.location, value));
+                let statement = self.statement(declare, Some(name), location);
+                self.plan.added.entry(after).or_default().push(statement);
+            }
         }
         if is_call {
             let text = [b"declare void ", name, b"(metadata, metadata, metadata)"].concat();

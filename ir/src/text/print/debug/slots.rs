@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::attachments::Kind;
 use crate::text::SourceMap;
 use crate::text::source_map::Role;
-use crate::{Effects, Function, Op, Value};
+use crate::{Cfg, Effects, Function, Op, Value};
 
 /// How many casts and offsets are followed from a pointer to its slot.
 const DEPTH: usize = 64;
@@ -13,8 +13,9 @@ const DEPTH: usize = 64;
 /// An object whose memory is out of date at times.
 #[derive(Debug, Default)]
 pub(super) struct Slot {
-    /// The mention of each store to it, removed or not, with the stored value.
-    pub stores: Vec<(usize, Value)>,
+    /// The mention of each store to it, removed or not, and of each label at which its value
+    /// changes; with the value, if that is known.
+    pub changes: Vec<(usize, Option<Value>)>,
     /// Whether it may be written otherwise than whole and by these stores.
     pub is_obscure: bool,
     /// Whether a lost store had no `dbg_assign` to speak for it.
@@ -81,8 +82,33 @@ pub(super) fn stale_slots(function: &Function, map: &SourceMap) -> FxHashMap<Val
     }
     if !slots.is_empty() {
         function.nodes.keys().for_each(|inst| note_user(function, map, inst, &mut slots));
+        note_joins(function, &mut slots);
     }
     slots
+}
+
+/// Adds the values that a pass has given for joins. The value is unknown at any other join after a
+/// block that is left with just its jump: the back end deletes such a block with its records.
+fn note_joins(function: &Function, slots: &mut FxHashMap<Value, Slot>) {
+    let mut known = FxHashSet::default();
+    for &(alloca, block, value) in &function.debug.slots {
+        let alloca = function.resolve(alloca);
+        if let Some(slot) = slots.get_mut(&alloca) {
+            slot.changes.push((function.mentions_of(block).start, Some(value)));
+            known.insert((alloca, block));
+        }
+    }
+    let (cfg, blocks) = (Cfg::new(function), Vec::from_iter(function.blocks()));
+    for (&alloca, slot) in slots {
+        let joins = slot.changes.iter().filter_map(|&(at, _)| {
+            let block =
+                *blocks.get(blocks.partition_point(|&it| function.mentions_of(it).end <= at))?;
+            let &[label] = function.operands(function.first_inst(block)?) else { return None };
+            let join = function.labelled_block(label).filter(|&it| !cfg.dominates(block, it))?;
+            known.insert((alloca, join)).then(|| (function.mentions_of(join).start, None))
+        });
+        slot.changes.extend(Vec::from_iter(joins));
+    }
 }
 
 /// Notes what an instruction does, or did, to the slots.
@@ -109,7 +135,8 @@ fn note_user(
             (Op::Store, _) => {
                 let (stored, index) = (function.operands(inst)[0], function.nodes[inst].mention());
                 let written = index.map(|index| map.mentions[index].value);
-                slot.stores.extend(index.filter(|_| written == Some(inst)).map(|at| (at, stored)));
+                slot.changes
+                    .extend(index.filter(|_| written == Some(inst)).map(|at| (at, Some(stored))));
                 // A new store repeats what one in the text says.
                 is_start
                     && fills(function, stored, alloca)
