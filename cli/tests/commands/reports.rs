@@ -197,3 +197,45 @@ fn colour_can_be_forced_and_refused() {
         assert!(!is_coloured(&[]) && !is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]), "{call}");
     }
 }
+
+#[test]
+fn why_names_the_key_the_guard_or_the_sums() {
+    let text = "define i32 @f(i32 %x, i32 %y, ptr %p) {
+        %low = trunc i32 %x to i8
+        store i8 %low, ptr %p
+        %wide = sext i8 %low to i32
+        %far = and i32 %y, 7
+        store i32 %far, ptr %p
+        %masked = and i32 %y, 63
+        %part = trunc i32 %masked to i8
+        store i8 %part, ptr %p
+        store i32 %masked, ptr %p
+        ret i32 %wide
+    }";
+    let why = |flags: &str| {
+        let remarks = json_remarks(text, flags).into_iter().filter(|it| it["kind"] == "missed");
+        let words = |it: Value| format!("{} {}: {}", it["line"], it["obstacle"], it["message"]);
+        remarks.map(words).collect::<Vec<_>>().join("\n").replace('"', "")
+    };
+    let sums = "casts -1, instructions +1, uses of casts -2";
+    assert_eq!(why("--why ext-of-trunc"), format!("4 ledger: ledger: it is no gain: {sums}"));
+    assert_eq!(why("--why 5,identity"), "5 key: key: no cast is near");
+    assert_eq!(why("--why 7,identity"), "7 pattern: its pattern does not match");
+    assert_eq!(why("--why 7,identity --disable identity"), "7 disabled: the rule is turned off");
+    let guard = "8 guard: guard: the soundness condition at passes/src/rules/chains.rs:";
+    assert!(why("--why 8,trunc-of-mask").starts_with(guard));
+    assert!(
+        why("--why 4").lines().count() > 5 && why("--why 4").lines().all(|it| it.starts_with('4'))
+    );
+
+    let typo = Folder::with(&[("a.ll", text)]).castopt("a.ll --why cast-par");
+    assert!(typo.status == 2 && typo.err.contains("did you mean `cast-pair`?"), "{}", typo.err);
+}
+
+#[test]
+fn rule_stats_count_the_attempts_of_each_rule() {
+    let run = Folder::with(&[("a.ll", PAIR)]).castopt("a.ll -o out.ll --rule-stats");
+    let (_, efforts) = run.err.split_once("dearest first").unwrap();
+    let row = efforts.lines().find(|line| line.contains("cast-pair")).unwrap();
+    assert_eq!(row.split_whitespace().take(3).collect::<Vec<_>>(), ["cast-pair", "1", "1"]);
+}

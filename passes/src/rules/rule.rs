@@ -136,12 +136,15 @@ impl RuleSet {
     /// The rules, in the order of the table.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = &'static Rule> {
-        RULES.chunks(64).zip(self.0).flat_map(|(rules, mut word)| {
-            std::iter::from_fn(move || {
-                let rule = rules.get(word.trailing_zeros() as usize)?;
-                word &= word - 1;
-                Some(rule)
-            })
+        let (mut words, mut first) = (self.0, 0);
+        std::iter::from_fn(move || {
+            while *words.get(first / 64)? == 0 {
+                first += 64;
+            }
+            let word = &mut words[first / 64];
+            let index = first + word.trailing_zeros() as usize;
+            *word &= *word - 1;
+            RULES.get(index)
         })
     }
 }
