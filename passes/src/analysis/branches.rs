@@ -29,18 +29,23 @@ impl From<Value> for Place {
 }
 
 impl Matcher {
-    /// Each `predicate` and `other` for which `icmp predicate value, other` holds at `place`.
-    fn tests_passed(&self, value: Value, place: Place) -> impl Iterator<Item = (Predicate, Value)> {
-        let has_branched = self.block_of(place.inst).is_some_and(|block| block.as_u32() > 0)
-            || place.towards.is_some();
-        let users = (has_branched && self.is_compared(value))
-            .then(|| self.users_of_kind(value, UserKind::COMPARE));
-        let is_earlier_test = move |&user: &Value| self.position(user) < self.position(place.inst);
-        users.into_iter().flatten().filter(is_earlier_test).filter_map(move |test| {
-            let holds = self.truth_at(test, place)?;
-            let (predicate, _, other) = self.readings(test).find(|&(_, x, _)| x == value)?;
-            Some((if holds { predicate } else { predicate.inverse() }, other))
-        })
+    /// Tells each `predicate` and `other` for which `icmp predicate value, other` holds at `place`.
+    #[inline]
+    fn tests_passed(&self, value: Value, place: Place, mut tell: impl FnMut(Predicate, Value)) {
+        if !self.is_compared(value) || self.block_of(place.inst).is_none() {
+            return;
+        }
+        for test in self.users_of_kind(value, UserKind::COMPARE) {
+            if self.position(test) < self.position(place.inst)
+                && let ([a, b], Some(predicate)) = (self.args(test), self.inst(test).predicate())
+                && let (predicate, other) =
+                    if a == value { (predicate, b) } else { (predicate.swapped(), a) }
+                && (!predicate.is_equality() || self.is_constant(other))
+                && let Some(holds) = self.truth_at(test, place)
+            {
+                tell(if holds { predicate } else { predicate.inverse() }, other);
+            }
+        }
     }
 
     /// What `condition` must have been for control to reach `place`.
@@ -81,22 +86,24 @@ impl Matcher {
             && sources.iter().filter(|&&from| !cfg.dominates(to, from)).count() == 1
     }
 
-    /// What is `known` of `value`, and what the branches on the way to `place` add to it.
+    /// Adds to what is `known` of `value` what the branches on the way to `place` say.
     #[inline(never)]
-    pub(super) fn after_branches(&self, known: KnownBits, value: Value, place: Place) -> KnownBits {
-        self.tests_passed(value, place).fold(known, |known, (predicate, other)| {
-            known.compared(predicate, self.known_at_a_glance(other))
-        })
+    pub(super) fn apply_branches(&self, known: &mut KnownBits, value: Value, place: Place) {
+        self.tests_passed(value, place, |predicate, other| {
+            *known = known.compared(predicate, self.known_at_a_glance(other));
+        });
     }
 
     /// The least and greatest unsigned value at the anchor. Unlike [`KnownBits`], this can tell of
     /// a value that it is below another of which nothing is known.
     fn unsigned_bounds(&self, value: Value) -> Option<(i128, i128)> {
-        let tests = self.tests_passed(value, self.anchor().into());
-        let mut tests = tests.filter(|(predicate, _)| !predicate.is_signed());
-        tests.try_fold(self.known_bits(value)?.bounds(false)?, |bounds, (predicate, other)| {
-            Some(tightened(bounds, predicate, self.known_at_a_glance(other).bounds(false)?))
-        })
+        let mut bounds = self.known_bits(value)?.bounds(false)?;
+        self.tests_passed(value, self.anchor().into(), |predicate, other| {
+            let other =
+                self.known_at_a_glance(other).bounds(false).filter(|_| !predicate.is_signed());
+            bounds = other.map_or(bounds, |other| tightened(bounds, predicate, other));
+        });
+        Some(bounds)
     }
 
     /// Whether the unsigned `a` plus `step` is sure not to wrap at the anchor.
@@ -109,13 +116,17 @@ impl Matcher {
     pub(super) fn is_guarded(&self, inst: Value) -> bool {
         let [a, b] = self.args(inst);
         let step = self.as_int(b).and_then(|step| i128::try_from(step).ok());
-        let is_at_least = |(predicate, other): (Predicate, Value)| {
-            other == b && !predicate.is_signed() && !predicate.holds(Some(Less))
-        };
         match (self.op(inst), step) {
             (Op::Add, Some(step)) => self.steps_without_wrapping(a, step),
             (Op::Sub, Some(step)) => self.steps_without_wrapping(a, -step),
-            (Op::Sub, None) => self.tests_passed(a, self.anchor().into()).any(is_at_least),
+            (Op::Sub, None) => {
+                let mut is_at_least = false;
+                self.tests_passed(a, self.anchor().into(), |predicate, other| {
+                    is_at_least |=
+                        other == b && !predicate.is_signed() && !predicate.holds(Some(Less));
+                });
+                is_at_least
+            }
             _ => false,
         }
     }

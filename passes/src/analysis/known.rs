@@ -188,7 +188,7 @@ impl Matcher {
         }
         self.watch(value);
         let cache = self.known.borrow();
-        let known = match (look.depth, look.guess) {
+        let mut known = match (look.depth, look.guess) {
             (None, _) => match cache.get(value) {
                 Some(&known) => known,
                 None => KnownBits::unknown(self.width(value)),
@@ -197,19 +197,26 @@ impl Matcher {
             (Some(0), _) => return KnownBits::unknown(self.width(value)),
             (Some(depth), _) => self.derive(value, Look { depth: Some(depth - 1), ..look }),
         };
-        let known =
-            if self.is_compared(value) { self.after_branches(known, value, place) } else { known };
+        if self.is_compared(value) {
+            self.apply_branches(&mut known, value, place);
+        }
         match cache.assumptions.is_empty() {
             true => known,
             false => self.apply_assumptions(known, value, place.inst),
         }
     }
 
-    /// What a value's own instruction says of it. This waits for no other value.
+    /// What is known of a constant, an extension or a value with a range, without analysis.
     pub(super) fn known_at_a_glance(&self, value: Value) -> KnownBits {
-        match self.is_constant(value) {
-            true => self.bits_of_constant(value),
-            false => self.derive(value, Look { depth: Some(0), guess: None }),
+        match self.extension(value) {
+            _ if self.is_constant(value) => self.bits_of_constant(value),
+            Some((x, signed)) => {
+                KnownBits::unknown(self.width(x)).resize(self.width(value), signed)
+            }
+            None => {
+                let unknown = KnownBits::unknown(self.width(value));
+                self.function().range(value).map_or(unknown, |range| in_range(unknown, range))
+            }
         }
     }
 
