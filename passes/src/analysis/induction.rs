@@ -92,7 +92,8 @@ impl Matcher {
             if rises { ends.max() } else { ends.min() }
         });
         guesses.extend(ends.into_iter().flatten().map(up_to));
-        guesses.push(up_to(if rises { i128::MAX } else { i128::MIN }));
+        let least = if self.has(step, Flags::NUW) { starts.min.min(0) } else { i128::MIN };
+        guesses.push(up_to(if rises { i128::MAX } else { least }));
         guesses
     }
 }

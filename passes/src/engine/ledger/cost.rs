@@ -55,7 +55,8 @@ impl Sums {
                 return added <= level.free.max(0) && level.costly < 0;
             }
             if added > 0 || level.casts != 0 {
-                return added <= 0 && level.casts < 0;
+                // In a loop, a cast that costs nothing is not traded for an instruction that does.
+                return added <= if depth > 0 { level.free.min(0) } else { 0 } && level.casts < 0;
             }
         }
         is_shorter || self.uses_of_casts < 0
