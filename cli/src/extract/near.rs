@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use castopt_ir::{Cfg, Function, Marks, Op, Type, Value};
+use castopt_ir::{Cfg, Function, Marks, Op, Value};
 use castopt_passes::{Fold, Optimizer};
 use castopt_verify::reduce::Cutter;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +17,8 @@ struct Reach {
     /// The most instructions.
     size: usize,
     users: Users,
+    /// Whether the loop around the root is kept, as a fold that hoists it needs.
+    in_loop: bool,
 }
 
 /// Which users of a value are followed, besides its operands.
@@ -28,13 +30,14 @@ enum Users {
 }
 
 /// Each is tried if those before it do not repeat the fold. Most folds need only the first.
-const REACHES: [Reach; 6] = [
-    Reach { steps: 0, size: 8, users: Users::None },
-    Reach { steps: 1, size: 16, users: Users::None },
-    Reach { steps: 1, size: 32, users: Users::Changed },
-    Reach { steps: 4, size: 48, users: Users::Changed },
-    Reach { steps: 3, size: 64, users: Users::All },
-    Reach { steps: 8, size: 160, users: Users::All },
+const REACHES: [Reach; 7] = [
+    Reach { steps: 0, size: 8, users: Users::None, in_loop: false },
+    Reach { steps: 1, size: 16, users: Users::None, in_loop: false },
+    Reach { steps: 1, size: 32, users: Users::Changed, in_loop: false },
+    Reach { steps: 0, size: 8, users: Users::None, in_loop: true },
+    Reach { steps: 4, size: 48, users: Users::Changed, in_loop: true },
+    Reach { steps: 3, size: 64, users: Users::All, in_loop: true },
+    Reach { steps: 8, size: 160, users: Users::All, in_loop: true },
 ];
 
 /// How many users of a value are followed, before it and after it.
@@ -50,7 +53,7 @@ pub fn cut_folds(
     let mut folded = function.clone();
     let mut folds = optimizer.run(&mut folded).folds.clone();
     // Clearing dead code away is no fold.
-    folds.retain(|fold| fold.after.is_some() || folded.ty(fold.before) == Type::VOID);
+    folds.retain(|fold| fold.after.is_some() || folded.op(fold.before) == Op::Store);
     if folds.is_empty() {
         return Vec::new();
     }
@@ -90,10 +93,11 @@ impl Near<'_> {
 
     /// Ever larger cuts around `seeds`.
     fn cuts(&self, seeds: Vec<Value>) -> impl Iterator<Item = Function> {
-        let mut last = Vec::new();
+        let mut last = (Vec::new(), false);
         REACHES.iter().filter_map(move |reach| {
-            let kept = self.within(reach, &seeds);
-            (std::mem::replace(&mut last, kept) != last).then(|| self.cutter.cut(&last))?
+            let next = (self.within(reach, &seeds), reach.in_loop);
+            (std::mem::replace(&mut last, next) != last)
+                .then(|| self.cutter.cut(&last.0, last.1))?
         })
     }
 

@@ -204,3 +204,21 @@ end:
     let sources = sources(text);
     assert!(matches!(&sources[..], [one] if one.lines().count() == 6), "{sources:#?}");
 }
+
+#[test]
+fn a_cast_that_is_hoisted_keeps_a_loop_with_a_way_out() {
+    let text = "declare i1 @work(i16)
+define void @f(i8 %x) {
+start:
+  br label %loop
+loop:
+  %wide = sext i8 %x to i16
+  %again = call i1 @work(i16 %wide)
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}";
+    let folder = Folder::with(&[("in.ll", text)]);
+    let run = folder.castopt("extract in.ll -o out --passes invariant-cast --samples 4");
+    run.assert_fails(0, "1 found, 1 cut out\npairs: 1 distinct");
+}

@@ -15,6 +15,9 @@ use super::copy::{Changes, Copier, Parameters, copy};
 /// A phi keeps this many of its inputs, and a `switch` this many of its cases.
 const MAX_EDGES: usize = 16;
 
+/// How far up the dominator tree a loop is looked for.
+const MAX_DEPTH: usize = 64;
+
 /// The function that is called for the condition of a branch in a loop.
 pub(super) const CONDITION: &str = "cond";
 
@@ -68,7 +71,9 @@ impl<'a> Cutter<'a> {
 
     /// A function of the instructions `kept`. The first is the one that it is about. It is
     /// of the latest dialect, which has `range` on parameters.
-    pub fn cut(&self, kept: &[Value]) -> Option<Function> {
+    ///
+    /// With `in_loop`, that instruction stays in a loop even if no phi of the loop is kept.
+    pub fn cut(&self, kept: &[Value], in_loop: bool) -> Option<Function> {
         let changes = Changes { result: Some(Type::VOID), ..Changes::default() };
         let mut cut = Cut {
             cutter: self,
@@ -78,11 +83,20 @@ impl<'a> Cutter<'a> {
             edges: BTreeSet::new(),
             sources: FxHashMap::default(),
         };
-        cut.build()?;
+        cut.build(in_loop)?;
         let changes = Changes { parameters: Parameters::ByFirstUse, ..Changes::default() };
         let mut function = copy(&cut.copier.finish()?, "f", changes)?;
         function.dialect = Dialect::LATEST;
         Some(function).filter(can_return)
+    }
+
+    /// The nearest block at or above `block` in the dominator tree that starts a loop.
+    fn header(&self, block: Block) -> Option<Block> {
+        let cfg = self.cfg;
+        let mut above =
+            std::iter::successors(Some(block), |&it| cfg.immediate_dominator(it)).take(MAX_DEPTH);
+        above
+            .find(|&it| cfg.predecessors(it).iter().any(|&from| self.place(from) >= self.place(it)))
     }
 
     fn place(&self, block: Block) -> u32 {
@@ -104,9 +118,9 @@ struct Cut<'a> {
 }
 
 impl Cut<'_> {
-    fn build(&mut self) -> Option<()> {
+    fn build(&mut self, in_loop: bool) -> Option<()> {
         let old = self.cutter.function;
-        let blocks = self.choose_blocks();
+        let blocks = self.choose_blocks(in_loop);
         for &block in &blocks {
             let new = self.copier.b.block();
             self.copier.blocks.insert(block, new);
@@ -150,6 +164,10 @@ impl Cut<'_> {
         from.take_while(move |&inst| self.cutter.function.block_of(inst) == Some(block))
     }
 
+    fn has_phi(&self, block: Block) -> bool {
+        self.kept_in(block).any(|inst| self.cutter.function.op(inst) == Op::Phi)
+    }
+
     /// The block's branch, if it is kept.
     fn branch(&self, block: Block) -> Option<Value> {
         self.kept_in(block).last().filter(|&last| self.cutter.function.op(last) == Op::Br)
@@ -161,13 +179,13 @@ impl Cut<'_> {
     }
 
     /// Finds the edges, and gives the blocks in reverse postorder.
-    fn choose_blocks(&mut self) -> Vec<Block> {
+    fn choose_blocks(&mut self, in_loop: bool) -> Vec<Block> {
         let (cutter, old) = (self.cutter, self.cutter.function);
         let mut blocks: Vec<_> = self.kept.values().filter_map(|&it| old.block_of(it)).collect();
         blocks.dedup();
         let mut edges = BTreeSet::new();
         for &block in &blocks {
-            if self.kept_in(block).any(|inst| old.op(inst) == Op::Phi) {
+            if self.has_phi(block) {
                 let from = cutter.cfg.predecessors(block).iter().map(|&it| (cutter.place(it), it));
                 let from: BTreeSet<_> = from.filter(|&(place, _)| place > 0).collect();
                 edges.extend(from.into_iter().take(MAX_EDGES).map(|(_, from)| (from, block)));
@@ -176,12 +194,15 @@ impl Cut<'_> {
                 edges.extend(old.successors(block).map(|to| (block, to)));
             }
         }
+        let way_back =
+            in_loop.then(|| self.way_back(&edges)).flatten().filter(|&it| edges.insert(it));
         blocks.extend(edges.iter().flat_map(|&(from, to)| [from, to]));
         blocks.sort_by_key(|&block| cutter.place(block));
         blocks.dedup();
         for (index, &block) in blocks.iter().enumerate() {
             let earlier = &blocks[..index];
-            if !earlier.iter().any(|&from| edges.contains(&(from, block))) {
+            let is_edge = |from| edges.contains(&(from, block)) && way_back != Some((from, block));
+            if !earlier.iter().copied().any(is_edge) {
                 let dominator = earlier.iter().rfind(|&&it| cutter.cfg.dominates(it, block));
                 self.edges.insert((dominator.copied(), block));
             }
@@ -189,6 +210,18 @@ impl Cut<'_> {
         edges.retain(|&(from, _)| self.branch(from).is_none());
         self.edges.extend(edges.into_iter().map(|(from, to)| (Some(from), to)));
         blocks
+    }
+
+    /// An edge that puts the root on a cycle: to its loop's header, or to a latch among `edges`.
+    fn way_back(&self, edges: &BTreeSet<(Block, Block)>) -> Option<(Block, Block)> {
+        let cutter = self.cutter;
+        let block = cutter.function.block_of(self.root).filter(|&it| self.branch(it).is_none())?;
+        let header = cutter.header(block)?;
+        let latches = edges.iter().filter(|edge| edge.1 == header).map(|edge| edge.0);
+        let latches = latches.filter(|&latch| cutter.place(latch) > cutter.place(block));
+        let mut targets = [header].into_iter().chain(latches);
+        let target = targets.find(|&target| !self.has_phi(target))?;
+        (target == header || !cutter.cfg.dominates(block, target)).then_some((block, target))
     }
 
     /// Makes a parameter of each of `operands` that has no copy and is no plain constant.

@@ -12,6 +12,9 @@ pub use cut::Cutter;
 use copy::Parameters;
 use edit::{Edit, MARKS};
 
+/// Up to this many edits are always tried in their order.
+const MANY_EDITS: usize = 64;
+
 /// The smallest function that can be reached from `function` through ones that are `interesting`.
 pub fn reduce(function: Function, interesting: impl FnMut(&Function) -> bool) -> Function {
     descend(function, Search::new, interesting)
@@ -48,8 +51,14 @@ fn descend(
     mut interesting: impl FnMut(&Function) -> bool,
 ) -> Function {
     let mut search = search_from(function);
+    let (mut count, mut failed) = (search.edits.len(), 0);
     while let Some(candidate) = search.find(&mut interesting) {
+        failed += count - search.edits.len() - 1;
         search = search_from(candidate);
+        count = search.edits.len();
+        // In a long list, the edits that have just failed wait until the others have had a turn.
+        failed = if count > MANY_EDITS { failed % count } else { 0 };
+        search.edits.as_mut_slice().rotate_left(failed);
     }
     search.best
 }
