@@ -48,8 +48,7 @@ fn may_run_early(cx: &Matcher, inst: Value) -> Option<()> {
     worth(!cx.ty(inst).is_ptr() && !cx.ty(first).is_ptr())?;
     if op.is(Class::DIVISION) {
         let by = cx.int(cx.arg(inst, 1))?.to_u128()?;
-        require(by != 0)?;
-        require(by != mask(cx.width(inst)))?;
+        require((1..mask(cx.width(inst))).contains(&by))?;
     }
     Some(())
 }
