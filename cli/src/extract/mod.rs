@@ -142,7 +142,8 @@ fn prove(pairs: Vec<Pair>, args: &Args) -> Result<(Vec<Pair>, usize)> {
                 refuted += 1;
             }
             Verdict::Tested { reason, .. } | Verdict::Skipped(reason) => {
-                *open.entry(reason).or_default() += 1;
+                let kind = reason.split(", at `").next().unwrap_or_default();
+                *open.entry(kind.to_owned()).or_default() += 1;
             }
         }
     }

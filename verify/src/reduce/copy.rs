@@ -35,8 +35,8 @@ pub enum Parameters {
 }
 
 impl Changes {
-    fn ty(self, types: &mut TypePool, ty: Type) -> Type {
-        let ty = nameless(types, ty, NAMED_DEPTH);
+    fn ty(self, old: &TypePool, types: &mut TypePool, ty: Type) -> Type {
+        let ty = nameless(old, types, ty, NAMED_DEPTH);
         let ty = self
             .shape
             .filter(|_| ty.is_int() || ty.is_float() || ty.is_ptr())
@@ -47,10 +47,11 @@ impl Changes {
     }
 }
 
-/// `ty` with each named struct spelt out, so that a function needs nothing of its old module.
-fn nameless(types: &mut TypePool, ty: Type, depth: u32) -> Type {
-    let entry = ty.pointee().map(|id| types.entry(id)).or_else(|| types.get(ty)).cloned();
-    let mut inner = |ty| if depth == 0 { Type::I8 } else { nameless(types, ty, depth - 1) };
+/// `ty`, moved from the pool `old` to `types`. Each named struct is spelt out, so that a function
+/// needs nothing of its old module.
+fn nameless(old: &TypePool, types: &mut TypePool, ty: Type, depth: u32) -> Type {
+    let entry = ty.pointee().map(|id| old.entry(id)).or_else(|| old.get(ty)).cloned();
+    let mut inner = |ty| if depth == 0 { Type::I8 } else { nameless(old, types, ty, depth - 1) };
     let compound = match entry {
         Some(Compound::Pointee(pointee)) => {
             let pointee = inner(pointee);
@@ -61,7 +62,12 @@ fn nameless(types: &mut TypePool, ty: Type, depth: u32) -> Type {
         Some(Compound::Struct { fields, packed }) => {
             Compound::Struct { fields: fields.into_iter().map(inner).collect(), packed }
         }
-        _ => return ty,
+        Some(Compound::Function { result, params, variadic }) => {
+            let result = inner(result);
+            Compound::Function { result, params: params.into_iter().map(inner).collect(), variadic }
+        }
+        Some(target @ Compound::Target { .. }) => target,
+        None => return ty,
     };
     types.intern(compound)
 }
@@ -99,8 +105,9 @@ pub(super) struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(old: &'a Function, cfg: &'a Cfg, name: &str, changes: Changes) -> Self {
-        let mut types = old.types.clone();
-        let result = changes.ty(&mut types, changes.result.unwrap_or(old.result_type()));
+        let mut types = TypePool::default();
+        let result =
+            changes.ty(&old.types, &mut types, changes.result.unwrap_or(old.result_type()));
         let mut b = Builder::new(name, result);
         *b.types() = types;
         b.set_layout(old.layout.clone().unwrap_or_default());
@@ -219,7 +226,7 @@ impl<'a> Copier<'a> {
     }
 
     pub fn ty(&mut self, value: Value) -> Type {
-        self.changes.ty(self.b.types(), self.old.ty(value))
+        self.changes.ty(&self.old.types, self.b.types(), self.old.ty(value))
     }
 
     pub fn inst(&mut self, value: Value) -> Option<Value> {
@@ -228,7 +235,8 @@ impl<'a> Copier<'a> {
         let operands = old.operands(value).iter().map(|&operand| self.value(operand));
         let operands: Vec<_> = operands.collect::<Option<_>>()?;
         let (b, first) = (&mut self.b, operands.first().copied());
-        let element = old.element_type(value).map(|ty| nameless(b.types(), ty, NAMED_DEPTH));
+        let element =
+            old.element_type(value).map(|ty| nameless(&old.types, b.types(), ty, NAMED_DEPTH));
         let copy = match (inst.op, element) {
             (Op::Alloca, Some(element)) => {
                 if let Detail::Align(bits) = inst.detail {
