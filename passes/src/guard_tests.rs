@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use castopt_filecheck::{Source, check, find_tests};
 use castopt_ir::Module;
 
-use crate::{Optimizer, Options, Rule};
+use crate::{Optimizer, Options, RULES, Rule};
 
 /// A file, from the root of the workspace, and a line.
 type Place = (String, u32);
@@ -59,16 +59,21 @@ fn conditions() -> Vec<(Place, String)> {
 
 /// A test whose first line folds it and checks the output, and the options in that line.
 fn folding_test(path: PathBuf) -> Option<(String, Options)> {
-    let text = fs::read_to_string(path).unwrap();
+    let text = fs::read_to_string(&path).unwrap();
     let command = text.lines().next()?.strip_prefix("; RUN: castopt ")?;
+    let words = Vec::from_iter(command.strip_suffix("%s | FileCheck %s")?.split_whitespace());
     let mut options = Options::default();
-    for pair in
-        command.strip_suffix("%s | FileCheck %s")?.split_whitespace().collect::<Vec<_>>().chunks(2)
-    {
-        match *pair {
-            ["--enable", name] => options.rules.insert(Rule::named(name)?),
-            ["--disable", name] => options.rules.remove(Rule::named(name)?),
-            _ => return None,
+    for pair in words.chunks(2) {
+        let names = pair[pair.len() - 1].split(',');
+        let rules = names.clone().map(|name| Rule::named(name).expect(name));
+        match pair[0] {
+            "--enable" => rules.for_each(|rule| options.rules.insert(rule)),
+            "--disable" => rules.for_each(|rule| options.rules.remove(rule)),
+            "--passes" => {
+                let others = RULES.iter().filter(|rule| names.clone().all(|it| it != rule.group));
+                others.for_each(|rule| options.rules.remove(rule));
+            }
+            option => panic!("{}: teach this test `{option}`", path.display()),
         }
     }
     Some((text, options))
