@@ -6,7 +6,7 @@ use castopt_ir::{Class, Flags, Op, Predicate, Value};
 
 use super::Matcher;
 use super::{ConstantRange, mask};
-use crate::guard::require;
+use crate::guard::{require, worth};
 
 /// How many levels of logic are looked through.
 const DEPTH: u32 = 2;
@@ -133,7 +133,7 @@ pub fn junction(cx: &Matcher, condition: Value) -> Option<(bool, [Value; 2])> {
         op @ (Op::And | Op::Or) => Some((op == Op::And, cx.args(condition))),
         _ => {
             let [first, if_true, if_false] = cx.matches(condition, Op::Select)?;
-            require(cx.ty(first) == cx.ty(condition))?;
+            worth(cx.ty(first) == cx.ty(condition))?;
             let and = (cx.as_int(if_false) == Some(0)).then_some((true, [first, if_true]));
             and.or_else(|| (cx.as_int(if_true) == Some(1)).then_some((false, [first, if_false])))
         }

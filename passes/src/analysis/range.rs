@@ -22,7 +22,6 @@ impl ConstantRange {
     /// The values of `x` for which `icmp predicate x, constant` is true.
     pub fn of(predicate: Predicate, constant: u128, width: u32) -> Option<Self> {
         require(width <= MAX_WIDTH)?;
-        require(!predicate.is_float())?;
         let all = Self { width, start: 0, count: 1 << width };
         let (least, at) = (all.least(predicate.is_signed()), constant as i128);
         let at = (at - least).rem_euclid(all.count) + least;

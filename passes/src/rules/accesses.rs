@@ -50,7 +50,7 @@ pub fn alloca_of_booleans(cx: &mut Builder, alloca: Value) -> Option<Value> {
         ty == Type::I8 || cx.types().get(ty) == Some(&Compound::Array { len: 1, element: Type::I8 })
     };
     require(is_byte(cx.element_type(alloca)?))?;
-    require(cx.operands(alloca).is_empty())?;
+    worth(cx.operands(alloca).is_empty())?;
     cx.private_slot(alloca)?;
     let mut users: SmallVec<[Value; ACCESSES]> = cx.users_up_to(alloca, ACCESSES)?.collect();
     users.retain(|user| !cx.op(*user).is(Class::LIFETIME));

@@ -29,7 +29,6 @@ pub fn icmp_of_bounds(cx: &mut Builder, icmp: Value) -> Option<Value> {
 /// `icmp eq (sub a, b), 0 -> icmp eq a, b`; `icmp (add x, a), (add x, b) -> icmp a, b` if neither wraps.
 pub fn icmp_of_difference(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, left, right) = cx.comparison(icmp)?;
-    require(cx.ty(left).is_int())?;
     let is_exact = |cx: &Matcher, inst| match cx.op(inst) {
         Op::Xor => predicate.is_equality(),
         Op::Add | Op::Sub => predicate.is_equality() || cx.never_wraps(inst, predicate.is_signed()),

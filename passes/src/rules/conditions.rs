@@ -28,9 +28,7 @@ pub fn logic_of_conditions(cx: &mut Builder, logic: Value) -> Option<Value> {
 
 /// `zext(and(icmp slt x, 0), (icmp slt y, 0)) -> lshr (and x, y), width - 1`; likewise `sext`.
 pub fn ext_of_sign_tests(cx: &mut Builder, ext: Value) -> Option<Value> {
-    let (logic, signed) = cx.extension(ext)?;
-    require(cx.ty(logic).is_bool())?;
-    require(cx.op(logic).is(Class::LOGIC))?;
+    let (logic, signed) = cx.extension(ext).filter(|&(x, _)| cx.op(x).is(Class::LOGIC))?;
     let sign_test = |test| {
         let (predicate, x, constant) = cx.comparison(test)?;
         Some((x, cx.tests_sign(predicate, constant)?))
@@ -70,7 +68,7 @@ fn joined_masks(cx: &mut Builder, is_and: bool, a: Value, b: Value) -> Option<Va
 /// `zext c -> 1` where a branch or an assumption has shown c, or what implies it, to be true.
 pub fn known_condition(cx: &mut Builder, root: Value) -> Option<Value> {
     let condition = if cx.op(root) == Op::Trunc { root } else { cx.arg(root, 0) };
-    require(cx.ty(condition) == Type::I1)?;
+    worth(cx.ty(condition) == Type::I1)?;
     let own = (cx.is_shared(condition)).then(|| cx.truth_at(condition, root)).flatten();
     let truth = own.or_else(|| truth_from_other_tests(cx, condition, root))?;
     let constant = cx.new_bool(cx.ty(condition), truth);

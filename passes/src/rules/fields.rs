@@ -84,7 +84,6 @@ fn build_field(cx: &mut Builder, x: Value, wiring: &Wiring) -> Option<Value> {
         return Some(cx.new_int(cx.ty(x).with_width(width), flips));
     };
     let (last, top) = wiring.moves().last()?;
-    require(top >= lowest)?;
     require(wiring.moves().all(|(to, from)| from == (lowest + to - first).min(top)))?;
     let kept = wiring.moves().fold(0, |bits, (to, _)| bits | 1 << to);
 
@@ -156,8 +155,8 @@ fn test_of_fitting(cx: &mut Builder, predicate: Predicate, a: Value, b: Value) -
 /// `select (trunc x), x, (or x, 1) -> or x, 1`: one arm serves for both, given the tested bits.
 pub fn select_of_fields(cx: &mut Builder, select: Value) -> Option<Value> {
     let [condition, if_true, if_false] = cx.args(select);
-    require(cx.ty(select).is_int())?;
-    require(cx.width(select) <= 128)?;
+    worth(cx.ty(select).is_int())?;
+    worth(cx.width(select) <= 128)?;
     let x = cx.furthest_source(if cx.is_constant(if_true) { if_false } else { if_true });
     worth(!cx.is_constant(x))?;
     require(cx.is_constant(if_false) || cx.furthest_source(if_false) == x)?;

@@ -56,9 +56,8 @@ fn complementary_amount(
 /// `smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)`; likewise `sub` and unsigned.
 pub fn saturation(cx: &mut Builder, clamp: Value) -> Option<Value> {
     let (width, wide) = (cx.sources(clamp).extended_width()?, cx.width(clamp));
-    require(width > 1)?;
+    worth(width > 1)?;
     require(width + 1 < wide)?;
-    require(wide <= 128)?;
     let (mut sum, mut low, mut high) = (clamp, i128::MIN, i128::MAX);
     for _ in 0..2 {
         let Some((op, x, limit)) = min_max(cx, sum) else { break };
@@ -115,7 +114,6 @@ pub fn carry(cx: &mut Builder, root: Value) -> Option<Value> {
     };
     let ([a, b], width) = (cx.matches(sum, Op::Add)?, cx.sources(sum).extended_width()?);
     let (limit, wide) = (cx.as_int(limit)?, cx.width(sum));
-    require(width < wide)?;
     require(cx.fits(a, width, false))?;
     require(cx.fits(b, width, false))?;
     let predicate = match cx.comparison(root) {
@@ -145,7 +143,6 @@ pub fn borrow(cx: &mut Builder, shift: Value) -> Option<Value> {
     let [difference, by] = cx.args(shift);
     let ([a, b], wide) = (cx.matches(difference, Op::Sub)?, cx.width(shift));
     let width = cx.sources(difference).extended_width()?;
-    require(width < wide)?;
     require(cx.as_int(by)? == (wide - 1).into())?;
     let signed = [false, true]
         .into_iter()

@@ -30,8 +30,8 @@ pub fn piece_of_bits(cx: &mut Builder, inst: Value) -> Option<Value> {
 /// `or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v`.
 pub fn or_of_pieces(cx: &mut Builder, or: Value) -> Option<Value> {
     let (ty, step) = (cx.ty(or), cx.sources(or).extended_width()?);
-    require(!ty.is_vector())?;
-    require(ty.width().is_multiple_of(step))?;
+    worth(!ty.is_vector())?;
+    worth(ty.width().is_multiple_of(step))?;
     worth(ty.width() / step <= LANES)?;
     let mut trace = Trace::new(cx, Type::int(step))?;
     let first @ Piece::Of(source, start) = trace.piece(cx, or, 0) else { return None };
@@ -48,7 +48,7 @@ pub fn shuffle_of_low_parts(cx: &mut Builder, shuffle: Value) -> Option<Value> {
         .matches(parts, Op::BitCast)
         .filter(|&[x]| cx.ty(x).is_int() && cx.ty(x).same_shape(ty))?;
     require(ty.is_int())?;
-    require(cx.width(x) > ty.width())?;
+    worth(cx.width(x) > ty.width())?;
     require(cx.width(x).is_multiple_of(ty.width()))?;
     let (step, mask) = (cx.width(x) / ty.width(), cx.constant(mask)?.scalars()?);
     let low = Trace::new(cx, ty)?.rank(0, step);
@@ -181,7 +181,7 @@ pub fn bitcast_of_low_insertion(cx: &mut Builder, cast: Value) -> Option<Value> 
     require(!ty.is_vector())?;
     worth(cx.is_native(ty.width()))?;
     require(cx.ty(lane).is_int())?;
-    require(cx.width(lane) < ty.width())?;
+    worth(cx.width(lane) < ty.width())?;
     require(Trace::new(cx, ty)?.lane_offset(cx, cx.ty(vector), index)? == 0)?;
     let high = cx.new_constant(ty, !Int::low_mask(ty.width(), cx.width(lane)));
     let (high, low) = (cx.binary(Op::And, x, high), cx.cast(Op::ZExt, lane, ty));
@@ -203,7 +203,8 @@ pub fn bitcast_of_one_lane(cx: &mut Builder, cast: Value) -> Option<Value> {
 pub fn bitcast_of_extractelement(cx: &mut Builder, cast: Value) -> Option<Value> {
     let ([vector, index], ty) = (cx.matches(cx.arg(cast, 0), Op::ExtractElement)?, cx.ty(cast));
     require(!ty.is_vector())?;
-    require(ty.is_ptr() || ty.width() > 0)?;
+    // No cast merges with one to a vector of anything else, so there would be no gain.
+    worth(ty.is_ptr() || ty.width() > 0)?;
     let lanes = cx.cast(Op::BitCast, vector, cx.ty(vector).with_element(ty));
     Some(cx.build(Inst::new(Op::ExtractElement, ty), &[lanes, index]))
 }

@@ -20,7 +20,7 @@ pub fn unneeded_input(cx: &mut Builder, logic: Value) -> Option<Value> {
     let table = truth_table(cx, logic, DEPTH, &mut inputs)?;
     let matters = |index: usize| (table ^ table >> (1 << index)) & !INPUTS[index] != 0;
     let needed: SmallVec<[_; 3]> = (0..inputs.len()).filter(|&index| matters(index)).collect();
-    require(needed.len() < inputs.len())?;
+    worth(needed.len() < inputs.len())?;
     let literals = |index: usize| {
         [false, true].map(|flip| (inputs[index], flip, flipped(INPUTS[index], flip)))
     };

@@ -91,7 +91,7 @@ pub fn icmp_of_geps(cx: &mut Builder, icmp: Value) -> Option<Value> {
         worth(cx.extension(i).is_some() || cx.op(base).is_cast())?;
         require(!predicate.is_signed())?;
         require(cx.data_layout()?.size(element, cx.types())? > 0)?;
-        require(cx.width(i) <= cx.integral_pointer(cx.ty(p))?.index_bits)?;
+        worth(cx.width(i) <= cx.integral_pointer(cx.ty(p))?.index_bits)?;
         let j = match cx.same(base, q) {
             true => cx.new_int(cx.ty(i), 0),
             false => {

@@ -62,7 +62,7 @@ pub fn inttoptr_of_resize(cx: &mut Builder, cast: Value) -> Option<Value> {
 pub fn ptrtoint_of_inttoptr(cx: &mut Builder, cast: Value) -> Option<Value> {
     let p = cx.arg(cast, 0);
     let ([x], pointer) = (cx.matches(p, Op::IntToPtr)?, cx.integral_pointer(cx.ty(p))?);
-    require(pointer.bits < cx.width(x).min(cx.width(cast)))?;
+    worth(pointer.bits < cx.width(x).min(cx.width(cast)))?;
     let low = low_bits(cx, x, pointer.bits)?;
     Some(cx.resize(low, cx.width(cast), false))
 }

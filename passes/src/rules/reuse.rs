@@ -48,14 +48,15 @@ pub fn cast_of_punned_load(cx: &mut Builder, cast: Value) -> Option<Value> {
 
 /// What a load reads, if one store wrote it all. Pointers and integers are never punned.
 fn stored_value(cx: &mut Builder, load: Value) -> Option<Value> {
-    require(cx.is_plain_access(load))?;
+    // A volatile or ordered load counts as a write, and so would find itself.
+    worth(cx.is_plain_access(load))?;
     let store = cx.last_write(load);
     let [stored, pointer] = cx.matches(store, Op::Store)?;
-    require(cx.block_of(store).is_some())?;
+    cx.block_of(store)?;
     require(cx.is_plain_access(store))?;
     require(cx.is_same_address(pointer, cx.arg(load, 0)))?;
-    // A `swifterror` slot may be stored, to itself, but have hardly any other use.
-    require(!cx.marks(stored).contains(Marks::PINNED))?;
+    // A `swifterror` slot may be stored, to itself, but the ledger allows it no other use.
+    worth(!cx.marks(stored).contains(Marks::PINNED))?;
     let (from, to) = (cx.ty(stored), cx.ty(load));
     if from == to {
         return Some(stored);

@@ -24,7 +24,7 @@ pub fn shift_of_shift(cx: &mut Builder, outer: Value) -> Option<Value> {
 /// `icmp eq (and (shl x, (C - n)), (lshr y, (zext n))), 0 -> icmp eq (and x, (lshr y, C)), 0`.
 pub fn test_of_opposite_shifts(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, and, zero) = cx.comparison(icmp)?;
-    require(cx.op(and) == Op::And)?;
+    cx.matches::<2>(and, Op::And)?;
     require(predicate.is_equality())?;
     require(cx.as_int(zero) == Some(0))?;
     let [left, right] = cx

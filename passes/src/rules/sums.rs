@@ -51,7 +51,6 @@ impl Sum {
     /// The sum of two values, each times a factor.
     pub fn of(cx: &Matcher, parts: [(Value, u128); 2]) -> Option<Self> {
         let ty = cx.ty(parts[0].0);
-        require(ty.is_int())?;
         require(ty.width() <= 128)?;
         require(ty == cx.ty(parts[1].0))?;
         let mut sum = Self { ty, terms: SmallVec::new(), constant: 0 };

@@ -234,8 +234,8 @@ impl Retyper<'_> {
     /// Does what the instruction `old` does in the new width, in its place.
     fn rebuild(&mut self, old: Value, demanded: Demanded, dies: bool) -> Option<Built> {
         let op = self.cx.op(old);
-        require(can_rebuild(op))?;
-        require(self.cx.width(old) <= 128)?;
+        worth(can_rebuild(op))?;
+        worth(self.cx.width(old) <= 128)?;
         worth(self.fuel > 0)?;
         worth(dies || op.is_cast())?;
         self.fuel -= 1;

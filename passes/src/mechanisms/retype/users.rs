@@ -75,7 +75,6 @@ impl Retyper<'_> {
     fn compare(&mut self, icmp: Value) -> Option<Built> {
         let (predicate, a, b) = self.cx.comparison(icmp)?;
         let width = self.cx.width(a);
-        require(self.cx.ty(a).is_int())?;
         if self.width > width {
             if let Some(test) = self.sign_test(predicate, a, b) {
                 return Some(test);
