@@ -102,7 +102,6 @@ fn each_condition_has_a_call_and_a_line_of_its_own() {
 }
 
 #[test]
-#[ignore = "some near misses are still to be written"]
 fn no_condition_can_be_dropped_unnoticed() {
     let paths = find_tests(&workspace().join("testdata")).unwrap();
     let with_failures = |test| {
