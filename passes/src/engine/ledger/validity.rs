@@ -89,8 +89,6 @@ impl Weighing<'_> {
                 && !matches!(op.family(), Family::Cast(_))
         };
         let is_bypassed = |&value: &Value| cx.op(value) == Op::BitCast && self.change(value) < 0;
-        cx.contents().floats
-            && self.added().any(moves_a_float)
-            && self.ledger.touched.iter().any(is_bypassed)
+        self.added().any(moves_a_float) && self.ledger.touched.iter().any(is_bypassed)
     }
 }
