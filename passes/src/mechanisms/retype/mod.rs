@@ -30,7 +30,7 @@ fn fuel(root: Op) -> u32 {
 
 /// A replacement for `root` that does its work in `width` bits, if that is a gain.
 pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
-    require((1..=128).contains(&width))?;
+    require(width.max(cx.width(root)) <= 128)?;
     worth(
         users::is_reader(cx.op(root)) || cx.fits(root, width, false) || cx.fits(root, width, true),
     )?;
@@ -235,7 +235,7 @@ impl Retyper<'_> {
     fn rebuild(&mut self, old: Value, demanded: Demanded, dies: bool) -> Option<Built> {
         let op = self.cx.op(old);
         worth(can_rebuild(op))?;
-        worth(self.cx.width(old) <= 128)?;
+        worth(old == self.root || self.cx.width(old) <= 128)?;
         worth(self.fuel > 0)?;
         worth(dies || op.is_cast())?;
         self.fuel -= 1;
