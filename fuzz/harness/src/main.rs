@@ -22,7 +22,7 @@ use clap::{Args, Parser};
 /// A run stops once this many inputs have failed.
 const MAX_FAILURES: usize = 30;
 /// A wrong proof mostly comes at once, from a query that lacks something.
-const SOLVER_TIME: Duration = Duration::from_millis(500);
+const SOLVER_TIME: Duration = Duration::from_secs(2);
 
 /// Checks castopt on generated functions, and reduces what it finds.
 #[derive(Parser)]

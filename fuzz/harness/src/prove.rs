@@ -32,6 +32,8 @@ pub struct Saboteur<'a> {
     pub wrong: u64,
     /// Those of the wrong ones that are in a function with a loop.
     pub in_loops: u64,
+    /// Those of the wrong ones that the prover refuted too. The rest it left open.
+    pub refuted: u64,
 }
 
 /// The title and the details of a finding.
@@ -40,7 +42,7 @@ type Failure = (&'static str, String);
 impl<'a> Saboteur<'a> {
     /// Runs each pair on about this many inputs before it asks the prover.
     pub fn new(solver: &'a Solver, inputs: u32) -> Self {
-        Self { solver, inputs, planted: 0, wrong: 0, in_loops: 0 }
+        Self { solver, inputs, planted: 0, wrong: 0, in_loops: 0, refuted: 0 }
     }
 
     /// Compares `function` with changed copies, of itself and of what it folds to. A failure is
@@ -84,7 +86,10 @@ impl<'a> Saboteur<'a> {
             let solver = Some(self.solver);
             let options = Options { samples: 0, exhaustive: 0, solver, ..Options::quick(seed) };
             let (title, story) = match panics::catch(|| check(before, after, &options)) {
-                Ok(verdict) if !verdict.is_proved() => continue,
+                Ok(verdict) if !verdict.is_proved() => {
+                    self.refuted += u64::from(verdict.is_refuted());
+                    continue;
+                }
                 Ok(_) => ("a wrong change is proved", describe(&example, "the change")),
                 Err(message) => ("the prover panics", message),
             };
@@ -108,7 +113,8 @@ fn changed(text: &str, seed: u64) -> Option<Module> {
 
 impl fmt::Display for Saboteur<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { planted, wrong, in_loops, .. } = self;
-        write!(f, "{planted} changes planted: {wrong} wrong, {in_loops} of those with a loop")
+        let Self { planted, wrong, in_loops, refuted, .. } = self;
+        write!(f, "{planted} changes planted: {wrong} wrong, {in_loops} of those with a loop; ")?;
+        write!(f, "the prover refuted {refuted} and left the rest open")
     }
 }

@@ -69,5 +69,5 @@ fn no_planted_change_is_proved() {
     {
         saboteur.check(&function).unwrap_or_else(|found| panic!("{found}"));
     }
-    assert!(saboteur.wrong > 100 && saboteur.in_loops > 40, "{saboteur}");
+    assert!(saboteur.wrong > 100 && saboteur.in_loops > 40 && saboteur.refuted > 10, "{saboteur}");
 }
