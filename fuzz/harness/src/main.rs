@@ -21,6 +21,8 @@ use clap::{Args, Parser};
 
 /// A run stops once this many inputs have failed.
 const MAX_FAILURES: usize = 30;
+/// The rules on what is not generated: byte types, and `getelementptr` on typed pointers.
+const NOT_GENERATED: [&str; 2] = ["bitcast-of-bytes", "bitcast-of-first-member"];
 /// A wrong proof mostly comes at once, from a query that lacks something.
 const SOLVER_TIME: Duration = Duration::from_secs(2);
 
@@ -117,8 +119,7 @@ fn annotated(run: &Run) -> Result<bool> {
 }
 
 fn rules(run: &Run) -> Result<bool> {
-    // No function with a byte type is generated or copied, since the interpreter has none.
-    let expected = RuleSet::default().iter().filter(|rule| rule.name != "bitcast-of-bytes");
+    let expected = RuleSet::default().iter().filter(|rule| !NOT_GENERATED.contains(&rule.name));
     let (mut optimizer, mut fired) = (Optimizer::default(), Fired::new(expected.collect()));
     // With the tests themselves, no rule that has a mutant to fire it fails by bad luck.
     let tests = mutants::originals().filter(|_| run.from.is_empty()).cloned();

@@ -44,7 +44,7 @@ pub enum Slot {
     Byte,
     /// An `i1` that is a constant.
     Flag,
-    /// An `i32` that is a constant.
+    /// An `i32` that is a constant, with a bit for each of the ten classes of floats.
     Mask,
     /// No value.
     Void,

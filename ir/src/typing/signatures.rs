@@ -31,8 +31,8 @@ impl Typing<'_> {
                 Ok(ty) => self.exactly(index, ty)?,
                 Err(name) => return Err(self.wrong_operand(index, Expected::Class(name))),
             };
-            if matches!(slot, Slot::Flag | Slot::Mask) {
-                self.literal(index)?;
+            if matches!(slot, Slot::Flag | Slot::Mask) && self.literal(index)? >= Some(1 << 10) {
+                return Err(self.wrong_operand(index, Expected::Class("a mask of ten bits")));
             }
         }
         match self.fill(signature.result, first, self.inst.ty) {
