@@ -10,6 +10,15 @@ const PLACE_SIZE: u64 = 48;
 
 /// Makes the stack slots and pointer parameters that the function will read and write.
 pub(super) fn add_places(g: &mut Generator) {
+    for _ in 0..if g.style.memory { g.dice.below(3) } else { 0 } {
+        let ty = g.any_type(g.style.shape);
+        let Ok(slot) = g.b.alloca(ty, None) else { continue };
+        g.variables.push((slot, ty));
+        if g.config.native || !g.dice.one_in(4) {
+            let first = g.param(ty);
+            g.b.store(first, slot).expect("the type has a size");
+        }
+    }
     for _ in 0..if g.style.memory { 1 + g.dice.below(3) } else { 0 } {
         if !g.config.native && g.dice.one_in(3) {
             let ty = g.style.pointer(&mut g.dice, Type::I1);
@@ -28,6 +37,15 @@ pub(super) fn add_places(g: &mut Generator) {
             }
         }
     }
+}
+
+/// What a variable holds by now, converted.
+pub(super) fn variable(g: &mut Generator, ty: Type) -> Option<Value> {
+    let (slot, held) = g.dice.any(g.variables.iter().copied())?;
+    g.statements();
+    let value = g.b.load(held, slot).ok()?;
+    g.scope.push(value);
+    casts::convert(g, value, ty)
 }
 
 /// A `getelementptr` that is only computed with.
@@ -70,6 +88,12 @@ pub(super) fn load(g: &mut Generator, ty: Type) -> Option<Value> {
 
 /// Something that may read or change memory, or let a slot escape.
 pub(super) fn disturb(g: &mut Generator) -> Option<Value> {
+    if g.dice.one_in(3)
+        && let Some((slot, ty)) = g.dice.any(g.variables.iter().copied())
+    {
+        let value = g.value(ty);
+        return g.b.store(value, slot).ok();
+    }
     let pointer = pointer(g)?;
     match g.dice.below(if g.config.native { 4 } else { 11 }) {
         0..3 => {

@@ -80,6 +80,7 @@ fn grow(mut dice: Dice, config: Config) -> Function {
         home: result,
         scope: Vec::new(),
         places: Vec::new(),
+        variables: Vec::new(),
         ranges: Vec::new(),
         b: builder,
         dice,
@@ -103,6 +104,8 @@ struct Generator<'data> {
     scope: Vec<Value>,
     /// Pointers to memory that may be read and written.
     places: Vec<Value>,
+    /// Stack slots that are only loaded and stored whole, each with its type.
+    variables: Vec<(Value, Type)>,
     ranges: Vec<(Value, Range)>,
 }
 
@@ -211,6 +214,7 @@ impl Generator<'_> {
             (5 * branches, loops::guarded),
             (24 * memory, memory::stored_and_loaded),
             (8 * memory, memory::load),
+            (10 * memory, memory::variable),
         ];
         self.dice.weighted(own.iter().copied().chain(common))
     }
