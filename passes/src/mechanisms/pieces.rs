@@ -5,7 +5,7 @@
 
 use castopt_ir::{Class, Constant, FloatFormat, Inst, Op, Scalar, Type, Value, eval};
 
-use crate::analysis::{Matcher, mask};
+use crate::analysis::Matcher;
 use crate::engine::Builder;
 use crate::guard::require;
 
@@ -131,7 +131,7 @@ impl Trace {
             Op::Shl => (x, offset.checked_sub(shift()?)?),
             Op::And => match self.slice(cx, cx.arg(value, 1), offset)? {
                 0 => return Some(Piece::Zero),
-                kept => (kept == mask(self.bits)).then_some((x, offset))?,
+                kept => require(kept.trailing_ones() == self.bits).map(|()| (x, offset))?,
             },
             Op::Or | Op::Xor => {
                 return match cx.args(value).map(|operand| self.follow(cx, operand, offset)) {
