@@ -1,6 +1,6 @@
 //! Every function of `testdata/` refines itself after folding, and every rule is proved there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -80,7 +80,7 @@ fn no_input_shows_a_fold_to_be_wrong() {
 #[test]
 #[ignore = "needs z3"]
 fn every_rule_fires_in_a_proved_function() {
-    let [hasty, patient] = [200, 20_000].map(|time| Solver::new("z3", Duration::from_millis(time)));
+    let [hasty, patient] = [300, 20_000].map(|time| Solver::new("z3", Duration::from_millis(time)));
     let fold = |(name, before): (String, Function)| {
         let is_of_slots = name.contains("/slots/");
         let rules =
@@ -121,4 +121,94 @@ fn every_rule_fires_in_a_proved_function() {
         assert!(proved.insert(name), "`{name}` is proved, yet is listed because {reason}");
     }
     assert_eq!(missing(&proved), [""; 0], "these rules fire in no proved function");
+}
+
+/// The widths that stand for 8, 16, 32 and 64 bits in each sweep.
+const SWEEPS: [[u32; 4]; 3] = [[1, 2, 4, 8], [2, 4, 8, 16], [3, 5, 6, 11]];
+
+/// `text` with other integer widths. Shift amounts, masks and limits keep their meaning.
+fn with_widths(text: &str, widths: [u32; 4]) -> String {
+    let mut meanings = HashMap::new();
+    for (old, new) in [8, 16, 32, 64].into_iter().zip(widths) {
+        let numbers = |bits: u32| {
+            let half = 1i128 << (bits - 1);
+            [
+                bits.into(),
+                i128::from(bits) - 1,
+                half,
+                half - 1,
+                -half,
+                2 * half,
+                2 * half - 1,
+                -2 * half,
+            ]
+        };
+        meanings.extend(
+            numbers(old)
+                .map(|it| it.to_string())
+                .into_iter()
+                .zip(numbers(new).map(|it| it.to_string())),
+        );
+        meanings.insert(format!("i{old}"), format!("i{new}"));
+    }
+    let is_word = |it: char| it.is_ascii_alphanumeric() || "%!#-_".contains(it);
+    let (mut result, mut rest) = (String::new(), text);
+    while let Some(start) = rest.find(is_word) {
+        let end = rest[start..].find(|it| !is_word(it)).map_or(rest.len(), |end| start + end);
+        result += &rest[..start];
+        let (word, after) = (&rest[start..end], &rest[end..]);
+        let is_count =
+            after.starts_with(" x ") || after.starts_with(':') || result.ends_with("align ");
+        result += meanings.get(word).filter(|_| !is_count).map_or(word, |new| new);
+        rest = after;
+    }
+    result + rest
+}
+
+/// The function at other widths, if it has only integers and is still valid then.
+fn resized(function: &Function, widths: [u32; 4]) -> Option<Function> {
+    let text = &function.source()?.bytes()[function.whole_span()?.range()];
+    let code = String::from_utf8_lossy(text)
+        .lines()
+        .filter(|line| !line.starts_with(';'))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let is_integral =
+        function.all_insts().flat_map(|inst| function.operands(inst)).all(|&operand| {
+            function.ty(operand).is_int() || function.labelled_block(operand).is_some()
+        });
+    let [a, b, c, d] = widths;
+    let layout = format!("target datalayout = \"n{a}:{b}:{c}:{d}\"\n");
+    let module = is_integral.then(|| Module::parse(layout + &with_widths(&code, widths)))?.ok()?;
+    module.functions().first().cloned()
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn the_folds_of_integers_are_proved_at_small_widths() {
+    let solver = Solver::new("z3", Duration::from_secs(20));
+    let options = Options {
+        samples: 8,
+        exhaustive: 100,
+        solver: Some(&solver),
+        derived: true,
+        ..Options::default()
+    };
+    let judge = |(name, function): &(String, Function), widths| {
+        let before = resized(function, widths)?;
+        let (after, _) = folded(&before, RuleSet::default())?;
+        let verdict = check(&before, &after, &options);
+        Some(
+            (!verdict.is_proved())
+                .then(|| format!("{name} at {widths:?}: {verdict}\n{before}\n{after}")),
+        )
+    };
+    let functions = functions();
+    let sweep = |function| {
+        SWEEPS.into_iter().filter_map(|widths| judge(function, widths)).collect::<Vec<_>>()
+    };
+    let verdicts: Vec<_> = functions.par_iter().flat_map(sweep).collect();
+    assert!(verdicts.len() > 500, "only {} functions fold at small widths", verdicts.len());
+    let unproved = Vec::from_iter(verdicts.into_iter().flatten());
+    assert!(unproved.is_empty(), "{}", unproved.join("\n"));
 }
