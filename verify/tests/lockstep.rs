@@ -16,11 +16,11 @@ type Case = (&'static str, &'static str, &'static str, &'static [(&'static str, 
 const CASES: &[Case] = &[
     // An index is widened under `nsw`.
     ("void (i32 noundef %n)",
-     "e: br label %l l: %i = phi i32 [0, %e], [%j, %l] %w = sext i32 %i to i64 call void @use(i64 %w)
+     "e: br label %l l: %i = phi i32 [-5, %e], [%j, %l] %w = sext i32 %i to i64 call void @use(i64 %w)
       %j = add nsw i32 %i, 1 %c = icmp ne i32 %j, %n br i1 %c, label %l, label %x x: ret void",
-     "e: %m = sext i32 %n to i64 br label %l l: %i = phi i64 [0, %e], [%j, %l] call void @use(i64 %i)
+     "e: %m = sext i32 %n to i64 br label %l l: %i = phi i64 [-5, %e], [%j, %l] call void @use(i64 %i)
       %j = add nsw i64 %i, 1 %c = icmp ne i64 %j, %m br i1 %c, label %l, label %x x: ret void",
-     &[("sext", "zext"), ("[0,", "[1,"), ("add nsw", "add nuw"), ("label %l, label %x", "label %x, label %l"),
+     &[("sext", "zext"), ("[-5,", "[1,"), ("add nsw", "add nuw"), ("label %l, label %x", "label %x, label %l"),
        ("%j = add nsw i64 %i, 1", "%late = icmp eq i64 %i, 1000000 %s = select i1 %late, i64 2, i64 1 %j = add i64 %i, %s")]),
     // An index is widened under the loop's bound.
     ("void (i32 noundef %n)",
@@ -53,6 +53,24 @@ const CASES: &[Case] = &[
      "%r = load i16, ptr %p, align 1, !tbaa !1 ret i16 %r",
      &[("align 1", "align 2"), ("!tbaa !1", "!tbaa !2"), ("!tbaa !1", "!noundef !0"),
        ("%r = load i16, ptr %p, align 1, !tbaa !1", "%w = load i32, ptr %p, align 1 %r = trunc i32 %w to i16")]),
+    ("i16 (ptr %p, i32 %i)",
+     "%j = add nsw i32 %i, 1 %o = getelementptr i8, ptr %p, i32 %i %q = getelementptr i8, ptr %p, i32 %j %k = add i32 %i, 2 %s = getelementptr i8, ptr %p, i32 %k
+      %a = load i8, ptr %o %b = load i8, ptr %q %c = load i8, ptr %s %x = zext i8 %a to i16 %y = zext i8 %b to i16 %z = shl i16 %y, 8 %r = or i16 %x, %z ret i16 %r",
+     "%o = getelementptr i8, ptr %p, i32 %i %r = load i16, ptr %o, align 1 ret i16 %r",
+     &[("i8, ptr", "inbounds i8, ptr"), ("%r = load i16, ptr %o, align 1", "%w = load i24, ptr %o, align 1 %r = trunc i24 %w to i16")]),
+    // A slot keeps its value round a loop that does not write it.
+    ("i32 (i32 %x, i1 %c)",
+     "e: %s = alloca i32 %t = alloca i32 store i32 %x, ptr %s store i32 %x, ptr %t br label %l l: %a = load i32, ptr %s %b = load i32, ptr %t
+      %r = sub i32 %a, %b store i32 %r, ptr %t br i1 %c, label %l, label %d d: ret i32 %r",
+     "e: %t = alloca i32 store i32 %x, ptr %t br label %l l: %b = load i32, ptr %t %r = sub i32 %x, %b store i32 %r, ptr %t br i1 %c, label %l, label %d d: ret i32 %r",
+     &[("%b = load i32, ptr %t", "%b = add i32 %x, 0"), ("store i32 %r, ptr %t", "")]),
+    // An address is spelt in another way, and earns flags.
+    ("void (ptr %p, i32 %i, i64 %j)",
+     "%w = zext i32 %i to i64 %q = getelementptr inbounds {i32, i32}, ptr %p, i64 %w, i32 1 call void @take(ptr %q)
+      %r = getelementptr inbounds i32, ptr %p, i64 %j call void @take(ptr %r) ret void",
+     "%w = zext i32 %i to i64 %o = getelementptr inbounds nuw i64, ptr %p, i64 %w %q = getelementptr inbounds nuw i8, ptr %o, i64 4 call void @take(ptr nonnull %q)
+      %r = getelementptr inbounds i32, ptr %p, i64 %j call void @take(ptr %r) ret void",
+     &[("inbounds i32", "inbounds nuw i32"), ("ptr %r)", "ptr nonnull %r)"), ("i64 4", "i64 5")]),
     // A load is narrowed.
     ("i8 (ptr %p)",
      "%w = load i32, ptr %p, !noundef !0 call void @use(i64 0) %h = lshr i32 %w, 16 %r = trunc i32 %h to i8 ret i8 %r",

@@ -5,7 +5,7 @@ use castopt_verify::{Options, Solver, Verdict, check};
 
 const DECLARATIONS: &str = "declare void @use(i32) declare i32 @get()
     declare i32 @pure(i32) nounwind willreturn memory(none) declare void @llvm.assume(i1)
-    declare half @llvm.fabs.f16(half)";
+    declare half @llvm.fabs.f16(half) @table = constant [4 x i8] [i8 0, i8 2, i8 4, i8 6]";
 
 /// What is known of a rewrite.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +31,10 @@ const CASES: &[(Truth, &str, &str, &str)] = &[
     (Wrong, "i8 (i8 %x)", "%r = mul i8 %x, 2 ret i8 %r", "%r = add i8 %x, %x ret i8 %r"),
     (Right, "i8 (i8 %x)", "%a = xor i8 %x, 0 %r = add i8 %a, %a ret i8 %r", "%r = add i8 %x, %x ret i8 %r"),
     (Wrong, "i8 ()", "ret i8 0", "%a = and i8 undef, 1 %r = sub i8 %a, %a ret i8 %r"),
+    (Wrong, "i8 (i1 %c)", "%f = and i1 %c, false br i1 %f, label %t, label %t t: ret i8 0", "br i1 %c, label %t, label %t t: ret i8 0"),
+    (Open, "i8 (i64 %x)", "%z = and i64 %x, 0 switch i64 %z, label %t [] t: ret i8 0", "switch i64 %x, label %t [] t: ret i8 0"),
+    (Open, "i64 (i64 %x)", "%r = shl i64 %x, 1 ret i64 %r", "%r = add i64 %x, %x ret i64 %r"),
+    (Right, "i64 (i64 noundef %x)", "%r = shl i64 %x, 1 ret i64 %r", "%r = add i64 %x, %x ret i64 %r"),
     // The second double of a `ppc_fp128`.
     (Right, "ppc_fp128 ()", "ret ppc_fp128 0xMBFF00000000000000000000000000000", "ret ppc_fp128 0xMBFF00000000000008000000000000000"),
     (Wrong, "ppc_fp128 ()", "ret ppc_fp128 0xMBFF00000000000000000000000000000", "ret ppc_fp128 0xM3FF00000000000000000000000000000"),
@@ -59,6 +63,11 @@ const CASES: &[(Truth, &str, &str, &str)] = &[
     (Right, "i8 (ptr %p, i32 %x)", "store i32 %x, ptr %p %r = load i8, ptr %p ret i8 %r", "store i32 %x, ptr %p %r = trunc i32 %x to i8 ret i8 %r"),
     (Wrong, "i8 (ptr %p, ptr %q)", "store i8 1, ptr %p store i8 2, ptr %q %r = load i8, ptr %p ret i8 %r", "store i8 1, ptr %p store i8 2, ptr %q ret i8 1"),
     (Right, "i8 (ptr %p)", "%w = load i16, ptr %p %h = lshr i16 %w, 8 %r = trunc i16 %h to i8 ret i8 %r", "%q = getelementptr i8, ptr %p, i64 1 %r = load i8, ptr %q ret i8 %r"),
+    (Right, "void (ptr %p)", "call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 2, i1 false) ret void", "store i16 257, ptr %p, align 1 ret void"),
+    (Wrong, "void (ptr %p)", "call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 2, i1 false) ret void", "store i16 1, ptr %p, align 1 ret void"),
+    (Right, "i8 (ptr %p, ptr %q)", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 4, i1 false) %r = load i8, ptr %p, !noundef !{} ret i8 %r", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 4, i1 false) %r = load i8, ptr %q, !noundef !{} ret i8 %r"),
+    (Right, "i8 (i2 %i)", "%w = zext i2 %i to i64 %p = getelementptr i8, ptr @table, i64 %w %r = load i8, ptr %p ret i8 %r", "%w = zext i2 %i to i8 %r = shl i8 %w, 1 ret i8 %r"),
+    (Wrong, "i8 (i2 %i)", "%w = zext i2 %i to i64 %p = getelementptr i8, ptr @table, i64 %w %r = load i8, ptr %p ret i8 %r", "%r = zext i2 %i to i8 ret i8 %r"),
     (Wrong, "void (ptr %p)", "store i16 1, ptr %p ret void", "store i8 1, ptr %p ret void"),
     (Wrong, "i8 (ptr %p)", "ret i8 0", "%x = load i8, ptr %p ret i8 0"),
     (Wrong, "ptr (ptr %p, i64 %i)", "%r = getelementptr i8, ptr %p, i64 %i ret ptr %r", "%r = getelementptr inbounds i8, ptr %p, i64 %i ret ptr %r"),

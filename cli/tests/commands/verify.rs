@@ -94,10 +94,7 @@ fn judges_the_reported_rewrites() {
     for (kind, wanted, wrong) in [("missed", 0, 1), ("traps", 1, 0), ("traps-unproved", 1, 0)] {
         for entry in fs::read_dir(workspace("../shared/reports").join(kind)).unwrap() {
             let path = entry.unwrap().path();
-            // Proofs do not cover undef arguments.
-            if path.ends_with("undef_range_learnt_from_other_use.ll") {
-                continue;
-            }
+
             let run = Run::of(folder.command("verify").arg(&path).envs(std::env::vars_os()));
             assert!(run.status != wrong && run.err.is_empty(), "{}: {run:#?}", path.display());
             right += usize::from(run.status == wanted);
@@ -105,4 +102,27 @@ fn judges_the_reported_rewrites() {
         }
     }
     assert!(total > 30 && right * 10 >= total * 9, "{right} of {total} got the right verdict");
+}
+
+#[test]
+#[ignore = "needs z3 and ../shared"]
+fn proves_no_wrong_rewrite_and_faults_no_right_one() {
+    let folder = Folder::with(&[]);
+    let right = ["refuted", "skipped"];
+    for (kind, banned) in
+        [("wrong-proofs", &["proved"][..]), ("right-rewrites", &right), ("missed", &right)]
+    {
+        let paths = fs::read_dir(workspace("../shared/cases").join(kind))
+            .unwrap()
+            .map(|it| it.unwrap().path());
+        for path in paths.filter(|path| path.extension().is_some_and(|it| it == "ll")) {
+            let run = Run::of(folder.command("verify").arg(&path).envs(std::env::vars_os()));
+            assert!(run.out.starts_with("@src") || run.err.contains("has no `@src"), "{run:#?}");
+            assert!(
+                banned.iter().all(|word| !run.out.contains(&format!(": {word}"))),
+                "{}: {run:#?}",
+                path.display()
+            );
+        }
+    }
 }

@@ -285,7 +285,27 @@ impl<'f> Reader<'f> {
                 clauses.push(Clause { place, force, name, content });
             }
         }
+        self.unwritten(inst, &mut clauses);
         clauses
+    }
+
+    /// What the IR has noted of an instruction that no text says, as it has been built so.
+    fn unwritten(&self, inst: Value, clauses: &mut Vec<Clause>) {
+        let function = self.function;
+        let is_built = function.written(inst).is_none() && function.op(inst) == Op::Call;
+        let noted = [
+            ("!noundef", function.marks(inst).contains(Marks::NOUNDEF).then(String::new)),
+            ("!range", function.range(inst).map(|range| format!("{range:?}"))),
+            ("!effects", is_built.then(|| format!("{:?}", function.effects(inst)))),
+        ];
+        for (name, content) in noted {
+            let is_written =
+                |it: &Clause| it.place == Place::Result && it.name.ends_with(&name[1..]);
+            if let Some(content) = content.filter(|_| !clauses.iter().any(is_written)) {
+                let (force, name, content) = (force(name), name.into(), content.into());
+                clauses.push(Clause { place: Place::Result, force, name, content });
+            }
+        }
     }
 
     /// What the words of an instruction say, but for its attachments.

@@ -4,29 +4,40 @@ use std::collections::BTreeMap;
 
 use castopt_ir::{Type, Value};
 
-use super::graph::{Node, Nodes};
-use super::memory::{self, Extent};
+use super::extent::{Extent, is_sound};
+use super::graph::{FIRST, Node, Nodes, SECOND};
+use super::memory;
 use super::second::{Cursor, MAX_TWINS};
 use super::values::Role;
 use super::{Shown, Walk};
 use crate::fine_print::{Clause, excess};
 
-/// The stores of each function that the other's have not yet made up for. All have one base.
+/// The stores of each function that the other's have not yet made up for.
 #[derive(Default)]
 pub(super) struct Stores {
-    base: Option<Node>,
-    /// The value that is stored at each offset, and the index of the byte in it.
-    bytes: [BTreeMap<i64, (Node, u32)>; 2],
+    /// Their bases, no two of which can meet.
+    bases: Vec<Node>,
+    /// The value that is stored at each base and offset, and the index of the byte in it.
+    bytes: [BTreeMap<(Node, i64), (Node, u32)>; 2],
 }
 
 impl Stores {
     pub fn is_empty(&self) -> bool {
-        self.base.is_none()
+        self.bases.is_empty()
     }
 
-    fn add(&mut self, side: usize, extent: Extent, value: Node) -> bool {
-        self.bytes[side].extend(extent.bytes().zip(0..).map(|(at, index)| (at, (value, index))));
-        *self.base.get_or_insert(extent.base) == extent.base
+    /// Adds a store, and says whether the order of the stores can still be told from their bytes.
+    fn add(&mut self, walk: &Walk, side: usize, extent: Extent, value: Node) -> bool {
+        let byte = |(offset, index)| ((extent.base, offset), (value, index));
+        self.bytes[side].extend(extent.bytes().zip(0..).map(byte));
+        if self.bases.contains(&extent.base) {
+            return true;
+        }
+        let slot = |base| walk.memory.slot(&walk.graph, base);
+        let may_meet =
+            self.bases.iter().any(|&other| walk.memory.may_meet(slot(other), slot(extent.base)));
+        self.bases.push(extent.base);
+        !may_meet
     }
 }
 
@@ -84,7 +95,7 @@ impl Walk<'_, '_> {
         let slot_align =
             slot.and_then(|slot| self.uses[0].extent(slot)).map_or(1, |extent| extent.1);
         is_aligned |= slot_align >= align && extent.offset % align as i64 == 0;
-        (is_aligned && memory::is_sound(&self.graph, pointer, &known)).then(|| {
+        (is_aligned && is_sound(&self.graph, pointer, extent, &known)).then(|| {
             covers.iter().for_each(|&at| self.trace.steps[at].is_taken = true);
             extent
         })
@@ -122,8 +133,9 @@ impl Walk<'_, '_> {
 
     pub(super) fn load(&mut self, inst: Value, clauses: &[Clause], cursor: &Cursor) -> Shown<Node> {
         let extent = self.locate(inst, Role::Load, clauses, cursor)?;
-        if !cursor.stores.is_empty() {
-            return Err(self.at("a load between the parts of a store", inst));
+        let slot = self.memory.slot(&self.graph, extent.base);
+        if !cursor.stores.is_empty() || slot.is_some_and(|slot| self.unread.contains(&slot)) {
+            return Err(self.at("a load of bytes that are not yet stored", inst));
         }
         let node = self.memory.read(&mut self.graph, cursor.now.state, extent, inst);
         if clauses.is_empty() { Ok(node) } else { self.promised(node, inst) }
@@ -131,9 +143,18 @@ impl Walk<'_, '_> {
 
     pub(super) fn store(&mut self, inst: Value, clauses: &[Clause], cursor: &mut Cursor) -> Shown {
         let extent = self.locate(inst, Role::Store, clauses, cursor)?;
+        if self
+            .memory
+            .slot(&self.graph, extent.base)
+            .is_some_and(|slot| self.unread.contains(&slot))
+        {
+            return Ok(());
+        }
         let value = self.operand(self.graph.function().operands(inst)[0])?;
-        let mut is_paired = cursor.stores.add(1, extent, value);
-        while is_paired && extent.bytes().any(|at| !cursor.stores.bytes[0].contains_key(&at)) {
+        let mut is_paired = cursor.stores.add(self, SECOND, extent, value);
+        while is_paired
+            && extent.bytes().any(|at| !cursor.stores.bytes[0].contains_key(&(extent.base, at)))
+        {
             let step = cursor
                 .due
                 .pop()
@@ -142,7 +163,7 @@ impl Walk<'_, '_> {
             is_paired =
                 step.and_then(|step| Some((step.extent?, step))).is_some_and(|(extent, step)| {
                     cursor.now.state = step.after.state;
-                    cursor.stores.add(0, extent, step.node)
+                    cursor.stores.add(self, FIRST, extent, step.node)
                 });
         }
         if !is_paired || cursor.due.is_empty() {

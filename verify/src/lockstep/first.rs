@@ -4,12 +4,16 @@ use castopt_ir::{Block, Class, Effects, Op, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{FIRST, Key, Node};
-use super::memory::{self, Extent, State, Write};
+use super::extent::Extent;
+use super::graph::{FIRST, Key, Node, SECOND};
+use super::memory::{self, State, Write};
 use super::values::Role;
 use super::{Shown, Walk};
 use crate::fine_print::Clause;
 use crate::shape;
+
+/// What is known of memory is carried past at most this many blocks at once.
+const MAX_REGION: usize = 2000;
 
 /// An index into [`Trace::facts`], for that fact and all before it.
 pub(super) type Facts = Option<usize>;
@@ -94,21 +98,12 @@ impl Walk<'_, '_> {
             let node = Some(self.graph.promised(unknown, promise, ours));
             (self.values[0][ours], self.values[1][theirs]) = (node, node);
         }
-        let kept = FxHashSet::from_iter(self.slots.values().copied());
+        let kept = FxHashMap::from_iter(self.slots.iter().map(|(&theirs, &ours)| (ours, theirs)));
         for &block in &self.flow.order {
             self.block = block;
             let mut now = match self.flow.predecessors[block][..] {
                 [from] => self.trace.edge(from, block),
-                _ => {
-                    let above = self.cfg.immediate_dominator(block).filter(|&above| above != block);
-                    let last = above.and_then(|above| self.trace.blocks[above].1.last());
-                    let facts = last.and_then(|&last| self.trace.steps[last].after.facts);
-                    Moment {
-                        state: self.memory.after(0, Write::All),
-                        epoch: self.trace.epoch(),
-                        facts,
-                    }
-                }
+                _ => self.meet(),
             };
             self.trace.blocks[block].0 = now;
             for inst in self.insts() {
@@ -120,9 +115,13 @@ impl Walk<'_, '_> {
                         let node = self.graph.unknown(inst, false);
                         let is_private = self.uses[FIRST].slot(inst).is_private;
                         self.memory.slots.insert(node, is_private);
-                        self.trace
-                            .scratch
-                            .extend((is_private && !kept.contains(&inst)).then_some(node));
+                        match kept.get(&inst).map(|&theirs| self.uses[SECOND].slot(theirs)) {
+                            None if is_private => self.trace.scratch.extend([node]),
+                            Some(theirs) if is_private && theirs.is_unread() => {
+                                self.unread.extend([node])
+                            }
+                            _ => {}
+                        }
                         node
                     }
                     Role::Operation => {
@@ -141,6 +140,41 @@ impl Walk<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// The start of the present block, where paths meet. What held at the end of its dominator still
+    /// does, but for what the blocks between them write.
+    fn meet(&mut self) -> Moment {
+        let above = self.cfg.immediate_dominator(self.block).filter(|&above| above != self.block);
+        let last = above.and_then(|above| self.trace.blocks[above].1.last());
+        let before = last.map_or_else(Moment::default, |&last| self.trace.steps[last].after);
+        let write = above.and_then(|above| self.writes_since(above)).map_or(Write::All, |writes| {
+            self.memory.regions.push(writes);
+            Write::Region(self.memory.regions.len() - 1)
+        });
+        Moment {
+            state: self.memory.after(before.state, write),
+            epoch: self.trace.epoch(),
+            ..before
+        }
+    }
+
+    /// The slots that may be written between a dominator and the present block, with `None` for
+    /// any other memory; `None` if the way is too long.
+    fn writes_since(&self, above: Block) -> Option<FxHashSet<Option<Node>>> {
+        let (mut pending, mut writes) = (vec![self.block], FxHashSet::default());
+        let mut seen = FxHashSet::from_iter([above]);
+        while let Some(block) = pending.pop() {
+            for &from in self.flow.predecessors[block].iter().filter(|&&from| seen.insert(from)) {
+                let slots = self.uses[FIRST].writes[from].iter();
+                writes.extend(slots.map(|slot| slot.and_then(|slot| self.values[FIRST][slot])));
+                pending.push(from);
+            }
+            if seen.len() > MAX_REGION {
+                return None;
+            }
+        }
+        Some(writes)
     }
 
     /// Adds a step to the trace, and gives its value.
@@ -205,7 +239,8 @@ impl Walk<'_, '_> {
                 self.trace.accesses.entry((now.epoch, base, offset)).or_default().push(index);
             }
         }
-        if matches!(role, Role::Store | Role::Event | Role::Branch) && !is_scratch {
+        let is_unread = role == Role::Store && slot.is_some_and(|slot| self.unread.contains(&slot));
+        if matches!(role, Role::Store | Role::Event | Role::Branch) && !is_scratch && !is_unread {
             self.trace.blocks[self.block].1.push(index);
         }
         let (block, after, is_taken) = (self.block, *now, false);
@@ -227,7 +262,7 @@ impl Walk<'_, '_> {
 
     /// The bytes that a load or store through `pointer` touches, and its alignment.
     pub(super) fn extent(
-        &self,
+        &mut self,
         inst: Value,
         role: Role,
         pointer: Option<Node>,
@@ -239,7 +274,7 @@ impl Walk<'_, '_> {
             _ => return (None, 1),
         };
         let extent = pointer.zip(memory::size(&self.graph, ty));
-        let extent = extent.map(|(pointer, size)| Extent::new(&self.graph, pointer, size));
+        let extent = extent.map(|(pointer, size)| Extent::new(&mut self.graph, pointer, size));
         (extent, shape::alignment(function, inst, ty).unwrap_or(1))
     }
 }

@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use castopt_ir::{Block, Class, Constant, Flags, Function, Inst, Kind as TypeKind, Marks, Op};
-use castopt_ir::{Promise, Scalar, Type, Value};
+use castopt_ir::{Block, Class, Constant, Flags, Function, Inst, Kind as TypeKind, Op};
+use castopt_ir::{Int, Promise, Scalar, Type, Value};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -221,21 +221,33 @@ impl<'f> Graph<'f> {
         if promise.is_empty() {
             return node;
         }
-        let index = self.promises.iter().position(|known| *known == promise).unwrap_or_else(|| {
-            self.promises.push(promise);
-            self.promises.len() - 1
-        });
-        self.make(Kind::Promised(index), self.function().ty(value), &[node], value)
+        let kind = self.promise(promise);
+        self.make(kind, self.function().ty(value), &[node], value)
     }
 
-    /// `operand`, which has the type of the phi `like`, cast to `ty`.
-    pub fn cast(&mut self, op: Op, ty: Type, operand: Node, like: Origin) -> Node {
+    /// The kind of a node that is under this promise.
+    pub fn promise(&mut self, promise: Promise) -> Kind {
+        Kind::Promised(self.promises.iter().position(|known| *known == promise).unwrap_or_else(
+            || {
+                self.promises.push(promise);
+                self.promises.len() - 1
+            },
+        ))
+    }
+
+    /// A node that stands for no instruction, but is like one that `like` is.
+    pub fn derive(&mut self, kind: Kind, ty: Type, operands: &[Node], like: Origin) -> Node {
         let count = self.nodes.len();
-        let node = self.make(Kind::Op(op, Default::default()), ty, &[operand], like.value);
+        let node = self.make(kind, ty, operands, like.value);
         if self.nodes.len() > count {
             self.nodes[node].origin = like;
         }
         node
+    }
+
+    /// `operand` cast to `ty`. `like` is a phi of the operand's type, or such a cast.
+    pub fn cast(&mut self, op: Op, ty: Type, operand: Node, like: Origin) -> Node {
+        self.derive(Kind::Op(op, Default::default()), ty, &[operand], like)
     }
 
     /// The node of a constant that is spelt out.
@@ -258,62 +270,19 @@ impl<'f> Graph<'f> {
             let is_scalable = shape::has_scalable(function, element);
             match shape::strides(function, value) {
                 Some(strides) if !is_scalable && !inst.ty.is_vector() => {
-                    (key.kind, key.operands) = self.address(value, &strides, &key.operands);
+                    return self.address(key, &strides, value);
                 }
                 Some(strides) => key.shape = Some(format!("{strides:?} {is_scalable}").into()),
                 None => key.shape = Some(function.namer().ty(element).into()),
             }
-            if key.flags.contains(Flags::INBOUNDS) {
-                key.flags |= Flags::NUSW;
-            }
-            if key.kind == Kind::Address(Vec::new()) {
-                return key.operands[0];
-            }
         }
-        debug_assert!(!inst.marks.intersects(Marks::VOLATILE | Marks::ATOMIC));
         self.intern(key, inst.ty, value)
     }
 
-    /// A `getelementptr` without its steps of zero, and with small forward steps joined, which
-    /// changes neither its value nor when it is poison.
-    fn address(&self, gep: Value, strides: &[Stride], operands: &[Node]) -> (Kind, Nodes) {
-        let function = self.function();
-        let space = function.ty(gep).address_space().unwrap_or(0);
-        let is_usual = matches!(shape::layout(function).pointer(space).index_bits, 32..=64);
-        let (mut steps, mut kept) = (Vec::new(), Nodes::from_slice(&operands[..1]));
-        for (&stride, &operand) in strides.iter().zip(&operands[1..]) {
-            let bytes = match (stride, &self[operand].key.kind) {
-                (Stride::Field(bytes), _) => Some(bytes as i64),
-                (Stride::Scaled(scale), Kind::Literal(lanes)) if is_usual => lanes
-                    .first()
-                    .and_then(|count| count.int()?.to_i64()?.checked_mul(scale.try_into().ok()?))
-                    .filter(|bytes| bytes.unsigned_abs() < 1 << 30),
-                _ => None,
-            };
-            match (bytes, steps.last_mut()) {
-                (Some(0), _) => {}
-                (Some(bytes @ 0..0x4000_0000), Some(Stride::Field(last @ 0..0x4000_0000)))
-                    if is_usual =>
-                {
-                    *last += bytes as u64;
-                }
-                (Some(bytes), _) => steps.push(Stride::Field(bytes as u64)),
-                (None, _) => {
-                    steps.push(stride);
-                    kept.push(operand);
-                }
-            }
-        }
-        (Kind::Address(steps), kept)
-    }
-
-    /// The pointer that `node` is a fixed and small number of bytes from, and that number.
-    pub fn step(&self, node: Node) -> Option<(Node, i64)> {
-        let key = &self[node].key;
-        match &key.kind {
-            Kind::Address(steps) if let [Stride::Field(bytes)] = steps[..] => {
-                Some((key.operands[0], bytes as i64)).filter(|it| it.1.unsigned_abs() < 1 << 31)
-            }
+    /// The integer that a node is.
+    pub fn int(&self, node: Node) -> Option<&Int> {
+        match &self[node].key.kind {
+            Kind::Literal(lanes) if lanes.len() == 1 => lanes[0].int(),
             _ => None,
         }
     }

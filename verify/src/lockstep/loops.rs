@@ -2,7 +2,7 @@
 
 use castopt_ir::{Block, Int, Op, Promise, Range, Type, Value};
 
-use super::graph::{FIRST, Node, Origin, SECOND};
+use super::graph::{FIRST, Kind, Node, Origin, SECOND};
 use super::pairing::{self, Relation};
 use super::{Shown, Walk};
 
@@ -14,15 +14,20 @@ pub(super) struct Induction {
     relation: Relation,
 }
 
-/// The ranges that may be claimed of a phi of this type, the narrowest first.
-fn ranges(ty: Type) -> Vec<Promise> {
+/// The ranges that may be claimed of a phi of this type that has these constants around it, the
+/// narrowest first.
+fn ranges(ty: Type, bounds: &[Int]) -> Vec<Promise> {
     let width = if ty.is_int() { ty.width() } else { 0 };
     let bit = |index| Int::one_bit(width, index);
     let unsigned = |bits| Range { low: Int::zero(width), high: bit(bits) };
     let signed = |bits: u32| Range { low: Int::zero(width) - bit(bits - 1), high: bit(bits - 1) };
     let narrower =
         |bits: &'static [u32]| bits.iter().copied().filter(move |&bits| bits + 1 < width);
-    let all = narrower(&[1, 8, 16, 31, 32]).map(unsigned);
+    let order = |a: &&Int, b: &&Int| a.compare(b, true);
+    let span = bounds.iter().min_by(order).zip(bounds.iter().max_by(order));
+    let span = span.map(|(low, high)| Range { low: low.clone(), high: high + &Int::new(width, 1) });
+    let span = span.filter(|span| bounds.len() > 1 && span.low != span.high);
+    let all = span.into_iter().chain(narrower(&[1, 8, 16, 31, 32]).map(unsigned));
     let all = all
         .chain((width > 1).then(|| unsigned(width - 1)))
         .chain(narrower(&[8, 16, 32]).map(signed));
@@ -56,7 +61,11 @@ impl Walk<'_, '_> {
                     (functions[SECOND], types[1]),
                 ) {
                     true if flags[0].contains(flags[1]) => vec![Relation::Equal],
-                    false if flags[1].is_empty() => pairing::relations(types[0], types[1]),
+                    false if flags[1].is_empty() => {
+                        let votes = self.uses[FIRST].unsignedness(ours)
+                            + self.uses[SECOND].unsignedness(theirs);
+                        pairing::relations(types[0], types[1], votes > 0)
+                    }
                     _ => Vec::new(),
                 };
                 let relation = relations.get(self.plan.failures.get(&theirs).copied().unwrap_or(0));
@@ -73,7 +82,10 @@ impl Walk<'_, '_> {
     }
 
     fn range(&self, phi: Value) -> Option<Promise> {
-        ranges(self.graph.functions[FIRST].ty(phi)).get(*self.plan.ranges.get(&phi)?).cloned()
+        let index = *self.plan.ranges.get(&phi)?;
+        ranges(self.graph.functions[FIRST].ty(phi), &self.uses[FIRST].bounds(phi))
+            .get(index)
+            .cloned()
     }
 
     /// The node of a phi at the head of a loop, by what is claimed of it.
@@ -176,16 +188,17 @@ impl Walk<'_, '_> {
         let types = [FIRST, SECOND]
             .map(|side| self.graph.functions[side].ty(self.inductions[index].phis[side]));
         let next = self.plan.failures.get(&theirs).map_or(1, |count| count + 1);
-        if next < pairing::relations(types[0], types[1]).len() {
+        if next < pairing::relations(types[0], types[1], false).len() {
             self.next_plan.failures.insert(theirs, next);
         }
     }
 
     /// After a failure: changes what is claimed of the phis that it may have been due to.
     pub(super) fn reconsider(&mut self) {
-        let origins = std::mem::take(&mut self.prover.suspects)
-            .into_iter()
-            .map(|node| self.graph[node].origin);
+        let origins =
+            std::mem::take(&mut self.prover.suspects).into_iter().map(|node| &self.graph[node]);
+        let origins =
+            origins.filter(|it| matches!(it.key.kind, Kind::Unknown(_))).map(|it| it.origin);
         let phis = Vec::from_iter(
             origins.filter(|it| self.graph.functions[it.side].op(it.value) == Op::Phi),
         );
@@ -196,12 +209,18 @@ impl Walk<'_, '_> {
         }
         // With a range, the relations that have failed deserve another try.
         if self.next_plan == *self.plan {
-            for phi in phis.iter().filter(|phi| phi.side == FIRST) {
-                if !self.plan.ranges.contains_key(&phi.value)
-                    && self.graph.functions[FIRST].ty(phi.value).is_int()
-                {
-                    self.next_plan.ranges.insert(phi.value, 0);
-                    self.next_plan.failures.clear();
+            for phi in phis {
+                let paired =
+                    self.claims.get(&(phi.side, phi.value)).map(|&at| self.inductions[at].phis);
+                let ours =
+                    paired.map(|phis| phis[FIRST]).or((phi.side == FIRST).then_some(phi.value));
+                let is_new = |it: &Value| {
+                    !self.plan.ranges.contains_key(it)
+                        && self.graph.functions[FIRST].ty(*it).is_int()
+                };
+                if let Some(ours) = ours.filter(is_new) {
+                    self.next_plan.ranges.insert(ours, 0);
+                    paired.and_then(|phis| self.next_plan.failures.remove(&phis[SECOND]));
                 }
             }
         }

@@ -1,8 +1,9 @@
 //! The states of memory that the first function goes through, and what a load finds in each.
 
-use castopt_ir::{Flags, Type, Value};
-use rustc_hash::FxHashMap;
+use castopt_ir::{Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::extent::Extent;
 use super::graph::{Graph, Kind, Node, Nodes};
 use crate::shape;
 
@@ -14,18 +15,12 @@ const MAX_BYTES: u64 = 256;
 /// How many writes each load may look past, on average.
 const STEPS_PER_LOAD: usize = 2000;
 
-/// The bytes that a load or store touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Extent {
-    pub base: Node,
-    pub offset: i64,
-    pub size: u32,
-}
-
 #[derive(Clone, Copy)]
 pub(super) enum Write {
-    /// Any byte may be anything: paths have met.
+    /// Any byte may be anything.
     All,
+    /// Paths have met, on which the [`Memory::regions`] entry with this index may have been written.
+    Region(usize),
     /// Something has changed any bytes that it could reach: all but those of private slots.
     Shared,
     /// The slot has been begun or ended.
@@ -39,6 +34,8 @@ pub(super) struct Memory {
     writes: Vec<(Write, State)>,
     /// Whether each stack slot is private: no pointer reaches it but those made from its own.
     pub slots: FxHashMap<Node, bool>,
+    /// The slots that each region may write, with `None` for any other memory.
+    pub regions: Vec<FxHashSet<Option<Node>>>,
     steps: usize,
 }
 
@@ -53,60 +50,21 @@ pub(super) fn is_bytes(ty: Type) -> bool {
     (ty.is_int() || ty.is_float()) && ty.total_bits().is_multiple_of(8)
 }
 
-impl Extent {
-    pub fn new(graph: &Graph, pointer: Node, size: u32) -> Self {
-        let (mut base, mut offset) = (pointer, 0);
-        // Longer chains are cut at the same place for the same pointer.
-        for _ in 0..64 {
-            let Some((inner, step)) = graph.step(base) else { break };
-            (base, offset) = (inner, offset + step);
-        }
-        Self { base, offset, size }
-    }
-
-    pub fn bytes(self) -> std::ops::Range<i64> {
-        self.offset..self.offset + i64::from(self.size)
-    }
-}
-
-/// Whether `pointer` is not poison, given that each of `known` is accessed, that all have one base,
-/// and that `pointer`'s own bytes are among theirs.
-pub(super) fn is_sound(graph: &Graph, pointer: Node, known: &[(Node, Extent)]) -> bool {
-    let (mut sound, mut low, mut high) = (Vec::new(), i64::MAX, i64::MIN);
-    for &(mut node, extent) in known {
-        let (mut offset, mut is_inside) = (extent.offset, true);
-        high = high.max(extent.bytes().end);
-        loop {
-            sound.push(node);
-            if is_inside {
-                (low, high) = (low.min(offset), high.max(offset));
-            }
-            let Some((inner, step)) = graph.step(node).filter(|_| node != extent.base) else {
-                break;
-            };
-            is_inside &= graph[node].key.flags.contains(Flags::INBOUNDS);
-            (node, offset) = (inner, offset - step);
-        }
-    }
-    let (mut node, mut offset) = (pointer, Extent::new(graph, pointer, 0).offset);
-    while !sound.contains(&node) {
-        let Some((inner, step)) = graph.step(node) else { return false };
-        let flags = graph[node].key.flags;
-        let is_inside = [offset, offset - step].iter().all(|end| (low..=high).contains(end));
-        if !flags.is_empty() && !is_inside || flags.contains(Flags::NUW) && step < 0 {
-            return false;
-        }
-        (node, offset) = (inner, offset - step);
-    }
-    true
-}
-
 /// The pointer that `node` is made from by steps of any kind.
 fn object(graph: &Graph, mut node: Node) -> Node {
     while matches!(graph[node].key.kind, Kind::Address(_)) {
         node = graph[node].key.operands[0];
     }
     node
+}
+
+/// Whether a pointer is made from a parameter or a symbol, and so is into no stack slot.
+fn is_outside(graph: &Graph, pointer: Node) -> bool {
+    let data = &graph[object(graph, pointer)];
+    match &data.key.kind {
+        Kind::Named(name) => name.starts_with('@'),
+        _ => graph.functions[data.origin.side].op(data.origin.value) == Op::Param,
+    }
 }
 
 impl Memory {
@@ -125,7 +83,7 @@ impl Memory {
     }
 
     /// Whether pointers in these slots, or in unknown ones, may meet.
-    fn may_meet(&self, a: Option<Node>, b: Option<Node>) -> bool {
+    pub fn may_meet(&self, a: Option<Node>, b: Option<Node>) -> bool {
         match (a, b) {
             (Some(a), Some(b)) => a == b,
             _ => !self.is_private(a.or(b)),
@@ -141,17 +99,30 @@ impl Memory {
         extent: Option<Extent>,
     ) -> State {
         let slot = extent.and_then(|extent| self.slot(graph, extent.base));
+        let is_given = extent.is_some_and(|extent| is_outside(graph, extent.base));
         self.steps += STEPS_PER_LOAD;
         while self.steps > 0 {
             let (write, before) = self.writes[state as usize];
             let changes = match (write, extent) {
                 (Write::All, _) => true,
+                (Write::Region(index), _) if is_given => self.regions[index].contains(&None),
+                (Write::Slot(_), _) if is_given => false,
+                (Write::Region(index), _) if self.is_private(slot) => {
+                    self.regions[index].contains(&slot)
+                }
+                (Write::Region(index), _) => {
+                    self.regions[index].iter().any(|&other| self.may_meet(slot, other))
+                }
                 (Write::Shared, _) => !self.is_private(slot),
                 (Write::Slot(other), _) => self.may_meet(slot, Some(other)),
                 (Write::Store(other, _), Some(own)) if own.base == other.base => {
                     own.offset < other.bytes().end && other.offset < own.bytes().end
                 }
-                (Write::Store(other, _), _) => self.may_meet(slot, self.slot(graph, other.base)),
+                (Write::Store(other, _), _) => match self.slot(graph, other.base) {
+                    Some(_) if is_given => false,
+                    None if slot.is_some() && is_outside(graph, other.base) => false,
+                    other => self.may_meet(slot, other),
+                },
             };
             if changes {
                 break;

@@ -10,7 +10,9 @@
 //! it goes on with the first's node, once its own has been shown to refine that.
 
 mod accesses;
+mod address;
 mod cut;
+mod extent;
 mod first;
 mod flow;
 mod graph;
@@ -38,7 +40,7 @@ use pairing::Uses;
 use refines::Prover;
 
 /// How often the walk starts again with other guesses.
-const MAX_ATTEMPTS: usize = 32;
+const MAX_ATTEMPTS: usize = 48;
 
 /// The error says what could not be shown.
 type Shown<T = ()> = Result<T, String>;
@@ -74,6 +76,8 @@ struct Walk<'a, 'f> {
     values: [SecondaryMap<Value, Option<Node>>; 2],
     /// The first function's slot for each of the second's.
     slots: FxHashMap<Value, Value>,
+    /// The private slots of the first function that the second has, but never reads.
+    unread: FxHashSet<Node>,
     inductions: Vec<loops::Induction>,
     /// The index among those for each phi, with its side.
     claims: FxHashMap<(usize, Value), usize>,
@@ -128,6 +132,7 @@ pub(crate) fn prove<'f>(functions: [&'f Function; 2], options: &Options<'f>) -> 
             trace: Trace::default(),
             values: Default::default(),
             slots: FxHashMap::default(),
+            unread: FxHashSet::default(),
             inductions: Vec::new(),
             claims: FxHashMap::default(),
             block: flow.order[0],

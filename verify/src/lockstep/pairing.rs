@@ -1,6 +1,6 @@
 //! Guesses which phis and stack slots of the two functions correspond, and how.
 
-use castopt_ir::{Block, Class, Function, Op, Type, Value};
+use castopt_ir::{Block, Class, Effects, Function, Int, Op, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,12 +22,16 @@ pub(super) enum Relation {
 }
 
 /// The relations that phis of these types may have, the strongest first.
-pub(super) fn relations(first: Type, second: Type) -> Vec<Relation> {
+pub(super) fn relations(first: Type, second: Type, is_unsigned: bool) -> Vec<Relation> {
     use Relation::{Equal, OfFirst, OfSecond};
     let casts = |from: Type, to: Type| match (from.is_float(), to.is_float()) {
         _ if !from.same_shape(to) => &[][..],
         (false, false) if from.is_int() && to.is_int() && from.width() < to.width() => {
-            &[Op::SExt, Op::ZExt][..]
+            if is_unsigned {
+                &[Op::ZExt, Op::SExt][..]
+            } else {
+                &[Op::SExt, Op::ZExt]
+            }
         }
         (true, true) if from.width() < to.width() => &[Op::FPExt],
         (false, true) if from.is_int() => &[Op::SIToFP, Op::UIToFP],
@@ -58,6 +62,8 @@ pub(super) struct Uses<'f> {
     side: usize,
     /// Each with the block of the first function that it stands in.
     users: SecondaryMap<Value, Vec<(Value, Block)>>,
+    /// For each of those blocks, the slots that it may write, with `None` for any other memory.
+    pub writes: SecondaryMap<Block, FxHashSet<Option<Value>>>,
 }
 
 /// How a stack slot is used.
@@ -70,8 +76,12 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub fn is_idle(&self) -> bool {
-        self.is_private && self.loads.is_empty() && self.stores.is_empty()
+    pub fn is_unread(&self) -> bool {
+        self.is_private && self.loads.is_empty()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.is_unread() && self.stores.is_empty()
     }
 }
 
@@ -91,12 +101,39 @@ impl<'f> Uses<'f> {
                 }
             }
         }
-        Self { function, side, users }
+        let mut uses = Self { function, side, users, writes: SecondaryMap::new() };
+        for &block in &flow.order {
+            let insts = function.insts(flow.on(side, block));
+            let writers = insts.filter(|&inst| function.effects(inst).contains(Effects::WRITES));
+            uses.writes[block] = writers.map(|inst| uses.written_slot(inst)).collect();
+        }
+        uses
+    }
+
+    /// The slot that a store or lifetime marker is known to write.
+    pub fn written_slot(&self, inst: Value) -> Option<Value> {
+        let (function, op) = (self.function, self.function.op(inst));
+        let is_plain =
+            (op == Op::Store || op.is(Class::LIFETIME)) && !super::is_special(function, inst);
+        let mut pointer = *function.operands(inst).last().filter(|_| is_plain)?;
+        while matches!(function.op(pointer), Op::GetElementPtr | Op::BitCast) {
+            pointer = function.operands(pointer)[0];
+        }
+        self.extent(pointer).map(|_| pointer)
     }
 
     pub fn slot(&self, alloca: Value) -> Slot {
         let (function, mut pending) = (self.function, vec![alloca]);
         let mut slot = Slot { is_private: true, ..Slot::default() };
+        // Whether the graph sees through a step from one pointer to another.
+        let is_followed = |step: Value| {
+            let is_fixed =
+                |ty| !shape::has_scalable(function, ty) && shape::strides(function, step).is_some();
+            !function.ty(step).is_vector()
+                && function.ty(step).is_ptr()
+                && function.element_type(step).is_none_or(is_fixed)
+                && function.attachments(step).all(|attachment| attachment.name == b"dbg")
+        };
         while let Some(pointer) = pending.pop() {
             for &(user, block) in &self.users[pointer] {
                 match function.op(user) {
@@ -105,7 +142,7 @@ impl<'f> Uses<'f> {
                     Op::Store if function.operands(user)[0] != pointer => {
                         slot.stores.extend([block])
                     }
-                    Op::GetElementPtr | Op::BitCast => pending.push(user),
+                    Op::GetElementPtr | Op::BitCast if is_followed(user) => pending.push(user),
                     op => slot.is_private &= op.is(Class::LIFETIME),
                 }
             }
@@ -123,6 +160,27 @@ impl<'f> Uses<'f> {
         let count = count.map_or(Some(1), |&count| function.int(count)?.to_u64())?;
         let size = shape::size(function, ty).filter(|_| !shape::has_scalable(function, ty))?;
         Some((size.checked_mul(count)?, shape::alignment(function, inst, ty)?))
+    }
+
+    /// A phi and its inputs, and what uses those.
+    fn circle(&self, phi: Value) -> impl Iterator<Item = Value> {
+        let members = self.function.incoming(phi).map(|(input, _)| input).chain([phi]);
+        members.flat_map(|member| self.users[member].iter().map(|user| user.0).chain([member]))
+    }
+
+    /// How many more zero extensions than sign extensions there are around a phi.
+    pub fn unsignedness(&self, phi: Value) -> isize {
+        let vote = |op| isize::from(op == Op::ZExt) - isize::from(op == Op::SExt);
+        self.circle(phi).map(|value| vote(self.function.op(value))).sum()
+    }
+
+    /// The constants that a phi starts from, and those that it or its inputs are compared with.
+    pub fn bounds(&self, phi: Value) -> Vec<Int> {
+        let function = self.function;
+        let compares = self.circle(phi).filter(|&value| function.op(value) == Op::ICmp);
+        let operands = compares.chain([phi]).flat_map(|value| function.operands(value));
+        let constants = operands.filter(|&&it| function.ty(it) == function.ty(phi));
+        constants.filter_map(|&operand| function.int(operand).cloned()).collect()
     }
 
     /// What a phi is made of and used for, whatever its type.
@@ -180,7 +238,7 @@ pub(super) fn phis(
             let score =
                 (by_name && name.is_some() && name == own_name, likeness, ty.matches(*own_ty));
             let is_compound = functions[FIRST].types.get(*own_ty).is_some() && !own_ty.is_ptr();
-            if is_compound || !relations(*own_ty, *ty).is_empty() {
+            if is_compound || !relations(*own_ty, *ty, false).is_empty() {
                 rivals.push((std::cmp::Reverse(score), b, a));
             }
         }
@@ -211,7 +269,10 @@ pub(super) fn slots(uses: &[Uses; 2], by_name: bool) -> Option<FxHashMap<Value, 
     for (alloca, (size, align), slot) in &theirs {
         let fits = |&at: &usize| {
             let (_, (own_size, own_align), own) = &ours[at];
-            !is_taken[at] && own_size == size && own_align <= align && own.stores == slot.stores
+            let may_lose = slot.is_unread() && own.is_private;
+            let has_stores =
+                own.stores == slot.stores || may_lose && own.stores.is_superset(&slot.stores);
+            !is_taken[at] && own_size == size && own_align <= align && has_stores
         };
         let is_alike = |&at: &usize| fits(&at) && ours[at].2.loads.is_superset(&slot.loads);
         let named = name(uses[SECOND].function, *alloca).and_then(|name| names.get(name).copied());

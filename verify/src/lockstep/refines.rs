@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use castopt_ir::Scalar;
+use castopt_ir::{Flags, Int, Promise, Range, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::first::Facts;
 use super::graph::{Kind, Node};
 use super::{Cut, Shown, Walk};
 use crate::Solver;
+use crate::shape::Stride;
 use crate::smt::{self, Answer};
 
 /// Operands are compared to this depth, below which the solver takes over.
@@ -97,7 +98,10 @@ impl Walk<'_, '_> {
 
     /// Each operation gives a more defined result on more defined operands.
     fn by_shape(&mut self, first: Node, second: Node, effort: Effort) -> bool {
-        let (ours, theirs) = (self.graph[first].key.clone(), self.graph[second].key.clone());
+        let (mut ours, theirs) = (self.graph[first].key.clone(), self.graph[second].key.clone());
+        if theirs.flags - ours.flags == Flags::NUW && self.steps_forward(first, effort) {
+            ours.flags |= Flags::NUW;
+        }
         let is_alike = theirs.may_replace(&ours);
         let mut operands = ours.operands.iter().zip(&theirs.operands).map(|(&a, &b)| (a, b));
         let holds = match &ours.kind {
@@ -139,6 +143,22 @@ impl Walk<'_, '_> {
         holds
     }
 
+    /// Whether a node is one step from a pointer that does not wrap as signed and is not negative,
+    /// and so does not wrap as unsigned either.
+    fn steps_forward(&mut self, node: Node, effort: Effort) -> bool {
+        let key = self.graph[node].key.clone();
+        let (Kind::Address(steps), &[_, index]) = (&key.kind, &key.operands[..]) else {
+            return false;
+        };
+        let is_small =
+            matches!(steps[..], [Stride::Scaled(scale)] if scale < self.graph.reach(key.ty));
+        let (width, origin) = (self.graph[index].ty.width(), self.graph[index].origin);
+        let range = Range { low: Int::zero(width), high: Int::signed_min(width) };
+        let kind = self.graph.promise(Promise { ranges: vec![vec![range]], ..Promise::default() });
+        let bounded = self.graph.derive(kind, self.graph[index].ty, &[index], origin);
+        is_small && key.flags.contains(Flags::NUSW) && self.refines(index, bounded, effort)
+    }
+
     /// The instruction of the second function that makes the choice of `node`.
     fn partner(&self, node: Node) -> Node {
         self.graph[node].partner.unwrap_or(node)
@@ -157,6 +177,16 @@ impl Walk<'_, '_> {
     }
 
     fn by_solver(&mut self, first: Node, second: Node, effort: Effort) -> bool {
+        // Addresses are dear to ask about, and those of one form differ if their operands do.
+        let kinds = [first, second].map(|node| &self.graph[node].key.kind);
+        let mut operands =
+            self.graph[first].key.operands.iter().zip(&self.graph[second].key.operands);
+        if let [Kind::Address(a), Kind::Address(b)] = kinds
+            && operands.all(|(&a, &b)| self.graph.same_type(a, b))
+            && (a == b && a.len() < 3 || effort == Effort::Glance)
+        {
+            return false;
+        }
         let support = self.graph[first].support | self.graph[second].support;
         let tries = match effort {
             Effort::Glance => vec![(0, Vec::new()), (2, Vec::new())],

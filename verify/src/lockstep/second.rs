@@ -8,7 +8,7 @@ use super::graph::{FIRST, Key, Kind, Node, SECOND};
 use super::refines::Effort;
 use super::values::Role;
 use super::{Shown, Walk};
-use crate::fine_print::{Clause, excess};
+use crate::fine_print::{Clause, Place, excess};
 
 /// How many of the first function's values or instructions are tried as the twin of one.
 pub(super) const MAX_TWINS: usize = 3;
@@ -76,15 +76,9 @@ impl Walk<'_, '_> {
     }
 
     fn marks_idle_slot(&self, inst: Value) -> bool {
-        let function = self.graph.function();
-        let mut slot = function.operands(inst).last().copied();
-        while let Some(cast) = slot.filter(|&it| function.op(it) == Op::BitCast) {
-            slot = Some(function.operands(cast)[0]);
-        }
-        function.op(inst).is(Class::LIFETIME)
-            && slot.is_some_and(|it| {
-                self.uses[SECOND].extent(it).is_some() && !self.slots.contains_key(&it)
-            })
+        let slot = self.uses[SECOND].written_slot(inst);
+        self.graph.function().op(inst).is(Class::LIFETIME)
+            && slot.is_some_and(|it| !self.slots.contains_key(&it))
     }
 
     /// A node of the first function in this block that `node` refines, or else `node`. Going on with
@@ -139,6 +133,7 @@ impl Walk<'_, '_> {
         let mut twins = self.company(now, |step| {
             signature.may_replace(&step.signature)
                 && !(is_single && step.is_taken)
+                && (step.block == self.block || clauses.iter().all(|it| &*it.name != "convergent"))
                 && excess(&step.clauses, clauses).is_none()
         });
         twins.sort_by_key(|&at| self.trace.steps[at].signature.operands != signature.operands);
@@ -211,7 +206,19 @@ impl Walk<'_, '_> {
         if step.role != role || !cursor.stores.is_empty() {
             return Err(self.at("calls or stores that do not pair up", inst));
         }
-        excess(&step.clauses, clauses).map_or(Ok(()), |what| Err(self.at(&what, inst)))?;
+        let (arguments, mut clauses) = (self.graph.function().call_args(inst), clauses.to_vec());
+        // A promise that is plainly kept says nothing.
+        for index in (0..clauses.len()).rev() {
+            if let Place::Argument(at) = clauses[index].place
+                && &*clauses[index].name == "nonnull"
+                && let Some(&argument) = arguments.get(at)
+                && self.operand(argument).is_ok_and(|node| self.graph.is_nonnull(node))
+            {
+                clauses.remove(index);
+            }
+        }
+        excess(&self.trace.steps[at].clauses, &clauses)
+            .map_or(Ok(()), |what| Err(self.at(&what, inst)))?;
         let is_twin = if role == Role::Branch {
             let route = self.route(inst)?;
             self.shows(node, route, facts) && self.is_steady(node, route, inst, facts)

@@ -34,6 +34,8 @@ const STEPS_PER_INPUT: u64 = 256;
 const QUICKER_THAN_SOLVING: u64 = 5000;
 /// How many inputs are tried before a proof is looked for.
 const FIRST_SAMPLES: u32 = 4;
+/// The solver is given whole functions of at most this many instructions.
+const MAX_SOLVED: usize = 400;
 /// In how many made-up worlds a solver's counterexample is replayed.
 const REPLAYS: u64 = 16;
 
@@ -317,15 +319,18 @@ impl<'a> Check<'a> {
     /// Why a proof over values does not carry over to undef, if it does not.
     fn undef_reservation(&self, callees: &[&Function]) -> Option<String> {
         let (before, after) = (self.before, self.after);
-        if callees.iter().any(|callee| !undef::read_twice(callee).is_empty()) {
+        if callees.iter().any(|callee| {
+            !undef::read_twice(callee, callee)
+                .iter()
+                .all(|&it| callee.marks(it).contains(Marks::NOUNDEF))
+        }) {
             return Some("it holds unless a callee is given undef".to_owned());
         }
         let (mut indices, mut names, mut is_in_params) = (Vec::new(), Vec::new(), true);
-        for value in undef::read_twice(after) {
+        let steady = undef::steady_params(before);
+        for value in undef::read_twice(before, after) {
             let index = after.params().iter().position(|&param| param == value);
-            if index
-                .is_none_or(|index| !before.marks(before.params()[index]).contains(Marks::NOUNDEF))
-            {
+            if index.is_none_or(|index| !steady[index]) {
                 is_in_params &= index.is_some();
                 indices.extend(index);
                 names.push(value);
@@ -347,16 +352,14 @@ impl<'a> Check<'a> {
             None => format!("`{}`", namer.value(value)),
         };
         let names = Vec::from_iter(names.iter().take(4).enumerate().map(name)).join(", ");
-        Some(format!(
-            "it holds for all but undef, which the second function reads twice: mark {} `noundef`",
-            names.escape_debug()
-        ))
+        Some(format!("it holds for all but undef: mark {} `noundef`", names.escape_debug()))
     }
 
     /// Goes on with the reason why the solver has not decided, if there is a solver.
     fn solve(&mut self, unpaired: &str) -> ControlFlow<Verdict, Option<String>> {
         let Some(solver) = self.options.solver else { return ControlFlow::Continue(None) };
-        let Ok(queries) = smt::queries(self.before, self.after, &[]) else {
+        let is_small = self.before.all_insts().count() <= MAX_SOLVED;
+        let Some(Ok(queries)) = is_small.then(|| smt::queries(self.before, self.after, &[])) else {
             return ControlFlow::Continue(Some(unpaired.to_owned()));
         };
         let deadline = solver.deadline();
@@ -366,7 +369,12 @@ impl<'a> Check<'a> {
                     self.prove(Proof::Solver)?;
                     break;
                 }
-                Answer::Unknown(reason) => return ControlFlow::Continue(Some(reason)),
+                Answer::Unknown(reason) if unpaired == reason => {
+                    return ControlFlow::Continue(Some(reason));
+                }
+                Answer::Unknown(reason) => {
+                    return ControlFlow::Continue(Some(format!("{reason}; {unpaired}")));
+                }
                 Answer::Sat(values) => {
                     let arguments = self.inputs.decode(&values);
                     self.judge.budget = self.options.exhaustive * STEPS_PER_INPUT;

@@ -1,6 +1,6 @@
 //! What reading two functions says about how far running them can be trusted.
 
-use castopt_ir::{Class, Constant, Family, Flags, Function, Op, Type, Value, eval};
+use castopt_ir::{Class, Constant, Data, Family, Flags, Function, Global, Op, Type, Value, eval};
 
 use super::excuses::{Excuse, excuses};
 use crate::lane::{Lane, Tag};
@@ -36,6 +36,8 @@ struct Side {
     /// Whether it lets an address be seen, or makes one up.
     exposes_addresses: bool,
     names_globals: bool,
+    /// Whether it names any but constants whose contents are known.
+    names_variables: bool,
     /// Whether it loads, or looks at an address.
     inspects_memory: bool,
     highest_access_align: u64,
@@ -58,7 +60,9 @@ impl Survey {
         {
             survey.doubt = Some("the address of an `alloca`".to_owned());
         }
-        if !derived && before.names_globals && before.inspects_memory {
+        let sees_globals =
+            before.names_variables || before.names_globals && before.exposes_addresses;
+        if !derived && sees_globals && before.inspects_memory {
             survey.doubt = Some("the size, place or contents of a global".to_owned());
         }
         for side in [before, after] {
@@ -211,7 +215,14 @@ impl Side {
             while let Some(&Constant::Cast(_, inner)) = function.constant(leaf) {
                 (leaf, self.exposes_addresses, self.inspects_memory) = (inner, true, true);
             }
-            self.names_globals |= shape::symbol(function, leaf).is_some();
+            if let Some(name) = shape::symbol(function, leaf) {
+                let global = Data::of(function).and_then(|data| data.global(name));
+                let is_known = |it: &Global| {
+                    it.is_constant && it.is_final && matches!(it.contents, Some(Ok(_)))
+                };
+                self.names_globals = true;
+                self.names_variables |= !global.is_some_and(is_known);
+            }
         }
         let ty = function.element_type(value).unwrap_or(function.ty(value));
         let ty = if op == Op::Store { function.ty(operands[0]) } else { ty };

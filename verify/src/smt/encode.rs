@@ -5,6 +5,7 @@ use castopt_ir::{Function, Inst, Op, Promise, Range, Scalar, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bytes::{self, Table};
 use super::float::is_in_class;
 use super::term::{Side, Term, Terms};
 use super::value::Lane;
@@ -39,6 +40,8 @@ pub(super) struct Encoder<'f, 't> {
     pub guesses: FxHashMap<u32, Term<'t>>,
     pub world: World<'t>,
     contract: Contract,
+    /// The constant globals whose bytes are known.
+    pub tables: Vec<Table>,
     /// What the first function does outside, while the second is encoded.
     pub first: Option<&'f World<'t>>,
 }
@@ -60,6 +63,7 @@ impl<'f, 't> Encoder<'f, 't> {
             guesses: FxHashMap::default(),
             world: World::new(terms),
             contract: Contract::default(),
+            tables: Vec::new(),
             first,
         }
     }
@@ -83,7 +87,7 @@ impl<'f, 't> Encoder<'f, 't> {
             }
             self.values[param] = self.constrain(promise, function.ty(param), lanes)?;
         }
-        self.contract = contract;
+        (self.contract, self.tables) = (contract, bytes::tables(function));
         self.blocks()?;
         Ok(self)
     }
@@ -158,6 +162,13 @@ impl<'f, 't> Encoder<'f, 't> {
         lanes.iter().zip(terms.as_chunks().0).map(|(lane, &terms)| lane.with_terms(terms)).collect()
     }
 
+    /// The address that the linker gives a name.
+    pub fn symbol(&self, ty: Type, name: &[u8]) -> Lane<'t> {
+        let lane =
+            Lane::shared(self.terms, self.layout, ty, &format!("symbol {}", name.escape_ascii()));
+        Lane { poison: self.terms.bool(false), ..lane }
+    }
+
     /// One use of a lane of a constant.
     pub fn literal(&self, ty: Type, scalar: &Scalar) -> Lane<'t> {
         let (terms, layout) = (self.terms, self.layout);
@@ -174,12 +185,10 @@ impl<'f, 't> Encoder<'f, 't> {
         if let Some(lanes) = self.given.pop() {
             return Ok(lanes);
         }
-        let (function, terms, layout) = (self.function, self.terms, self.layout);
-        let ty = function.ty(value);
-        let (types, no) = (self.lane_types(ty)?, terms.bool(false));
+        let (function, ty) = (self.function, self.function.ty(value));
+        let types = self.lane_types(ty)?;
         if let Some(name) = shape::symbol(function, value) {
-            let name = format!("symbol {}", name.escape_ascii());
-            return Ok(vec![Lane { poison: no, ..Lane::shared(terms, layout, ty, &name) }]);
+            return Ok(vec![self.symbol(ty, name)]);
         }
         match function.constant(value) {
             None => Ok(self.rechoose(&self.values[value], true)),
@@ -292,7 +301,7 @@ impl<'f, 't> Encoder<'f, 't> {
                     .map(|lane| self.apply_fast_math(inst.flags, lane))
                     .collect());
             }
-            op if op.is(Class::BULK) => return self.call(value),
+            op if op.is(Class::BULK) => return self.bulk(value),
             op if Effects::TRAPS.contains(op.effects()) => {
                 return self.compute(inst, value, operands);
             }

@@ -1,5 +1,6 @@
 //! Refinement as a question for an SMT solver: is there an input on which the two differ?
 
+mod bytes;
 mod compute;
 mod encode;
 mod float;

@@ -6,7 +6,7 @@
 //! node reads it once, the first can take that value at each of its reads. Otherwise each read of
 //! the second gets a variable of its own, and a few ways for the first to copy them are tried.
 
-use castopt_ir::{Constant, Flags, Inst, Op, Scalar, Type};
+use castopt_ir::{Class, Constant, Flags, Inst, Op, Scalar, Type};
 use rustc_hash::FxHashMap;
 
 use super::encode::{Encoded, Encoder, Lanes};
@@ -32,6 +32,8 @@ enum Reading {
     Fresh,
     /// That of the second node's read in the same position, or else of its last.
     InTurn,
+    /// Likewise, but from the second node's last read to its first.
+    Backwards,
     Always(usize),
 }
 
@@ -58,34 +60,18 @@ struct Speller<'a, 't> {
 
 /// Whether the solver can be told what a node is.
 pub(crate) fn can_spell(graph: &Graph, node: Node) -> bool {
-    let has_lanes = |node: Node| {
-        let (function, ty) = (graph.functions[graph[node].origin.side], graph[node].ty);
-        let flushes =
-            |format| function.attributes.denormals.flushes(format) || function.attributes.strictfp;
-        let is_math = graph[node].key.op().is_some_and(castopt_ir::eval::is_float_math);
-        let sees_memory = ty.is_ptr() || matches!(graph[node].key.kind, Kind::Bytes(_));
-        !(ty.is_scalable() || ty.is_byte() || sees_memory && function.layout.is_none())
-            && !(is_math && ty.float_format().is_some_and(flushes))
-    };
-    let data = &graph[node];
-    let function = graph.functions[data.origin.side];
-    let flushes = |&operand: &Node| {
-        let format = graph[operand].key.ty.float_format();
-        format.is_some_and(|it| {
-            function.attributes.denormals.flushes(it) || function.attributes.strictfp
-        })
-    };
-    let regroups = data.key.op() == Some(Op::BitCast)
-        && graph[data.key.operands[0]].ty.width() != data.ty.width();
-    has_lanes(node)
-        && data
-            .key
-            .operands
-            .iter()
-            .all(|&operand| !graph[operand].ty.is_ptr() || function.layout.is_some())
-        && !(regroups && function.layout.is_none())
-        && !(data.key.op().is_some_and(castopt_ir::eval::is_float_math)
-            && data.key.operands.iter().any(flushes))
+    let (data, function) = (&graph[node], graph.functions[graph[node].origin.side]);
+    let types = || data.key.operands.iter().map(|&operand| graph[operand].ty).chain([data.ty]);
+    let attributes = &function.attributes;
+    let is_strict = attributes.strictfp || attributes.has_unknown_keyword;
+    let is_odd = |format| is_strict || attributes.denormals.flushes(format);
+    let is_math = data.key.op().is_some_and(|op| op.is(Class::FLOAT_MATH) || op == Op::FCmp);
+    let needs_layout = types().any(Type::is_ptr)
+        || matches!(data.key.kind, Kind::Bytes(_))
+        || data.key.op() == Some(Op::BitCast) && types().any(|ty| ty.width() != data.ty.width());
+    !(types().any(|ty| ty.is_scalable() || ty.is_byte())
+        || needs_layout && function.layout.is_none()
+        || is_math && types().filter_map(Type::float_format).any(is_odd))
 }
 
 /// Queries of which any one that is unsatisfiable shows that the second node refines the first.
@@ -114,7 +100,9 @@ pub(crate) fn neighbourhood(
     let (theirs, undefined) = speller.spell(second, Reading::Fresh)?;
     let theirs = Vec::from_iter(theirs.iter().map(|lane| lane.poisoned_if(undefined)));
     let copies = speller.variables.values().map(Vec::len).max().unwrap_or(1).min(MAX_COPIES);
-    let readings = (0..copies).map(Reading::Always).chain((copies > 1).then_some(Reading::InTurn));
+    let readings = (0..copies)
+        .map(Reading::Always)
+        .chain([Reading::InTurn, Reading::Backwards].into_iter().filter(|_| copies > 1));
     let mut differs = terms.bool(true);
     speller.side = Side::Before;
     for reading in readings {
@@ -177,6 +165,7 @@ impl<'t> Speller<'_, 't> {
         let index = match reading {
             Reading::Fresh => *reads,
             Reading::InTurn => variables.len().saturating_sub(1).min(*reads),
+            Reading::Backwards => variables.len().saturating_sub(1 + *reads),
             Reading::Always(index) => variables.len().saturating_sub(1).min(index),
         };
         *reads += usize::from(!matches!(reading, Reading::Always(_)));

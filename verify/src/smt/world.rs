@@ -202,20 +202,28 @@ impl<'t> Encoder<'_, 't> {
 
     /// Notes an access to a value of type `ty`, and gives the address of each byte.
     fn access(&mut self, inst: Value, ty: Type, pointer: Value) -> Encoded<Vec<Term<'t>>> {
-        let (function, terms) = (self.function, self.terms);
         self.lane_types(ty)?;
         let size = self.layout.bits(ty).ok_or("a load or store of an aggregate")?.div_ceil(8);
-        let align = shape::alignment(function, inst, ty).unwrap_or(1);
-        let (space, pointer) =
-            (function.ty(pointer).address_space().unwrap_or(0), self.defined_operand(pointer)?);
+        let align = shape::alignment(self.function, inst, ty).unwrap_or(1);
+        self.touch(pointer, size, align, self.function.op(inst) == Op::Store)
+    }
+
+    /// Notes an access to `size` bytes, and gives the address of each.
+    pub(super) fn touch(
+        &mut self,
+        pointer: Value,
+        size: u64,
+        align: u64,
+        is_store: bool,
+    ) -> Encoded<Vec<Term<'t>>> {
+        let space = self.function.ty(pointer).address_space().unwrap_or(0);
+        let pointer = self.defined_operand(pointer)?;
         let address = pointer.value.extract(0, self.layout.pointer(space).index_bits);
         let (reached, origin, last_call) = (self.reached, pointer.extra, self.world.last_call);
-        let is_store = function.op(inst) == Op::Store;
         let access = Access { reached, space, address, origin, size, align, is_store, last_call };
         if let Some(first) = self.first {
-            self.undefined_if(
-                !terms.any(first.accesses.iter().filter_map(|other| other.covers(&access))),
-            );
+            let covers = first.accesses.iter().filter_map(|other| other.covers(&access));
+            self.undefined_if(!self.terms.any(covers));
         }
         self.world.accesses.push(access);
         let byte = |offset| {
@@ -269,7 +277,7 @@ impl<'t> Encoder<'_, 't> {
     }
 
     /// The byte that the latest event to touch `address` has left there.
-    fn read(&self, space: u32, address: Term<'t>) -> Encoded<Term<'t>> {
+    pub(super) fn read(&self, space: u32, address: Term<'t>) -> Encoded<Term<'t>> {
         let unknown = |event| {
             self.terms.unknown(
                 &format!("memory {space} {event}"),
@@ -291,7 +299,7 @@ impl<'t> Encoder<'_, 't> {
             byte = event.reached.then(after, byte);
             self.check_size()?;
         }
-        Ok(byte)
+        Ok(self.constant_byte(space, address, byte))
     }
 
     pub(super) fn store(&mut self, inst: Value) -> Encoded<()> {
@@ -315,14 +323,16 @@ impl<'t> Encoder<'_, 't> {
                 ty.is_ptr().then(|| lanes[index * 8 / lanes[0].value.width() as usize].extra);
             byte.extra = origin.unwrap_or(terms.number(ORIGIN_BITS, 0));
         }
-        let packed = bytes
-            .iter()
-            .map(|byte| byte.poison.to_bit().concat(byte.extra).concat(byte.value))
-            .collect();
-        bytes.push(Lane::new(address, terms.bool(false)));
-        self.record(format!("store of {bits} bits to space {space}"), bytes, 1).stored =
-            Some((space, address, packed));
+        self.write(space, address, bits.into(), bytes);
         Ok(())
+    }
+
+    /// Records a store of so many bits, as bytes that each have an origin.
+    pub(super) fn write(&mut self, space: u32, address: Term<'t>, bits: u64, mut bytes: Lanes<'t>) {
+        let pack = |byte: &Lane<'t>| byte.poison.to_bit().concat(byte.extra).concat(byte.value);
+        let stored = Some((space, address, bytes.iter().map(pack).collect()));
+        bytes.push(Lane::new(address, self.terms.bool(false)));
+        self.record(format!("store of {bits} bits to space {space}"), bytes, 1).stored = stored;
     }
 }
 
