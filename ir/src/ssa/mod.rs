@@ -90,6 +90,7 @@ impl Promoter {
                 self.promote_slot(&mut Slot { function, cfg, address: load.slot, unset }, accesses);
             }
             accesses.iter().for_each(|access| function.remove(access.inst));
+            function.debug.has_promoted = true;
         }
         function.resolve_all_operands();
         accesses.clear();
