@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use castopt_ir::Value;
 
-use super::{Graph, UserKind};
+use super::{Graph, State, UserKind};
 
 /// A list of instructions, by one more than their indices. Most lists have one, which takes no entry.
 #[derive(Clone, Default)]
@@ -29,30 +29,32 @@ impl Reading {
     pub fn start(&self, reader: Value) {
         self.reader.set(reader.as_u32() + 1);
     }
+}
 
+impl Graph {
     #[inline(always)]
-    fn note(&self, readers: &Readers) {
-        if readers.latest.get() != self.reader.get() {
-            self.add_to(readers);
+    fn note_reader(&self, readers: &Readers) {
+        if readers.latest.get() != self.reading.reader.get() {
+            self.add_reader(readers);
         }
     }
 
     #[inline(never)]
-    fn add_to(&self, readers: &Readers) {
-        if readers.latest.get() != 0 {
-            let mut entries = self.entries.borrow_mut();
-            entries.push(readers.clone());
+    fn add_reader(&self, readers: &Readers) {
+        let latest = readers.latest.replace(self.reading.reader.get());
+        // One that has gone, or is due anyway, needs no entry.
+        let state = self.nodes.get((latest as usize).wrapping_sub(1)).map(|node| node.state);
+        if state.is_some_and(|state| state.contains(State::LIVE) && !state.contains(State::DUE)) {
+            let mut entries = self.reading.entries.borrow_mut();
+            entries.push(Readers { latest: latest.into(), earlier: readers.earlier.clone() });
             readers.earlier.set(entries.len() as u32);
         }
-        readers.latest.set(self.reader.get());
     }
-}
 
-impl Graph {
     /// Has the reader visited again if the operands of `value` change, or what is known of it.
     #[inline(always)]
     pub fn watch(&self, value: Value) {
-        self.reading.note(&self.node(value).readers);
+        self.note_reader(&self.node(value).readers);
     }
 
     /// Has the reader visited again if the users of `value` change while it has at most `uses`.
@@ -62,7 +64,7 @@ impl Graph {
         let node = self.node(value);
         let uses = u8::try_from(uses).unwrap_or(u8::MAX);
         node.uses_that_matter.set(node.uses_that_matter.get().max(uses));
-        self.reading.note(&node.user_readers);
+        self.note_reader(&node.user_readers);
     }
 
     /// Runs `work` on behalf of another value, for an analysis that caches its answer there.

@@ -22,10 +22,10 @@ use crate::guard::{require, worth};
 /// How many instructions of a graph fit in the tables that need no allocation.
 const USUAL: usize = 32;
 
-/// How many instructions one attempt may look into, which bounds its recursion. Every instruction
-/// inside a graph may be a root, so those look less far than a cast or a test at its end.
-fn fuel(root: Op) -> u32 {
-    if root.is_cast() || users::is_reader(root) { 256 } else { 48 }
+/// How many instructions one attempt may look into, which bounds its recursion. A graph that ends
+/// in one cast or test is looked into once, and any other may be once for each of its instructions.
+fn fuel(root: Op, is_shared: bool) -> u32 {
+    if !is_shared && (root.is_cast() || users::is_reader(root)) { 256 } else { 48 }
 }
 
 /// A replacement for `root` that does its work in `width` bits, if that is a gain.
@@ -53,7 +53,7 @@ pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
 fn try_moving(cx: &mut Builder, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
     cx.if_gain(root, |cx| {
         cx.mirror_reads();
-        let fuel = fuel(cx.op(root));
+        let fuel = fuel(cx.op(root), false);
         let mut graph = Retyper { cx, width, root, shared, fuel, done: SmallVec::new() };
         let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0)?;
         if !shared.is_empty() {

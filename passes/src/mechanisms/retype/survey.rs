@@ -35,7 +35,7 @@ impl<'a> Survey<'a> {
             taken,
             met: SmallVec::new(),
             passed_shared: false,
-            fuel: fuel(cx.op(root)),
+            fuel: fuel(cx.op(root), taken.is_none()),
             blind_steps,
         }
     }
