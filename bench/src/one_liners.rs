@@ -54,13 +54,22 @@ fn versions(bench: &Bench, sources: &[String]) -> Result<Vec<Versions>> {
 
 /// Runs `one-liners`.
 pub fn run(bench: &Bench, args: &Args) -> Result<()> {
-    let mut table = Table::new(&["operator", "functions", "shorter than opt's", "longer"]);
+    let mut table = Table::new(&[
+        "operator",
+        "functions",
+        "shorter than opt's",
+        "longer",
+        "longer, with no cast",
+    ]);
     let mut longer = Vec::new();
     for operator in OPERATORS {
         let sources = sources(operator);
         let (versions, before) = (versions(bench, &sources)?, longer.len());
+        // castopt leaves a function without casts alone, so those are counted apart.
+        let is_longer = |it: &Versions| it.ours.instructions > it.opt.instructions;
+        let apart = versions.iter().filter(|it| is_longer(it) && it.input.casts == 0).count();
         for (source, it) in sources.into_iter().zip(&versions) {
-            if it.ours.instructions > it.opt.instructions {
+            if is_longer(it) && it.input.casts > 0 {
                 if longer.len() < args.show {
                     println!("// {source}");
                     it.show();
@@ -70,9 +79,9 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
         }
         let shorter = versions.iter().filter(|it| it.ours.instructions < it.opt.instructions);
         let name = format!("`{}`", operator.replace('|', "\\|"));
-        table.row(&[&name, &versions.len(), &shorter.count(), &(longer.len() - before)]);
+        table.row(&[&name, &versions.len(), &shorter.count(), &(longer.len() - before), &apart]);
     }
     println!("{table}");
-    bench.targets.none("no one-liner is longer than opt's", &longer);
+    bench.targets.none("no one-liner with a cast is longer than opt's", &longer);
     Ok(())
 }

@@ -177,7 +177,7 @@ impl Optimizer {
         take_last_failed();
         match self.engine.rehearse(rewrite, root) {
             Ok(()) => Obstacle::Nothing,
-            Err(Some((refusal, sums))) => Obstacle::Ledger(refusal, sums),
+            Err(Some(refusal)) => Obstacle::Ledger(refusal, self.engine.sums()),
             Err(None) => take_last_failed().map_or(Obstacle::Pattern, Obstacle::Guard),
         }
     }

@@ -54,7 +54,8 @@ impl Attachments {
     }
 
     pub fn make_room(&mut self) {
-        self.carried.reserve(2 * self.written.len());
+        // Heirs of instructions that have no attachment take an entry too.
+        self.carried.reserve(2 * self.written.len() + 16 * usize::from(!self.written.is_empty()));
     }
 
     pub fn clear(&mut self) {

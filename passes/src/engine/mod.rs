@@ -108,16 +108,17 @@ impl Engine {
     }
 
     /// Runs a rule, and takes its proposal back. The error is the ledger's last word, if it had one.
-    pub fn rehearse(
-        &mut self,
-        rewrite: Rewrite,
-        root: Value,
-    ) -> Result<(), Option<(Refusal, Sums)>> {
+    pub fn rehearse(&mut self, rewrite: Rewrite, root: Value) -> Result<(), Option<Refusal>> {
         let start = self.builder.savepoint();
         self.builder.ledger.refusal = None;
         let gain = self.builder.if_gain(root, |cx| rewrite(cx, root));
         self.builder.roll_back(start);
-        gain.map(drop).ok_or(self.builder.ledger.refusal.zip(Some(self.builder.ledger.sums)))
+        gain.map(drop).ok_or(self.builder.ledger.refusal)
+    }
+
+    /// The sums of the last proposal that was weighed.
+    pub fn sums(&self) -> Sums {
+        self.builder.ledger.sums
     }
 
     fn commit(&mut self) {
