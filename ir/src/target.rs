@@ -66,8 +66,10 @@ impl Target {
             _ if is(&["spir-", "spir64", "spirv32", "spirv64"]) => (All, false, 0b1_1111),
             // Shaders have typed variables in place of bytes.
             _ if is(&["spirv", "dxil"]) => (All, false, 0),
+            // The kernel refuses a program that reads a field of its context in another size.
+            _ if is(&["bpf"]) => (Wide, false, 0),
             _ if is(&["arm", "thumb", "powerpc", "ppc", "mips", "sparc", "loongarch"])
-                || is(&["hexagon", "bpf", "avr", "msp430", "xtensa"]) =>
+                || is(&["hexagon", "avr", "msp430", "xtensa"]) =>
             {
                 (Wide, false, 1)
             }
