@@ -98,7 +98,7 @@ fn uncast_constant(cx: &mut Builder, op: Op, constant: Value, ty: Type) -> Optio
     }
     let source = cx.evaluate(Inst::new(inverse(op), ty), &[constant])?;
     let back = cx.evaluate(Inst::new(op, cx.ty(constant)), &[source])?;
-    cx.same(back, constant).then_some(source)
+    require(cx.same(back, constant)).map(|()| source)
 }
 
 fn inverse(op: Op) -> Op {

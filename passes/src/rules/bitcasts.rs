@@ -14,7 +14,9 @@ pub fn bitcast_of_mixed_logic(cx: &mut Builder, cast: Value) -> Option<Value> {
         let ([a], [source]) = (cx.matches(a, Op::BitCast)?, cx.matches(b, Op::BitCast)?);
         // Wider lanes would spread b's poison further.
         let holds = |outer: Value| cx.width(outer).is_multiple_of(cx.width(a));
-        (cx.ty(a).is_int() && [logic, source, cast].into_iter().any(holds)).then_some((a, b))
+        require(cx.ty(a).is_int())?;
+        require([logic, source, cast].into_iter().any(holds))?;
+        Some((a, b))
     })?;
     let b = cx.cast(Op::BitCast, b, cx.ty(a));
     let logic = cx.binary(cx.op(logic), a, b);
@@ -24,7 +26,8 @@ pub fn bitcast_of_mixed_logic(cx: &mut Builder, cast: Value) -> Option<Value> {
 /// The sign bit of the float type `ty`, if `int` has its lanes and the sign can be worked on.
 fn sign_bit(cx: &Matcher, ty: Type, int: Type) -> Option<u128> {
     let format = ty.float_format().filter(|format| format.is_ieee())?;
-    (int.is_int() && ty.same_shape(int) && cx.may_fold_floats()).then(|| 1 << (format.bits() - 1))
+    require(ty.same_shape(int))?;
+    (int.is_int() && cx.may_fold_floats()).then(|| 1 << (format.bits() - 1))
 }
 
 fn unary(cx: &mut Builder, op: Op, x: Value) -> Value {
@@ -57,7 +60,7 @@ fn as_sign_operation(
         _ => {
             let (signed, rest) = cx.orders(bits).find_map(|[a, rest]| {
                 let (signed, _) = cx.with_constant(a, Op::And).filter(|&(_, kept)| kept == sign)?;
-                cx.is_non_negative(rest).then_some((signed, rest))
+                require(cx.is_non_negative(rest)).map(|()| (signed, rest))
             })?;
             let rest = cx
                 .with_constant(rest, Op::And)

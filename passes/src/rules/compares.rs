@@ -43,7 +43,8 @@ pub fn icmp_of_difference(cx: &mut Builder, icmp: Value) -> Option<Value> {
             _ => return None,
         };
         let [a, b] = cx.args(left);
-        return is_exact(cx, left).then(|| cx.compare(predicate, a, b));
+        require(is_exact(cx, left))?;
+        return Some(cx.compare(predicate, a, b));
     }
     cx.readings(icmp).find_map(|(predicate, sum, other)| {
         require(is_exact(cx, sum))?;
@@ -231,7 +232,8 @@ impl BitTest {
         }
         require(predicate.is_equality())?;
         let possible = cx.known_bits(x)?.possible() | cx.known_bits(other)?.possible();
-        let bit = possible.is_power_of_two().then(|| possible.ilog2())?;
+        require(possible.is_power_of_two())?;
+        let bit = possible.ilog2();
         let (x, differs) = match cx.as_int(other) {
             Some(constant) => (x, constant == 0),
             None => (cx.binary(Op::Xor, x, other), true),

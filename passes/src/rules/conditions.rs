@@ -52,7 +52,8 @@ pub fn ext_of_sign_tests(cx: &mut Builder, ext: Value) -> Option<Value> {
 
 fn joined_bounds(cx: &mut Builder, is_and: bool, a: Value, b: Value) -> Option<Value> {
     let ((x, first), (y, second)) = (tested_bounds(cx, a, is_and)?, tested_bounds(cx, b, is_and)?);
-    let both = (x == y).then(|| first.intersection(second))??;
+    require(x == y)?;
+    let both = first.intersection(second)?;
     Some(cx.test_range(x, if is_and { both } else { both.complement() }))
 }
 

@@ -113,7 +113,7 @@ fn with_constant(cx: &mut Builder, inst: Inst, x: Value, constant: Value) -> Opt
         (Or | UMax, Some(bits)) if bits == all => Some(cx.new_int(inst.ty, all)),
         (LShr | AShr, Some(by)) if cx.op(x) == And => {
             let (y, kept) = cx.with_constant(x, And)?;
-            (kept | mask(by as u32) == all).then(|| cx.binary_int(op, y, by))
+            require(kept | mask(by as u32) == all).map(|()| cx.binary_int(op, y, by))
         }
         (_, Some(by)) if op.is(Class::SHIFT) => shift_of_shift(cx, op, x, by),
         (Xor, Some(1)) if cx.op(x) == ICmp => {
@@ -237,7 +237,7 @@ fn absorbed(cx: &Matcher, op: Op, x: Value, inner: Value) -> Option<Value> {
         true => inner,
         false => [(And, Or), (UMin, UMax), (SMin, SMax)].into_iter().any(is_dual).then_some(x)?,
     };
-    cx.args::<2>(inner).contains(&x).then_some(result)
+    require(cx.args::<2>(inner).contains(&x)).map(|()| result)
 }
 
 fn simplify_select(cx: &mut Builder, condition: Value, a: Value, b: Value) -> Option<Value> {

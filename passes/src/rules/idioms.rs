@@ -49,8 +49,11 @@ fn complementary_amount(
     };
     let (n, (from, negated)) = (unmasked(by)?.0, subtracted(cx, unmasked(rest)?.0)?);
     let keeps_low_bits = cx.width(bare(cx, unmasked(rest)?.0)) >= width.ilog2();
-    (rotates && keeps_low_bits && from % u128::from(width) == 0 && negated == bare(cx, n))
-        .then_some(n)
+    require(rotates)?;
+    require(keeps_low_bits)?;
+    require(from % u128::from(width) == 0)?;
+    require(negated == bare(cx, n))?;
+    Some(n)
 }
 
 /// `smin(smax(add(sext a, sext b), MIN), MAX) -> sext(sadd.sat a, b)`; likewise `sub` and unsigned.

@@ -96,7 +96,10 @@ pub fn icmp_of_geps(cx: &mut Builder, icmp: Value) -> Option<Value> {
             true => cx.new_int(cx.ty(i), 0),
             false => {
                 let (other, j, stride) = step(cx, q)?;
-                (cx.same(base, other) && stride == element && cx.ty(i) == cx.ty(j)).then_some(j)?
+                require(cx.same(base, other))?;
+                require(stride == element)?;
+                require(cx.ty(i) == cx.ty(j))?;
+                j
             }
         };
         Some(cx.compare(predicate.to_int(true)?, i, j))

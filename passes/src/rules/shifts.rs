@@ -121,6 +121,6 @@ pub fn unneeded_half(cx: &mut Builder, funnel: Value) -> Option<Value> {
     if cx.fits(low, down, false) {
         return Some(cx.binary_int(Op::Shl, high, up.into()));
     }
-    (cx.known_bits(high)?.trailing_zeros() >= down)
-        .then(|| cx.binary_int(Op::LShr, low, down.into()))
+    require(cx.known_bits(high)?.trailing_zeros() >= down)?;
+    Some(cx.binary_int(Op::LShr, low, down.into()))
 }

@@ -102,7 +102,7 @@ fn rounded(cx: &mut Builder, value: Value, ty: Type, allowed: Flags, depth: u32)
             })
         }),
         op if op.is(Class::FROM_INT) => {
-            cx.is_exact(value).then(|| cx.cast(op, cx.arg(value, 0), ty))
+            require(cx.is_exact(value)).map(|()| cx.cast(op, cx.arg(value, 0), ty))
         }
         op => {
             require(never_rounds(op) || rounds_as_once(cx, value, ty.float_format()?)?)?;
