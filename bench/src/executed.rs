@@ -12,14 +12,14 @@ use crate::report::{Table, geometric_mean, ratio};
 use crate::size::{growth, sizes};
 use crate::{Bench, programs, tools};
 
-/// The command line of `gain` and `harm`.
+/// The command line of `gain`, `harm` and `hot`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
-    /// List the N functions of each module that gain most executed instructions
+    pub selection: Selection,
+    /// List the N worst places of each module: the hottest casts, or the functions that slow most
     #[arg(long, value_name = "N")]
-    worst: Option<usize>,
+    pub worst: Option<usize>,
 }
 
 /// A run of a workload.

@@ -11,23 +11,14 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::blocks::{blocks, local_name};
-use crate::corpus::{Form, Module, Selection};
+use crate::corpus::{Form, Module};
+use crate::executed::Args;
 use crate::native::Level;
 use crate::report::{Table, geometric_mean, ratio};
 use crate::{Bench, census, programs, tools};
 
 /// The most that may be executed, as a share of what is executed after InstCombine.
 const TARGET: f64 = 0.6;
-
-/// The command line of `hot`.
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    selection: Selection,
-    /// List the N casts of each program that run most often after castopt
-    #[arg(long, value_name = "N")]
-    worst: Option<usize>,
-}
 
 /// `module` with a counter in each block. `workloads/counts.c` writes them out.
 fn instrument(module: &str) -> String {

@@ -75,7 +75,7 @@ enum Command {
     /// Bytes of machine code from llc, with and without castopt
     Size(size::Args),
     /// Costly casts that the workloads execute, beside opt
-    Hot(hot::Args),
+    Hot(executed::Args),
     /// Machine instructions that the workloads execute after llc alone
     Gain(executed::Args),
     /// Machine instructions and code size with castopt before and after `opt -O2`
