@@ -25,6 +25,7 @@ mod native;
 mod one_liners;
 mod paths;
 mod programs;
+mod proofs;
 mod report;
 mod roundtrip;
 mod scale;
@@ -70,6 +71,8 @@ enum Command {
     Roundtrip(inputs::Inputs),
     /// Check that the corpus's programs print the same after folding
     Programs(programs::Args),
+    /// The share of changed functions that `--verify` proves, and the reasons for the rest
+    Proofs(proofs::Args),
     /// Check that random C programs print the same after folding
     Csmith(csmith::Args),
     /// Bytes of machine code from llc, with and without castopt
@@ -123,6 +126,7 @@ fn run(cli: &Cli) -> Result<()> {
         Some(Command::Missed(args)) => missed::run(bench, args),
         Some(Command::Roundtrip(args)) => roundtrip::run(bench, args),
         Some(Command::Programs(args)) => programs::run(bench, args),
+        Some(Command::Proofs(args)) => proofs::run(bench, args),
         Some(Command::Csmith(args)) => csmith::run(bench, args),
         Some(Command::Size(args)) => size::run(bench, args),
         Some(Command::OneLiners(args)) => one_liners::run(bench, args),
