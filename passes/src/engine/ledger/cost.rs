@@ -8,7 +8,7 @@ use super::Weighing;
 use crate::analysis::Matcher;
 
 /// Loops that are nested deeper than this all count alike.
-const DEPTHS: usize = 8;
+const DEPTHS: usize = 7;
 
 /// What a proposal adds, less what it removes.
 ///
@@ -21,6 +21,8 @@ pub struct Sums {
     levels: [Level; DEPTHS],
     /// Looking past a cast that has other users gains nothing yet, but lets it die with the last.
     uses_of_casts: i32,
+    /// Whether an extension goes that is costly. With the `trunc` before it, it was one instruction.
+    removes_an_extension: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,7 +58,8 @@ impl Sums {
             }
             if added > 0 || level.casts != 0 {
                 // In a loop, a cast that costs nothing is not traded for an instruction that does.
-                return added <= if depth > 0 { level.free.min(0) } else { 0 } && level.casts < 0;
+                let is_trade = depth > 0 && !self.removes_an_extension;
+                return added <= if is_trade { level.free.min(0) } else { 0 } && level.casts < 0;
             }
         }
         is_shorter || self.uses_of_casts < 0
@@ -100,6 +103,7 @@ impl Weighing<'_> {
                     let x = if sign > 0 { self.proposal.after_replacement(x) } else { x };
                     let is_loaded = cx.op(x) == Op::Load && (cx.is_new(x) || depth(x) >= here);
                     *if is_loaded { &mut level.free } else { &mut level.costly } += sign;
+                    sums.removes_an_extension |= sign < 0 && !is_loaded;
                 }
                 _ => level.costly += sign * i32::from(op.cost() == Cost::Convert),
             }
