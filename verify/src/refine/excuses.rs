@@ -32,20 +32,26 @@ pub(super) fn excuses(function: &Function, others: &[&Function]) -> Vec<Excuse> 
             reader.inst(inst).iter().filter_map(|clause| excuse(function, Some(inst), clause)),
         );
     }
-    // A call of the library may have been worked out, or swapped for another.
-    let calls = [function, others[0]].map(library_calls);
-    let changed = calls[0]
-        .iter()
-        .find(|call| !calls[1].contains(call))
-        .or_else(|| calls[0].first().filter(|_| calls[0] != calls[1]));
-    all.extend(changed.map(|call| Excuse::Always(format!("what `{}` does", call.escape_ascii()))));
+    // A call of the library may have been worked out, swapped for another, or given the attributes
+    // that its meaning implies.
+    let [ours, theirs] = [function, others[0]].map(library_calls);
+    let changed =
+        ours.iter().find(|call| !theirs.contains(call)).or(ours.first().filter(|_| ours != theirs));
+    all.extend(
+        changed.map(|call| Excuse::Always(format!("what `{}` does", call.0.escape_ascii()))),
+    );
     all
 }
 
-fn library_calls(function: &Function) -> Vec<&[u8]> {
+/// The callee and the clauses of each call of the C library.
+fn library_calls(function: &Function) -> Vec<(&[u8], Vec<Clause>)> {
+    let mut reader = Reader::new(function);
     let calls = function.all_insts().filter(|&inst| function.op(inst).format() == Format::Call);
-    let names = calls.filter_map(|call| shape::symbol(function, function.operands(call)[0]));
-    names.filter(|name| LIBRARY.split(' ').any(|known| known.as_bytes() == *name)).collect()
+    let known = calls.filter_map(|call| {
+        let name = shape::symbol(function, function.operands(call)[0])?;
+        LIBRARY.split(' ').any(|known| known.as_bytes() == name).then(|| (name, reader.inst(call)))
+    });
+    known.collect()
 }
 
 /// Whether the function may itself read or write through a pointer that `is_from` accepts.
@@ -105,7 +111,7 @@ fn excuse(function: &Function, inst: Option<Value>, clause: &Clause) -> Option<E
             always()
         }
         "!fpmath" | "!callees" => always(),
-        // The operands of an `assume`'s bundles are facts, and an attachment may say anything.
+        // An attachment that is not known may say anything.
         name if clause.force == Force::Term && name.starts_with('!') => always(),
         _ => None,
     }
