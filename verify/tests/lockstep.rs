@@ -71,6 +71,10 @@ const CASES: &[Case] = &[
      "%w = zext i32 %i to i64 %o = getelementptr inbounds nuw i64, ptr %p, i64 %w %q = getelementptr inbounds nuw i8, ptr %o, i64 4 call void @take(ptr nonnull %q)
       %r = getelementptr inbounds i32, ptr %p, i64 %j call void @take(ptr %r) ret void",
      &[("inbounds i32", "inbounds nuw i32"), ("ptr %r)", "ptr nonnull %r)"), ("i64 4", "i64 5")]),
+    ("void (ptr %p)",
+     "call void @take(ptr %p) store i8 0, ptr %p call void @take(ptr %p) ret void",
+     "call void @take(ptr %p) store i8 0, ptr %p call void @take(ptr nonnull %p) ret void",
+     &[("ptr %p)", "ptr nonnull %p)")]),
     // A load is narrowed.
     ("i8 (ptr %p)",
      "%w = load i32, ptr %p, !noundef !0 call void @use(i64 0) %h = lshr i32 %w, 16 %r = trunc i32 %h to i8 ret i8 %r",

@@ -76,10 +76,22 @@ impl Graph<'_> {
         }
     }
 
+    /// Whether no object is at null, for a pointer like this.
+    pub(super) fn shuns_null(&self, pointer: Node) -> bool {
+        !self.function().attributes.null_is_valid && self[pointer].key.ty == Type::ptr(0)
+    }
+
+    /// The pointer that this one is an `inbounds` step from.
+    pub(super) fn inside_of(&self, pointer: Node) -> Option<Node> {
+        let key = &self[pointer].key;
+        (matches!(key.kind, Kind::Address(_)) && key.flags.contains(Flags::INBOUNDS))
+            .then(|| key.operands[0])
+    }
+
     /// Whether a pointer is poison or else not null.
     pub(super) fn is_nonnull(&self, mut node: Node) -> bool {
         let function = self.function();
-        if function.attributes.null_is_valid || self[node].key.ty != Type::ptr(0) {
+        if !self.shuns_null(node) {
             return false;
         }
         loop {
@@ -99,7 +111,7 @@ impl Graph<'_> {
                         .is_some_and(|text| !castopt_ir::text::tokens(text).any(may_be_null));
                 }
                 Kind::Address(_) if key.flags.intersects(Flags::INBOUNDS | Flags::NUW) => {
-                    if self.step(node).is_some_and(|(_, bytes)| bytes > 0) {
+                    if self.step(node).is_some_and(|(_, bytes)| bytes != 0) {
                         return true;
                     }
                     node = key.operands[0];

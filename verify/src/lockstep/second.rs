@@ -209,10 +209,10 @@ impl Walk<'_, '_> {
         let (arguments, mut clauses) = (self.graph.function().call_args(inst), clauses.to_vec());
         // A promise that is plainly kept says nothing.
         for index in (0..clauses.len()).rev() {
-            if let Place::Argument(at) = clauses[index].place
+            if let Place::Argument(position) = clauses[index].place
                 && &*clauses[index].name == "nonnull"
-                && let Some(&argument) = arguments.get(at)
-                && self.operand(argument).is_ok_and(|node| self.graph.is_nonnull(node))
+                && let Some(&argument) = arguments.get(position)
+                && self.operand(argument).is_ok_and(|node| self.is_nonnull(node, at))
             {
                 clauses.remove(index);
             }
@@ -228,6 +228,14 @@ impl Walk<'_, '_> {
         };
         cursor.now = after;
         if is_twin { Ok(node) } else { Err(self.at("operands that may differ", inst)) }
+    }
+
+    /// Whether a pointer is poison or else not null when the step with this index runs.
+    fn is_nonnull(&self, pointer: Node, step: usize) -> bool {
+        let has_run =
+            |&at: &usize| at < step && self.cfg.dominates(self.trace.steps[at].block, self.block);
+        let mut accesses = self.trace.dereferences.get(&pointer).into_iter().flatten();
+        self.graph.is_nonnull(pointer) || accesses.any(has_run)
     }
 
     /// Whether the second function's branch is not on undef, given that it goes the same way.
