@@ -39,6 +39,13 @@ const CASES: &[Case] = &[
      "e: br label %l l: %i = phi i32 [0, %e], [%j, %l] %w = sext i32 %i to i64 call void @use(i64 %w) %j = add nsw i32 %i, 1 br label %l",
      "e: br label %l l: %i = phi i32 [0, %e], [%j, %l] %w = zext nneg i32 %i to i64 call void @use(i64 %w) %j = add nsw i32 %i, 1 br label %l",
      &[("%w = zext nneg i32 %i", "%t = trunc i32 %i to i16 %w = zext i16 %t")]),
+    // A counter that stays below a signed byte is one.
+    ("void (i8 noundef %n)",
+     "e: br label %h h: %i = phi i32 [0, %e], [%j, %b] %w = sext i8 %n to i32 %c = icmp slt i32 %i, %w br i1 %c, label %b, label %x
+      b: %j = add i32 %i, 1 br label %h x: %r = zext i32 %i to i64 call void @use(i64 %r) ret void",
+     "e: br label %h h: %i = phi i32 [0, %e], [%j, %b] %t = trunc nuw nsw i32 %i to i8 %c = icmp slt i8 %t, %n br i1 %c, label %b, label %x
+      b: %j = add i32 %i, 1 br label %h x: %r = zext i32 %i to i64 call void @use(i64 %r) ret void",
+     &[("icmp slt", "icmp ult")]),
     // A branch's condition holds beneath it.
     ("void (i32 %x)",
      "%c = icmp sgt i32 %x, 0 br i1 %c, label %t, label %f t: %a = sext i32 %x to i64 call void @use(i64 %a) br label %f

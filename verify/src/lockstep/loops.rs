@@ -27,7 +27,7 @@ fn ranges(ty: Type, bounds: &[Int]) -> Vec<Promise> {
     let span = bounds.iter().min_by(order).zip(bounds.iter().max_by(order));
     let span = span.map(|(low, high)| Range { low: low.clone(), high: high + &Int::new(width, 1) });
     let span = span.filter(|span| bounds.len() > 1 && span.low != span.high);
-    let all = span.into_iter().chain(narrower(&[1, 8, 16, 31, 32]).map(unsigned));
+    let all = span.into_iter().chain(narrower(&[1, 7, 8, 15, 16, 31, 32]).map(unsigned));
     let all = all
         .chain((width > 1).then(|| unsigned(width - 1)))
         .chain(narrower(&[8, 16, 32]).map(signed));
