@@ -133,7 +133,7 @@ fn prove(pairs: Vec<Pair>, args: &Args) -> Result<(Vec<Pair>, usize)> {
         |pair: &Pair| Input { name: pair.file_name(), source: Source::new(pair.text.clone()) };
     let verdicts =
         args.effort.check_files(&Vec::from_iter(pairs.iter().map(input)), args.threads)?;
-    let (mut proved, mut refuted, mut open) = (Vec::new(), 0, BTreeMap::<_, usize>::new());
+    let (mut proved, mut refuted, mut open) = (Vec::new(), 0, BTreeMap::new());
     for (pair, verdict) in pairs.into_iter().zip(verdicts) {
         match verdict {
             Verdict::Proved(_) => proved.push(pair),
@@ -143,10 +143,12 @@ fn prove(pairs: Vec<Pair>, args: &Args) -> Result<(Vec<Pair>, usize)> {
             }
             Verdict::Tested { reason, .. } | Verdict::Skipped(reason) => {
                 let kind = reason.split(", at `").next().unwrap_or_default();
-                *open.entry(kind.to_owned()).or_default() += 1;
+                open.entry(kind.to_owned()).or_insert((0, pair.cut.places[0].clone())).0 += 1;
             }
         }
     }
-    open.iter().for_each(|(reason, count)| tell(&format!("note: {count} not proved: {reason}\n")));
+    for (reason, (count, place)) in open {
+        tell(&format!("note: {count} not proved, the first from {place}: {reason}\n"));
+    }
     Ok((proved, refuted))
 }

@@ -131,7 +131,9 @@ fn names_make_no_new_file_and_widths_no_new_row() {
 fn a_pair_that_is_not_proved_is_not_written() {
     let wide = PAIR.replace("i32", "i128").replace("i16", "i96").replace("i8 ", "i64 ");
     let folder = Folder::with(&[("in.ll", &wide)]);
-    folder.castopt("extract in.ll -o out --solver none").assert_fails(0, "1 distinct, 0 proved");
+    let run = folder.castopt("extract in.ll -o out --solver none");
+    run.assert_fails(0, "1 distinct, 0 proved");
+    run.assert_fails(0, "1 not proved, the first from in.ll:3:3 in @f");
     assert_eq!(written(&folder), [""; 0]);
 }
 
