@@ -101,7 +101,7 @@ fn save_and_test(folder: &Folder, code: &str) {
 }
 
 fn assert_right_calls(script: &str) {
-    for line in script.lines().map(str::trim).filter(|line| line.starts_with("castopt")) {
+    for line in script.lines().map(str::trim).filter(|line| line.starts_with("castopt ")) {
         // Only the call itself, without what the shell would do around it.
         let words = shlex::split(line).expect(line).into_iter().skip(1);
         let is_argument = |word: &String| !["|", "<", ">", "2>", "&&", "||"].contains(&&**word);
