@@ -53,6 +53,11 @@ const CASES: &[Case] = &[
      "%c = icmp sgt i32 %x, 0 br i1 %c, label %t, label %f t: %a = zext i32 %x to i64 call void @use(i64 %a) br label %f
       f: %b = sext i32 %x to i64 call void @use(i64 %b) ret void",
      &[("%b = sext", "%b = zext")]),
+    // A phi's input keeps to the condition of its edge.
+    ("i32 (i32 noundef %x, i1 %k)",
+     "e: %c = icmp ult i32 %x, 256 br i1 %c, label %j, label %b b: br label %j j: %v = phi i32 [%x, %e], [7, %b] %r = and i32 %v, 255 br label %l l: br i1 %k, label %l, label %d d: ret i32 %r",
+     "e: %c = icmp ult i32 %x, 256 br i1 %c, label %j, label %b b: br label %j j: %v = phi i32 [%x, %e], [7, %b] %r = or i32 %v, 0 br label %l l: br i1 %k, label %l, label %d d: ret i32 %r",
+     &[("or i32 %v, 0", "and i32 %v, 127"), ("or i32 %v, 0", "and i32 %x, 255")]),
     // Loads are merged.
     ("i16 (ptr %p)",
      "%q = getelementptr i8, ptr %p, i64 1 %a = load i8, ptr %p, !tbaa !1 %b = load i8, ptr %q, !tbaa !1 %x = zext i8 %a to i16 %y = zext i8 %b to i16

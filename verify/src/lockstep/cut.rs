@@ -26,6 +26,15 @@ pub(crate) struct Cut {
     pub reread: FxHashSet<Node>,
     /// Nodes that are known to have these values.
     pub facts: Vec<(Node, u32)>,
+    pub guards: Vec<Guard>,
+}
+
+/// That a node has a value if the edge with this index has led to a phi.
+#[derive(Clone, Copy)]
+pub(crate) struct Guard {
+    pub phi: Node,
+    pub edge: usize,
+    pub fact: (Node, u32),
 }
 
 impl Cut {
@@ -34,12 +43,13 @@ impl Cut {
         graph: &Graph,
         [first, second]: [Node; 2],
         facts: Vec<(Node, u32)>,
+        guards: Vec<Guard>,
         depth: u32,
         is_pinned: impl Fn(Node) -> bool,
     ) -> Self {
-        let mut pending =
-            BTreeMap::from_iter(facts.iter().map(|fact| (fact.0, (OURS | THEIRS, depth))));
-        let mut cut = Self { facts, ..Self::default() };
+        let known = facts.iter().chain(guards.iter().map(|guard| &guard.fact));
+        let mut pending = BTreeMap::from_iter(known.map(|fact| (fact.0, (OURS | THEIRS, depth))));
+        let mut cut = Self { facts, guards, ..Self::default() };
         let reach = |pending: &mut BTreeMap<Node, (u8, u32)>, node, sides, depth: u32| {
             let known = pending.entry(node).or_insert((0, 0));
             *known = (known.0 | sides, known.1.max(depth));

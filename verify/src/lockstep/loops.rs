@@ -202,25 +202,24 @@ impl Walk<'_, '_> {
         let phis = Vec::from_iter(
             origins.filter(|it| self.graph.functions[it.side].op(it.value) == Op::Phi),
         );
+        // With a range, the relations that have failed deserve another try.
+
         for phi in &phis {
-            if let Some(&index) = self.claims.get(&(phi.side, phi.value)) {
-                self.weaken(self.inductions[index].phis[SECOND]);
+            let paired =
+                self.claims.get(&(phi.side, phi.value)).map(|&at| self.inductions[at].phis);
+            let ours = paired.map(|phis| phis[FIRST]).or((phi.side == FIRST).then_some(phi.value));
+            let is_new = |it: &Value| {
+                !self.plan.ranges.contains_key(it) && self.graph.functions[FIRST].ty(*it).is_int()
+            };
+            if let Some(ours) = ours.filter(is_new) {
+                self.next_plan.ranges.insert(ours, 0);
+                paired.and_then(|phis| self.next_plan.failures.remove(&phis[SECOND]));
             }
         }
-        // With a range, the relations that have failed deserve another try.
         if self.next_plan == *self.plan {
-            for phi in phis {
-                let paired =
-                    self.claims.get(&(phi.side, phi.value)).map(|&at| self.inductions[at].phis);
-                let ours =
-                    paired.map(|phis| phis[FIRST]).or((phi.side == FIRST).then_some(phi.value));
-                let is_new = |it: &Value| {
-                    !self.plan.ranges.contains_key(it)
-                        && self.graph.functions[FIRST].ty(*it).is_int()
-                };
-                if let Some(ours) = ours.filter(is_new) {
-                    self.next_plan.ranges.insert(ours, 0);
-                    paired.and_then(|phis| self.next_plan.failures.remove(&phis[SECOND]));
+            for phi in &phis {
+                if let Some(&index) = self.claims.get(&(phi.side, phi.value)) {
+                    self.weaken(self.inductions[index].phis[SECOND]);
                 }
             }
         }

@@ -39,8 +39,9 @@ use memory::Memory;
 use pairing::Uses;
 use refines::Prover;
 
-/// How often the walk starts again with other guesses.
-const MAX_ATTEMPTS: usize = 48;
+/// The walk starts again with other guesses until it has passed this many values, within limits.
+const MAX_WORK: usize = 2_000_000;
+const ATTEMPTS: [usize; 2] = [8, 150];
 
 /// The error says what could not be shown.
 type Shown<T = ()> = Result<T, String>;
@@ -117,7 +118,7 @@ pub(crate) fn prove<'f>(functions: [&'f Function; 2], options: &Options<'f>) -> 
     let by_place = first.blocks().len() == second.blocks().len();
     let flow = Flow::new(functions, by_place).ok_or("blocks that do not pair up")?;
     let uses = [FIRST, SECOND].map(|side| Uses::new(functions[side], side, &flow));
-    for _ in 0..MAX_ATTEMPTS {
+    for _ in 0..(MAX_WORK / first.value_count()).clamp(ATTEMPTS[0], ATTEMPTS[1]) {
         let mut walk = Walk {
             flow: &flow,
             cfg: &cfg,

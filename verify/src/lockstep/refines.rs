@@ -5,6 +5,7 @@ use std::time::Instant;
 use castopt_ir::{Flags, Int, Promise, Range, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cut::Guard;
 use super::first::Facts;
 use super::graph::{Kind, Node};
 use super::{Cut, Shown, Walk};
@@ -17,6 +18,8 @@ const MAX_DEPTH: usize = 100;
 /// Of the conditions that hold, this many are looked at, and this many are used.
 const FACTS_SEEN: usize = 64;
 const FACTS_USED: usize = 6;
+/// The conditions are used when this many levels of shared nodes are open.
+const GUARDED_DEPTH: u32 = 4;
 /// The solver may leave this many questions unanswered, each after this part of its time.
 const PATIENCE: u32 = 2;
 
@@ -176,6 +179,30 @@ impl Walk<'_, '_> {
         all.filter(is_relevant).take(FACTS_USED).collect()
     }
 
+    /// The conditions of the edges into the nearest phis of a cut, since their paths parted.
+    fn guards(&mut self, cut: &Cut) -> Vec<Guard> {
+        let mut phis =
+            Vec::from_iter(cut.open.iter().copied().filter(|&it| self.graph.is_first(it)));
+        phis.sort_unstable();
+        let mut guards = Vec::new();
+        for phi in phis.into_iter().rev() {
+            let Kind::Merge(block) = self.graph[phi].key.kind else { continue };
+            let common = self.trace.blocks[block].0.facts;
+            for (edge, &from) in self.flow.predecessors[block].iter().enumerate().take(FACTS_USED) {
+                let facts = self.trace.edge(from, block).facts;
+                let own = std::iter::successors(facts, |&at| self.trace.facts[at].2);
+                let own = own.take_while(|&at| Some(at) != common).take(FACTS_USED);
+                let facts = own.map(|at| (self.trace.facts[at].0, self.trace.facts[at].1));
+                let is_relevant = |fact: &(Node, u32)| {
+                    fact.0 < phi && self.graph[fact.0].support & self.graph[phi].support != 0
+                };
+                guards.extend(facts.filter(is_relevant).map(|fact| Guard { phi, edge, fact }));
+            }
+        }
+        guards.truncate(2 * FACTS_USED);
+        guards
+    }
+
     fn by_solver(&mut self, first: Node, second: Node, effort: Effort) -> bool {
         // Addresses are dear to ask about, and those of one form differ if their operands do.
         let kinds = [first, second].map(|node| &self.graph[node].key.kind);
@@ -190,12 +217,19 @@ impl Walk<'_, '_> {
         let support = self.graph[first].support | self.graph[second].support;
         let tries = match effort {
             Effort::Glance => vec![(0, Vec::new()), (2, Vec::new())],
-            Effort::Search(facts) => vec![(4, self.relevant(facts, support)), (12, Vec::new())],
+            Effort::Search(facts) => {
+                vec![(GUARDED_DEPTH, self.relevant(facts, support)), (12, Vec::new())]
+            }
         };
         let mut last = None;
         for (depth, facts) in tries {
-            let is_pinned = |node| self.plan.pinned.contains(&self.graph[node].origin.value);
-            let cut = Cut::new(&self.graph, [first, second], facts, depth, is_pinned);
+            let cut = |walk: &Self, guards| {
+                let is_pinned = |node| walk.plan.pinned.contains(&walk.graph[node].origin.value);
+                Cut::new(&walk.graph, [first, second], facts.clone(), guards, depth, is_pinned)
+            };
+            let plain = cut(self, Vec::new());
+            let guards = if depth == GUARDED_DEPTH { self.guards(&plain) } else { Vec::new() };
+            let cut = if guards.is_empty() { plain } else { cut(self, guards) };
             if last.as_ref().is_some_and(|last: &Cut| last.open == cut.open) {
                 continue;
             }

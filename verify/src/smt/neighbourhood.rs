@@ -109,11 +109,8 @@ pub(crate) fn neighbourhood(
         speller.reads.clear();
         let (ours, undefined) = speller.spell(first, reading)?;
         differs = differs & !undefined & !all_allowed(terms, &ours, &theirs);
-        // The first function is undefined unless a condition holds however it is read.
-        for &(fact, value) in &cut.facts {
-            let (lanes, undefined) = speller.spell(fact, reading)?;
-            let is_so = lanes[0].value.equals(lanes[0].value.literal(value.into()));
-            differs = differs & !undefined & !lanes[0].poison & is_so;
+        for &fact in &cut.facts {
+            differs = differs & speller.holds(fact, reading)?;
         }
     }
     if !speller.flags[0].contains(speller.flags[1] & crate::refine::REWRITES) {
@@ -191,6 +188,14 @@ impl<'t> Speller<'_, 't> {
         Ok((lanes, undefined))
     }
 
+    /// When a node has a value. The first function is undefined unless it does however it is read.
+    fn holds(&mut self, (node, value): (Node, u32), reading: Reading) -> Encoded<Term<'t>> {
+        let (lanes, undefined) = self.spell(node, reading)?;
+        Ok(!undefined
+            & !lanes[0].poison
+            & lanes[0].value.equals(lanes[0].value.literal(value.into())))
+    }
+
     /// A phi, or a `select` if it has a condition. Only one input is read on any run.
     fn choose(&mut self, inputs: &[Node], reading: Reading) -> Encoded<Vec<Spelt<'t>>> {
         let (before, mut most, mut spelt) = (self.reads.clone(), self.reads.clone(), Vec::new());
@@ -218,6 +223,11 @@ impl<'t> Speller<'_, 't> {
         let mut operands = operands.collect::<Encoded<Vec<_>>>()?;
         if exclusive < key.operands.len() {
             operands.extend(self.choose(&key.operands[exclusive..], reading)?);
+        }
+        // An edge is not taken without its conditions.
+        for guard in self.cut.guards.iter().filter(|guard| guard.phi == node) {
+            let fails = !self.holds(guard.fact, Reading::Always(0))?;
+            operands[guard.edge].1 = operands[guard.edge].1 | fails;
         }
         let (function, is_free) =
             (graph.functions[data.origin.side], self.cut.free.contains(&node));
