@@ -15,6 +15,9 @@ pub(super) struct Place {
     pub enter: u32,
     pub exit: u32,
     pub depth: u32,
+    /// The `enter` of its parent, and of an ancestor by which a climb takes logarithmic time.
+    parent: u32,
+    skip: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +30,8 @@ pub(super) struct Frontiers {
     /// A binary heap's layout. A leaf has the least depth of a block whose frontier its edge adds
     /// to, and an inner node the least of its children.
     minima: Vec<u32>,
+    /// In the same layout, the greatest depth of a target.
+    maxima: Vec<u32>,
     /// The entries of `minima` that have been raised, with their old values.
     raised: Vec<(usize, u32)>,
     /// The path from the entry to the block at hand, by `enter`.
@@ -44,9 +49,24 @@ impl Frontiers {
         self.minima.clear();
         self.minima.resize(2 * leaves, u32::MAX);
         self.minima[leaves..][..self.depths.len()].copy_from_slice(&self.depths);
+        self.maxima.clear();
+        self.maxima.resize(leaves, 0);
+        self.maxima.extend(self.targets.iter().map(|&target| self.places[target].depth));
+        self.maxima.resize(2 * leaves, 0);
         for node in (1..leaves).rev() {
             self.minima[node] = self.minima[2 * node].min(self.minima[2 * node + 1]);
+            self.maxima[node] = self.maxima[2 * node].max(self.maxima[2 * node + 1]);
         }
+    }
+
+    /// The depth of the nearest block that dominates the two with these `enter`s, in their order.
+    pub fn common_depth(&self, first: u32, last: u32) -> u32 {
+        let at = |enter: u32| self.places[self.preorder[enter as usize]];
+        let mut place = at(first);
+        while place.exit <= last {
+            place = at(if at(place.skip).exit <= last { place.skip } else { place.parent });
+        }
+        place.depth
     }
 
     fn number_blocks(&mut self, cfg: &Cfg) {
@@ -65,7 +85,14 @@ impl Frontiers {
             if let Some(parent) = cfg.immediate_dominator(block).map(|parent| places[parent]) {
                 let Place { enter, exit: size, .. } = places[block];
                 let enter = parent.enter + enter;
-                places[block] = Place { enter, exit: enter + size, depth: parent.depth + 1 };
+                // Two skips of one length join, as the digits of a skew-binary number do.
+                let once = places[self.preorder[parent.skip as usize]];
+                let twice = places[self.preorder[once.skip as usize]];
+                let joins = parent.depth - once.depth == once.depth - twice.depth;
+                let (depth, skip) =
+                    (parent.depth + 1, if joins { twice.enter } else { parent.enter });
+                places[block] =
+                    Place { enter, exit: enter + size, depth, parent: parent.enter, skip };
             }
             self.preorder[places[block].enter as usize] = block;
         }
@@ -99,7 +126,7 @@ impl Frontiers {
     pub fn close(&mut self, blocks: &mut Vec<Block>, top: u32) {
         let mut next = 0;
         while let Some(&block) = blocks.get(next) {
-            let Place { enter, exit, depth } = self.places[block];
+            let Place { enter, exit, depth, .. } = self.places[block];
             let edges = [enter, exit].map(|end| self.starts[end as usize]);
             if depth > top {
                 self.take(1, [0, self.minima.len() / 2], edges, [top, depth], blocks);
@@ -121,12 +148,13 @@ impl Frontiers {
         depths @ [top, depth]: [u32; 2],
         found: &mut Vec<Block>,
     ) {
-        if self.minima[node] > depth || edges[1] <= under[0] || under[1] <= edges[0] {
+        let is_apart = edges[1] <= under[0] || under[1] <= edges[0];
+        if is_apart || self.minima[node] > depth || self.maxima[node] <= top {
             return;
         }
         self.raised.push((node, self.minima[node]));
         self.minima[node] = if high - low == 1 {
-            found.extend(Some(self.targets[low]).filter(|&it| self.places[it].depth > top));
+            found.push(self.targets[low]);
             u32::MAX
         } else {
             let middle = low.midpoint(high);

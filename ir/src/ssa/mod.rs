@@ -26,6 +26,8 @@ pub struct Promoter {
     /// From which `enter` on which of the `points` is the nearest that dominates.
     stretches: Vec<(u32, Option<usize>)>,
     open: Vec<usize>,
+    /// The depth in the dominator tree at and above which joins have been left out.
+    top: u32,
     /// The loads that come before any store in their block.
     exposed: Vec<(Value, Block)>,
     /// The phis that have no entries yet.
@@ -102,8 +104,12 @@ impl Promoter {
         if self.exposed.is_empty() {
             return;
         }
-        self.add_joins();
-        self.find_stretches();
+        // Joins that are not under the accesses' common dominator matter only if a value from
+        // before that block is read, and in deep nests they are many.
+        let last = accesses.iter().rfind(|access| access.enter != u32::MAX);
+        let top = self.frontiers.common_depth(accesses[0].enter, last.map_or(0, |it| it.enter));
+        let reads_at_top = self.frontiers.places[self.exposed[0].1].depth == top;
+        self.add_joins(if reads_at_top { 0 } else { top });
         while let Some((load, block)) = self.exposed.pop() {
             let value = match self.point_over(block) {
                 Some(at) if self.points[at].block == block && self.points[at].is_join => {
@@ -152,25 +158,21 @@ impl Promoter {
         }
     }
 
-    /// Adds the points where paths with different values may meet.
-    fn add_joins(&mut self) {
-        let Self { frontiers, blocks, points, exposed, .. } = self;
+    /// Adds the points deeper than `top` where paths with different values may meet.
+    fn add_joins(&mut self, top: u32) {
+        let Self { frontiers, blocks, points, .. } = self;
         blocks.clear();
         blocks.extend(points.iter().map(|point| point.block));
-        // If one block sets the slot on the way to every other access, no phi above it is needed.
-        let first = blocks.first().map(|&block| frontiers.places[block]).unwrap_or_default();
-        let mut others = blocks.iter().skip(1).chain(exposed.iter().map(|(_, block)| block));
-        let is_scope = others
-            .all(|&block| (first.enter + 1..first.exit).contains(&frontiers.places[block].enter));
-        frontiers.close(blocks, if is_scope { first.depth } else { 0 });
-
+        frontiers.close(blocks, top);
         let joins = blocks.drain(points.len()..);
         points.extend(joins.map(|block| Point { block, last: None, is_join: true, phi: None }));
-        points.sort_unstable_by_key(|point| (frontiers.places[point.block].enter, point.is_join));
+        points.sort_by_key(|point| frontiers.places[point.block].enter);
         points.dedup_by(|later, first| {
             first.is_join |= later.block == first.block;
             later.block == first.block
         });
+        self.top = top;
+        self.find_stretches();
     }
 
     fn find_stretches(&mut self) {
@@ -194,9 +196,14 @@ impl Promoter {
     }
 
     /// The nearest point that dominates a reachable block, which may be the block's own.
-    fn point_over(&self, block: Block) -> Option<usize> {
+    fn point_over(&mut self, block: Block) -> Option<usize> {
         let enter = self.frontiers.places[block].enter;
-        self.stretches[self.stretches.partition_point(|&(start, _)| start <= enter) - 1].1
+        let (_, point) = self.stretches[self.stretches.partition_point(|it| it.0 <= enter) - 1];
+        if point.is_none() && self.top > 0 {
+            self.add_joins(0);
+            return self.point_over(block);
+        }
+        point
     }
 
     /// What the slot holds at the end of a block, or with no block before it.
