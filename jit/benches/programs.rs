@@ -64,7 +64,7 @@ fn main() -> Result<()> {
             "s",
             1.0 / 3.0,
         );
-        let counts = executed(&run, &[file.as_os_str(), "short".as_ref()], &zstd.input)?;
+        let counts = executed(&run, &[file.as_os_str()], &zstd.input)?;
         all_met &=
             meets(&format!("zstd, {form}: executed, against no pass"), counts, "million", target);
     }
