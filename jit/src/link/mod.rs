@@ -257,7 +257,7 @@ impl<'a> Link<'a> {
 /// Where a name is and what calls to it must match, or why it cannot be used.
 type Found = Result<(Place, Option<Signature>), Unsupported>;
 
-fn labels(function: &Function) -> FxHashMap<Box<[u8]>, usize> {
+fn labels(function: &Function) -> scope::Labels {
     let named = |block| Some((function.written_label(block)?.into(), block_address(block)));
     function.blocks().filter_map(named).collect()
 }

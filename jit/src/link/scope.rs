@@ -28,13 +28,15 @@ pub(crate) struct Target {
     pub declared: Result<Convention, Unsupported>,
 }
 
+pub(super) type Labels = FxHashMap<Box<[u8]>, usize>;
+
 /// The names that the functions of one text see, or those that were built.
 #[derive(Default)]
 pub(crate) struct Scope {
     source: Option<Source>,
     pub(super) targets: FxHashMap<Box<[u8]>, Result<Target, Unsupported>>,
     /// The number that stands for the address of each block, by its function and its label.
-    pub(super) labels: FxHashMap<Box<[u8]>, FxHashMap<Box<[u8]>, usize>>,
+    pub(super) labels: FxHashMap<Box<[u8]>, Labels>,
 }
 
 /// The layout that a function runs under.
