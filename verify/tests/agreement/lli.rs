@@ -174,7 +174,8 @@ define bfloat @__truncsfbf2(float %x) {
 "#;
 
 /// The opcodes that no generated function has.
-const THE_REST: &str = "define i64 @f(i64 %x, i8 %y) {
+const THE_REST: &str = "target datalayout = \"e-i64:64\"
+define i64 @f(i64 %x, i8 %y) {
   %slot = alloca { i8, i64 }
   call void @llvm.lifetime.start.p0(ptr %slot)
   %half = insertvalue { i8, i64 } zeroinitializer, i64 %x, 1
