@@ -38,11 +38,14 @@ impl Memory<'_> {
         let breaks =
             |overflows: &dyn Fn(bool) -> bool| nusw && overflows(true) || nuw && overflows(false);
         let object = self.object(base, gep.reach?).filter(|_| flags.contains(Flags::INBOUNDS));
+        // Whichever object it is, it does not reach null.
+        let shuns_null = flags.contains(Flags::INBOUNDS) && !gep.reach?.null_is_valid;
         let is_outside = |address: &Int| {
             let holds = |object: &Range<u64>, at| (object.start..=object.end).contains(&at);
-            object
-                .as_ref()
-                .is_some_and(|object| !address.to_u64().is_some_and(|at| holds(object, at)))
+            shuns_null && address.is_zero()
+                || object
+                    .as_ref()
+                    .is_some_and(|object| !address.to_u64().is_some_and(|at| holds(object, at)))
         };
         let (mut address, mut total) = (bits.trunc(width), Int::zero(width));
         for (index, stride) in indices.zip(&gep.strides) {
