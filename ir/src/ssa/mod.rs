@@ -106,8 +106,11 @@ impl Promoter {
         }
         // Joins that are not under the accesses' common dominator matter only if a value from
         // before that block is read, and in deep nests they are many.
-        let last = accesses.iter().rfind(|access| access.enter != u32::MAX);
-        let top = self.frontiers.common_depth(accesses[0].enter, last.map_or(0, |it| it.enter));
+        let reads = self.exposed.iter().map(|&(_, block)| block);
+        let blocks = reads.chain(self.points.iter().map(|point| point.block));
+        let enters = blocks.map(|block| self.frontiers.places[block].enter);
+        let (first, last) = enters.fold((u32::MAX, 0), |(a, b), it| (a.min(it), b.max(it)));
+        let top = self.frontiers.common_depth(first, last);
         let reads_at_top = self.frontiers.places[self.exposed[0].1].depth == top;
         self.add_joins(if reads_at_top { 0 } else { top });
         while let Some((load, block)) = self.exposed.pop() {
