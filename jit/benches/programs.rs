@@ -56,7 +56,7 @@ fn main() -> Result<()> {
     let mut all_met = true;
     let expected = output(&cmd!(&zstd.native, "short").stdin_path(&zstd.input))?;
     for ((form, file), target) in zstd.forms.iter().zip([0.6, 0.95]) {
-        let [ours, lli] = [&run, Path::new("lli-22")]
+        let [ours, lli] = [run.as_os_str(), OsStr::new("lli-22")]
             .map(|tool| time(&cmd!(tool, file, "short").stdin_path(&zstd.input), &expected));
         all_met &= meets(
             &format!("zstd, {form}: text to output, against lli"),
