@@ -26,6 +26,8 @@ pub fn trunc_of_load(cx: &mut Builder, trunc: Value) -> Option<Value> {
     let shifted = cx.with_constant(x, Op::LShr).or_else(|| cx.with_constant(x, Op::AShr));
     let (load, low) = shifted.unwrap_or((x, 0));
     require(cx.op(load) == Op::Load)?;
+    // A variable that is read in two widths is split in pieces when it is promoted to a register.
+    worth(cx.op(cx.object(cx.arg(load, 0))) != Op::Alloca)?;
     worth(!cx.is_shared(load))?;
     worth(!cx.is_shared(x))?;
     require(!cx.ty(trunc).is_vector())?;
