@@ -118,7 +118,7 @@ fn check(bench: &Bench, group: Group, ratios: &Ratios) {
         Group::Corpus(Form::Raw | Form::Ssa) => {
             targets.at_least(format!("{name}: speed on two cores"), ratios.two_cores, 30.0);
             targets.at_least(format!("{name}: speed on one core"), ratios.one_core, 18.0);
-            targets.at_most(format!("{name}: share of opt's memory"), ratios.memory, 0.25);
+            targets.at_most(format!("{name}: share of opt's memory"), ratios.memory, 0.2);
         }
         Group::TenLines => targets.at_least(format!("{name}: speed"), ratios.two_cores, 10.0),
         Group::Corpus(Form::O2) | Group::Numba | Group::Given => {}
