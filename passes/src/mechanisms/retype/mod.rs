@@ -24,8 +24,19 @@ const USUAL: usize = 32;
 
 /// How many instructions one attempt may look into, which bounds its recursion. A graph that ends
 /// in one cast or test is looked into once, and any other may be once for each of its instructions.
-fn fuel(root: Op, is_shared: bool) -> u32 {
-    if !is_shared && (root.is_cast() || users::is_reader(root)) { 256 } else { 48 }
+fn fuel(cx: &Matcher, root: Value, width: u32, is_shared: bool) -> u32 {
+    match cx.op(root) {
+        op if op.is_cast() || users::is_reader(op) => {
+            if is_shared {
+                48
+            } else {
+                256
+            }
+        }
+        // Dropping unread bits promises little, so the survey rules out little.
+        _ if cx.width(root) == width => 12,
+        _ => 48,
+    }
 }
 
 /// A replacement for `root` that does its work in `width` bits, if that is a gain.
@@ -53,7 +64,7 @@ pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
 fn try_moving(cx: &mut Builder, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
     cx.if_gain(root, |cx| {
         cx.mirror_reads();
-        let fuel = fuel(cx.op(root), false);
+        let fuel = fuel(cx, root, width, false);
         let mut graph = Retyper { cx, width, root, shared, fuel, done: SmallVec::new() };
         let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0)?;
         if !shared.is_empty() {

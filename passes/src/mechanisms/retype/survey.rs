@@ -35,7 +35,7 @@ impl<'a> Survey<'a> {
             taken,
             met: SmallVec::new(),
             passed_shared: false,
-            fuel: fuel(cx.op(root), taken.is_none()),
+            fuel: fuel(cx, root, width, taken.is_none()),
             blind_steps,
         }
     }
@@ -102,7 +102,7 @@ impl<'a> Survey<'a> {
                 None => return self.stop(value, user),
             }
         }
-        if !op.is_cast() && !cx.sources(value).follows_a_cast() {
+        if cx.sources(value).casts == 0 {
             let Some(left) = self.blind_steps.checked_sub(1) else { return self.stop(value, user) };
             self.blind_steps = left;
         }
