@@ -1,5 +1,6 @@
 //! The driver: offers each instruction that is due to its rules, until none is.
 
+use std::cmp::Reverse;
 use std::mem::swap;
 
 use castopt_ir::{Cfg, Format, Function, Value};
@@ -61,6 +62,8 @@ pub struct Optimizer {
     report: Report,
     edits: Vec<(Value, Option<Value>)>,
     promotion: Promotion,
+    /// Each rule that has been put off, by its index, after the position of its root and that root.
+    deferred: Vec<Reverse<(u64, Value, usize)>>,
     /// For each rule, if they are being measured.
     efforts: Option<Box<[Effort; RULES.len()]>>,
 }
@@ -89,6 +92,7 @@ impl Optimizer {
             report: Report::default(),
             edits: Vec::new(),
             promotion: Promotion::default(),
+            deferred: Vec::new(),
             efforts: None,
             options,
         }
@@ -170,14 +174,30 @@ impl Optimizer {
         self.engine.start(!clears);
         self.run_steps(self.clearing, false);
         let before = self.report.rewrites();
+        let mut is_late = false;
+        self.deferred.clear();
         while has_casts && self.options.max_rewrites != Some(0) {
-            let graph = self.engine.matcher().graph_mut();
-            if let Some(inst) = graph.next_due() {
+            let cx = self.engine.matcher();
+            if is_late
+                && !cx.has_urgent()
+                && let Some(Reverse((_, root, rule))) = self.deferred.pop()
+            {
+                // The other rules would fail as they did, or else the root is due.
+                if cx.graph_mut().resume(root) {
+                    cx.move_anchor(root);
+                    self.offer(root, &RULES[rule]);
+                }
+            } else if let Some(inst) = cx.graph_mut().next_due() {
                 self.visit(inst);
-            } else if clears && graph.find_dead_cycles() {
+            } else if clears && cx.graph_mut().find_dead_cycles() {
                 self.run_steps(self.clearing, false);
-            } else if !graph.resume_deferred() {
+            } else if self.deferred.is_empty() {
                 break;
+            } else {
+                cx.graph_mut().end_deferring();
+                self.deferred.sort_unstable();
+                self.deferred.dedup();
+                is_late = true;
             }
         }
         self.report.rewrites() > before
@@ -189,20 +209,25 @@ impl Optimizer {
         let cx = self.engine.matcher();
         cx.refresh(root);
         let by_root = self.dispatch.by_root(cx.op(root));
-        if by_root == RuleSet::NONE {
-            return;
+        if by_root != RuleSet::NONE {
+            let [by_operands, by_hints] = self.dispatch.by_other_keys(cx, root);
+            (by_root & by_operands & by_hints).iter().any(|rule| self.offer(root, rule));
         }
-        let [by_operands, by_hints] = self.dispatch.by_other_keys(cx, root);
-        for rule in (by_root & by_operands & by_hints).iter() {
-            let Action::Rewrite { rewrite, .. } = rule.action else { continue };
-            let after = match &mut self.efforts {
-                None => self.engine.apply(rewrite, root),
-                Some(efforts) => efforts[rule.index()].add(|| self.engine.apply(rewrite, root)),
-            };
-            if after.is_some() {
-                return self.record(Fold { rule, before: root, after });
-            }
+    }
+
+    /// Says whether the rule has rewritten the root.
+    #[inline(always)]
+    fn offer(&mut self, root: Value, rule: &'static Rule) -> bool {
+        let Action::Rewrite { rewrite, .. } = rule.action else { return false };
+        let after = match &mut self.efforts {
+            None => self.engine.apply(rewrite, root),
+            Some(efforts) => efforts[rule.index()].add(|| self.engine.apply(rewrite, root)),
+        };
+        let graph = self.engine.matcher().graph_mut();
+        if graph.take_deferral() {
+            self.deferred.push(Reverse((graph.position(root), root, rule.index())));
         }
+        after.inspect(|_| self.record(Fold { rule, before: root, after })).is_some()
     }
 
     /// Runs rules that work on the whole function, and says whether any fired.

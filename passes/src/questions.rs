@@ -154,7 +154,7 @@ impl Optimizer {
         self.engine.start(true);
         let cx = self.engine.matcher();
         let (insts, mut due) = (cx.all_reachable(), vec![false; cx.first_new()]);
-        cx.graph_mut().resume_deferred();
+        cx.graph_mut().end_deferring();
         while let Some(inst) = cx.graph_mut().next_due() {
             cx.refresh(inst);
             due[inst.as_u32() as usize] = true;

@@ -29,6 +29,12 @@ pub struct Slot {
     pub is_loaded: bool,
     is_stored: bool,
     only_store: Option<Value>,
+    /// The [`bit_of`] each block that writes it.
+    written_in: u128,
+}
+
+fn bit_of(block: Block) -> u128 {
+    1 << (block.index() % 128)
 }
 
 /// The memory that a load reads, or that a store writes.
@@ -86,6 +92,9 @@ impl Matcher {
     /// Notes the accesses through `pointer`, and says whether those are all its uses.
     fn note_accesses(&self, pointer: Value, depth: usize, slot: &mut Slot) -> bool {
         self.users_up_to(pointer, usize::MAX).into_iter().flatten().all(|user| {
+            if self.effects(user).contains(Effects::WRITES) {
+                slot.written_in |= self.block_of(user).map_or(0, bit_of);
+            }
             match self.op(user) {
                 Op::Load => {
                     slot.is_loaded = true;
@@ -177,6 +186,9 @@ impl Matcher {
 
     /// The last write in `block`, at or before `from`, that may change what is read.
     fn last_write_in(&self, block: Block, from: Option<Value>, read: &mut Read) -> Option<Value> {
+        if read.slot.is_some_and(|slot| slot.written_in & bit_of(block) == 0) {
+            return None;
+        }
         let last = from.or(self.last_inst(block))?;
         let first = if self.is_write(last) { Some(last) } else { self.previous_write(block, last) };
         std::iter::successors(first, |&write| self.previous_write(block, write)).find(|&write| {

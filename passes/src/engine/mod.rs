@@ -92,7 +92,7 @@ impl Engine {
 
     /// Runs a rule, and commits its proposal if the ledger approves. Returns what then stands for
     /// the root.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, rewrite: Rewrite, root: Value) -> Option<Value> {
         // Most attempts end before they have proposed anything, and leave nothing to take back.
         let replacement = rewrite(&mut self.builder, root);
@@ -121,6 +121,7 @@ impl Engine {
         self.builder.ledger.sums
     }
 
+    #[inline(never)]
     fn commit(&mut self) {
         let Builder { matcher, proposal, ledger, .. } = &mut self.builder;
         let first_new = matcher.first_new();

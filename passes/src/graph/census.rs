@@ -113,7 +113,7 @@ impl Graph {
             return;
         }
         self.node_mut(value).feeds = reach;
-        if old == 0 || self.op(value) == Op::Load {
+        if old == 0 && self.op(value) != Op::GetElementPtr || self.op(value) == Op::Load {
             self.wake(value);
         }
         if old == 0 || reach == REACH {
@@ -219,7 +219,7 @@ impl Census {
             }
             slot += 1;
         }
-        let is_due = feeds > 0
+        let is_due = feeds > 0 && own.op != Op::GetElementPtr
             || has_narrow_index
             || own.op.format() == Format::Cast
             || own.op == Op::Assume

@@ -1,6 +1,6 @@
 //! The order of visits: one walk in reverse postorder, then rounds over what edits have made due.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -20,7 +20,8 @@ pub struct Worklist {
     reached: u64,
     /// What became due behind that. Waiting lets one visit serve for many changes.
     next_round: Vec<Value>,
-    deferred: RefCell<Vec<Value>>,
+    /// Whether a rule has just been put off.
+    has_deferred: Cell<bool>,
     is_late: bool,
 }
 
@@ -30,7 +31,6 @@ impl Worklist {
         self.urgent.clear();
         self.round.clear();
         self.next_round.clear();
-        self.deferred.get_mut().clear();
         (self.reached, self.is_late) = (u64::MAX, false);
     }
 }
@@ -67,6 +67,12 @@ impl Graph {
             self.node_mut(inst).state.insert(State::DUE);
             self.worklist.urgent.push(inst);
         }
+    }
+
+    /// Whether a new or edited instruction is waiting for its visit.
+    #[inline]
+    pub fn has_urgent(&self) -> bool {
+        !self.worklist.urgent.is_empty()
     }
 
     /// Starts the visit of the next instruction that is due: it becomes the reader.
@@ -108,12 +114,17 @@ impl Graph {
         Some(inst)
     }
 
-    /// Puts a rewrite of `root` off until nothing else is left to fold, for use with `?`.
+    /// Puts the present rule off until nothing else is left to fold, for use with `?`.
     #[track_caller]
-    pub fn defer(&self, root: Value) -> Option<()> {
-        let Worklist { deferred, is_late, .. } = &self.worklist;
-        deferred.borrow_mut().extend((!is_late).then_some(root));
-        crate::guard::worth(*is_late)
+    pub fn defer(&self) -> Option<()> {
+        self.worklist.has_deferred.set(!self.worklist.is_late);
+        crate::guard::worth(self.worklist.is_late)
+    }
+
+    /// Whether a rule has been put off since the last call.
+    #[inline]
+    pub fn take_deferral(&mut self) -> bool {
+        self.worklist.has_deferred.take()
     }
 
     /// The instructions that can run, in order. The first walk must not have started.
@@ -121,13 +132,15 @@ impl Graph {
         self.worklist.walk.iter().rev().copied().collect()
     }
 
-    /// Makes due what has been put off, and says whether there was any. Nothing waits any more.
-    pub fn resume_deferred(&mut self) -> bool {
-        let any = !self.worklist.deferred.get_mut().is_empty();
-        while let Some(root) = self.worklist.deferred.get_mut().pop() {
-            self.wake(root);
-        }
-        self.worklist.is_late = true;
-        any
+    /// Lets no rule be put off any more.
+    pub fn end_deferring(&mut self) {
+        (self.worklist.is_late, self.worklist.reached) = (true, u64::MAX);
+    }
+
+    /// Makes `root` the reader again, for a rule that was put off there. Says whether to try it,
+    /// and not wait for a visit that is due anyway.
+    pub fn resume(&mut self, root: Value) -> bool {
+        self.reading.start(root);
+        self.is(root, State::LIVE) && !self.is(root, State::DUE)
     }
 }

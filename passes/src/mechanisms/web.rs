@@ -21,7 +21,7 @@ pub fn push_cast(cx: &mut Builder, cast: Value) -> Option<Value> {
     let first = cx.arg(cast, 0);
     let mut web = Web::new(cx.op(cast), cx.ty(first), cx.ty(cast));
     require(web.can_move(cx, first))?;
-    worth(cx.users_up_to(first, FEW).is_some())?;
+    worth(cx.users_up_to(first, FEW).is_some() && !web.is_stuck(cx, first))?;
     worth(web.casts_added(cx, first, true, &mut { 2 * NODES }) < 0)?;
     web.rebuild(cx, |cx, web, leaf| Some(cx.cast(web.op, leaf, web.retyped(cx.ty(leaf)))))?;
     for index in 0..web.nodes.len() {
@@ -223,6 +223,12 @@ impl Web {
             && cx.arg(user, 0) == node
     }
 
+    /// Whether `node` is a phi that would have to stay beside its counterpart.
+    fn is_stuck(&self, cx: &Matcher, node: Value) -> bool {
+        let may_go = |user| selects(cx.op(user)) || self.is_twin(cx, user, node);
+        cx.op(node) == Op::Phi && self.op != Op::BitCast && !cx.all_users(node, may_go)
+    }
+
     /// How many users of `node` are the web's cast.
     fn twins(&self, cx: &Matcher, node: Value) -> i32 {
         let count = || cx.users(node).filter(|&user| self.is_twin(cx, user, node)).count() as i32;
@@ -249,8 +255,9 @@ impl Web {
         }
         let mark = self.nodes.len();
         let is_small = mark < NODES && *fuel > 0 && cx.operands(value).len() <= OPERANDS;
-        let twins =
-            (mark == 0 || is_small && self.can_move(cx, value)).then(|| self.twins(cx, value));
+        let twins = (mark == 0
+            || is_small && self.can_move(cx, value) && !self.is_stuck(cx, value))
+        .then(|| self.twins(cx, value));
         let dies = user_dies
             && cx.users_up_to(value, FEW).is_some()
             && twins.is_some_and(|twins| cx.use_count(value) as i32 == twins + i32::from(mark > 0));

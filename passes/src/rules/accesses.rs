@@ -40,7 +40,7 @@ pub fn trunc_of_load(cx: &mut Builder, trunc: Value) -> Option<Value> {
         // The two casts may yet cancel, or become a mask.
         let goes_back = |user| cx.op(user).is(Class::EXTENSION) && cx.ty(user) == cx.ty(x);
         worth(!cx.all_users(trunc, goes_back))?;
-        cx.defer(trunc)?;
+        cx.defer()?;
     }
     cx.at(load, |cx| cx.retyped_load(load, cx.ty(trunc), skipped as u64 / 8))
 }

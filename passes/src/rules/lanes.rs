@@ -194,7 +194,7 @@ pub fn bitcast_of_one_lane(cx: &mut Builder, cast: Value) -> Option<Value> {
     let wraps = |vector: Type, scalar: Type| !scalar.is_vector() && vector == scalar.vector(1);
     require(wraps(cx.ty(x), ty) || wraps(ty, cx.ty(x)))?;
     // The cast may yet merge with one that follows it.
-    cx.defer(cast)?;
+    cx.defer()?;
     let empty = cx.new_constant(ty, Constant::POISON);
     Some(if ty.is_vector() { cx.insert(empty, x, 0) } else { cx.extract(x, 0) })
 }

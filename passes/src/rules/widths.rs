@@ -21,7 +21,7 @@ pub fn ext_of_trunc(cx: &mut Builder, ext: Value) -> Option<Value> {
     require(cx.ty(x) == cx.ty(ext))?;
     worth(width <= eval::MAX_BITS)?;
     // The users may yet narrow, and then need no mask or shifts.
-    cx.defer(ext)?;
+    cx.defer()?;
     if signed {
         let by = u128::from(width - cx.width(trunc));
         let high = cx.binary_int(Op::Shl, x, by);
@@ -46,7 +46,7 @@ pub fn cast_of_graph(cx: &mut Builder, cast: Value) -> Option<Value> {
     if cx.op(x) == Op::Trunc && cx.op(cast).is(Class::EXTENSION)
         || cx.op(cast) == Op::Trunc && is_checked()
     {
-        cx.defer(cast)?;
+        cx.defer()?;
     }
     let own = cx.ty(cast).is_int().then(|| retype::in_width(cx, cast, cx.width(cast))).flatten();
     own.or_else(|| in_a_source_width(cx, cast, cx.sources(x)))
@@ -79,6 +79,8 @@ pub fn undemanded_cast(cx: &mut Builder, inst: Value) -> Option<Value> {
         cx.sources(x).casts > 0 && !cx.op(x).is_cast()
             || cx.extension(x).is_some_and(|(y, _)| cx.sources(y).truncated_width().is_some()),
     )?;
+    // The high bits of a sum or product depend on all below.
+    worth(!matches!(cx.op(inst), Op::LShr | Op::AShr) || !cx.op(x).is(Class::ARITHMETIC))?;
     retype::in_width(cx, inst, cx.width(inst))
 }
 

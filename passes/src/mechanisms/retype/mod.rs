@@ -47,26 +47,36 @@ pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
     )?;
     // First move only what the root alone uses; then take other users along.
     let mut survey = Survey::new(cx, root, width, Some(&[]));
-    let (is_promising, has_shared) = (survey.is_promising(), survey.passed_shared());
+    let (is_promising, mut has_shared) = (survey.is_promising(), survey.passed_shared());
     drop(survey);
-    let alone = if is_promising { try_moving(cx, root, width, &[]) } else { None };
-    if alone.is_some() || !has_shared {
-        return alone;
+    if is_promising && let Some(alone) = try_moving(cx, root, width, &[], &mut has_shared) {
+        return Some(alone);
     }
+    worth(has_shared)?;
     let mut survey = Survey::new(cx, root, width, None);
     let shared =
         survey.is_promising().then(|| survey.closed()).filter(|shared| !shared.is_empty())?;
     drop(survey);
     worth(Survey::new(cx, root, width, Some(&shared)).is_promising())?;
-    try_moving(cx, root, width, &shared)
+    try_moving(cx, root, width, &shared, &mut has_shared)
 }
 
-fn try_moving(cx: &mut Builder, root: Value, width: u32, shared: &[Value]) -> Option<Value> {
+/// Also says whether it has stopped at an instruction that has other users.
+fn try_moving(
+    cx: &mut Builder,
+    root: Value,
+    width: u32,
+    shared: &[Value],
+    has_met_shared: &mut bool,
+) -> Option<Value> {
     cx.if_gain(root, |cx| {
         cx.mirror_reads();
-        let fuel = fuel(cx, root, width, false);
-        let mut graph = Retyper { cx, width, root, shared, fuel, done: SmallVec::new() };
-        let rebuilt = graph.rebuild_user(root).filter(|rebuilt| rebuilt.cost.casts <= 0)?;
+        let (fuel, done) = (fuel(cx, root, width, false), SmallVec::new());
+        let mut graph = Retyper { cx, width, root, shared, fuel, done, has_met_shared: false };
+        let rebuilt = graph.rebuild_user(root);
+        *has_met_shared = graph.has_met_shared;
+        let rebuilt = rebuilt.filter(|rebuilt| rebuilt.cost.casts <= 0)?;
+        worth(rebuilt.cost.casts < 0 || !shared.is_empty() || graph.has_passed_a_cast())?;
         if !shared.is_empty() {
             graph.take_other_users();
         }
@@ -149,6 +159,7 @@ struct Retyper<'a> {
     shared: &'a [Value],
     fuel: u32,
     done: SmallVec<[Done; USUAL]>,
+    has_met_shared: bool,
 }
 
 impl Retyper<'_> {
@@ -158,6 +169,11 @@ impl Retyper<'_> {
 
     fn all(&self, signed: bool) -> Demanded {
         Demanded { bits: mask(self.width), signed }
+    }
+
+    fn has_passed_a_cast(&self) -> bool {
+        let is_passed = |done: &Done| done.cast_at.is_none() && done.old != self.root;
+        self.done.iter().any(|done| is_passed(done) && self.cx.op(done.old).is_cast())
     }
 
     /// As [`Builder::at`], for work on the graph.
@@ -181,6 +197,7 @@ impl Retyper<'_> {
         if !can_rebuild(self.cx.op(old)) {
             return self.stop_at(old, demanded, dies);
         }
+        self.has_met_shared |= !dies;
         let known = self.known_bits(old, demanded);
         if demanded.bits & !(known.zeros | known.ones) == 0 {
             let constant = self.cx.new_int(self.ty(old), known.ones);

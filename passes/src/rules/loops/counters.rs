@@ -32,7 +32,7 @@ fn widen(cx: &mut Builder, root: Value, x: Value, ty: Type, signed: bool) -> Opt
     let (own, block) = (cx.loop_of(root)?, cx.block_of(root)?);
     worth(!ty.is_vector() && !cx.ty(x).is_bool() && ty.width() <= 128 && cx.is_native(ty.width()))?;
     let within = cx.loop_of(x).filter(|&it| cx.loops().contains(it, block)).unwrap_or(own);
-    cx.defer(root)?;
+    cx.defer()?;
     let is_index = cx.op(root) == Op::GetElementPtr;
     let either = !is_index && cx.has(root, Flags::NNEG) || cx.is_non_negative(x);
     [true, false].into_iter().filter(|&it| either || it == signed).find_map(|signed| {

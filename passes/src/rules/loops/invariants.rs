@@ -20,7 +20,7 @@ pub fn invariant_cast(cx: &mut Builder, cast: Value) -> Option<Value> {
     worth(
         cx.loops().size(within) <= SMALL || cx.loops().is_on_every_trip(cx.cfg(), within, block),
     )?;
-    cx.defer(cast)?;
+    cx.defer()?;
     cx.mirror_reads();
     Lift::out_of(cx, within)?.copy(cx, cast)
 }

@@ -19,7 +19,7 @@ pub fn cast_on_every_path(cx: &mut Builder, cast: Value) -> Option<Value> {
     let mut twins = cx.distinct_users(x);
     twins.retain(|user| is_twin(user) && cx.is_reachable(*user));
     worth(twins.len() > 1)?;
-    cx.defer(cast)?;
+    cx.defer()?;
 
     let cfg = cx.cfg();
     let is_below = |top, twin| cx.block_of(twin).is_some_and(|it| cfg.dominates(top, it));
