@@ -151,10 +151,12 @@ impl Optimizer {
         if function.attributes.optnone && !self.options.ignore_optnone {
             return self.report.skipped_optnone = true;
         }
-        let is_cast = |inst| function.op(inst).format() == Format::Cast;
-        let has_casts = function.may_hold_casts() && function.all_insts().any(is_cast);
+        let has_casts = has_casts(function);
         self.with_function(function, find_cfg, |this| {
             this.run_steps(this.preparing, has_casts);
+            if !has_casts && !this.engine.matcher().graph_mut().may_have_dead_code() {
+                return;
+            }
             // A step that changes the control flow outdates every analysis.
             while this.fold_all(has_casts) {
                 let may_prune = this.engine.matcher().has_lost_edges();
@@ -266,4 +268,10 @@ impl Optimizer {
             report.folds.push(fold);
         }
     }
+}
+
+/// Whether a function has a cast instruction, be it a `bitcast` of bytes.
+pub(crate) fn has_casts(function: &Function) -> bool {
+    let is_cast = |inst| function.op(inst).format() == Format::Cast;
+    function.may_hold_casts() && function.all_insts().any(is_cast)
 }

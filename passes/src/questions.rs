@@ -6,6 +6,7 @@ use castopt_ir::{Cfg, Function, Int, Range, Value};
 
 use crate::analysis::{KnownBits, pairs};
 use crate::guard::take_last_failed;
+use crate::optimizer::has_casts;
 use crate::rules::rule::Action;
 use crate::{Declined, Guard, Optimizer, Reason, Refusal, Rule, RuleSet, Sums};
 
@@ -159,7 +160,7 @@ impl Optimizer {
             cx.refresh(inst);
             due[inst.as_u32() as usize] = true;
         }
-        let has_casts = insts.iter().any(|&inst| cx.op(inst).is_cast());
+        let has_casts = has_casts(cx.function());
         insts.into_iter().map(|inst| (inst, has_casts && due[inst.as_u32() as usize])).collect()
     }
 

@@ -1,5 +1,7 @@
 //! One backward walk that finds what is live, who uses it and in what order it runs.
 
+use std::iter::successors;
+
 use castopt_ir::{Cfg, Class, Cost, Format, Function, Inst, Marks, Op, Value};
 use cranelift_entity::EntityRef;
 
@@ -31,6 +33,8 @@ pub struct Census {
     pub suspects: Vec<Value>,
     /// The path of the search for dead cycles, each with its next use.
     pub path: Vec<(Value, u32)>,
+    /// By the index of each value, whether something later in the text uses it.
+    is_used: Vec<bool>,
 }
 
 impl Graph {
@@ -61,6 +65,21 @@ impl Graph {
             }
         }
         self.census.dead.retain(|inst| !self.nodes[inst.index()].state.contains(State::LIVE));
+    }
+
+    /// Whether a census might find anything dead. It cannot if all that is free of effects has a
+    /// user later in the text, and that takes far less time to see.
+    pub fn may_have_dead_code(&mut self) -> bool {
+        let (function, is_used) = (&self.function, &mut self.census.is_used);
+        is_used.clear();
+        is_used.resize(function.value_count(), false);
+        function.blocks().rev().any(|block| {
+            successors(function.last_inst(block), |&inst| function.prev_inst(inst)).any(|inst| {
+                let is_unused = !is_used[inst.index()] && is_removable(function, inst);
+                function.operands(inst).iter().for_each(|used| is_used[used.index()] = true);
+                is_unused
+            })
+        })
     }
 
     #[inline]

@@ -16,11 +16,11 @@ const SMALL: u32 = 24;
 /// `loop { cast x } -> cast x; loop {}`, with the instructions that `x` is computed by.
 pub fn invariant_cast(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (within, block) = (cx.loop_of(cast)?, cx.block_of(cast)?);
+    cx.defer()?;
     worth(is_liftable(cx, within, cast))?;
     worth(
         cx.loops().size(within) <= SMALL || cx.loops().is_on_every_trip(cx.cfg(), within, block),
     )?;
-    cx.defer()?;
     cx.mirror_reads();
     Lift::out_of(cx, within)?.copy(cx, cast)
 }

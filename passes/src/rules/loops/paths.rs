@@ -14,12 +14,12 @@ const BLOCKS: usize = 12;
 pub fn cast_on_every_path(cx: &mut Builder, cast: Value) -> Option<Value> {
     let (x, inst, home) = (cx.arg(cast, 0), cx.inst(cast), cx.block_of(cast)?);
     worth(!cx.is_constant(x) && cx.is_shared(x))?;
+    cx.defer()?;
     require(cx.may_fold_floats() || inst.ty.is_int() && cx.ty(x).is_int())?;
     let is_twin = |&user: &Value| (cx.op(user), cx.ty(user)) == (inst.op, inst.ty);
     let mut twins = cx.distinct_users(x);
     twins.retain(|user| is_twin(user) && cx.is_reachable(*user));
     worth(twins.len() > 1)?;
-    cx.defer()?;
 
     let cfg = cx.cfg();
     let is_below = |top, twin| cx.block_of(twin).is_some_and(|it| cfg.dominates(top, it));
