@@ -170,7 +170,7 @@ impl Matcher {
         let mut hasher = FxBuildHasher.build_hasher();
         for _ in 0..SIGNATURE_DEPTH {
             let (op, operands) = (self.op(value), self.operands(value));
-            if !is_repeatable(op) {
+            if !is_repeatable(op) || !self.is_plain_access(value) {
                 (op != Op::Const).then_some(value).hash(&mut hasher);
                 break;
             }
