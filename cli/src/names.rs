@@ -23,18 +23,17 @@ pub struct OneOf {
 }
 
 /// The name of a rule or of a group of rules.
-pub const RULE_OR_GROUP: OneOf = OneOf {
-    kind: "rule or group",
-    names: || {
-        let rules = castopt_passes::RULES.iter().map(|rule| rule.name);
-        castopt_passes::Rule::groups().chain(rules).collect()
-    },
-};
+pub const RULE_OR_GROUP: OneOf = OneOf { kind: "rule or group", names: rules_and_groups };
+
+pub fn rules_and_groups() -> Vec<&'static str> {
+    let rules = castopt_passes::RULES.iter().map(|rule| rule.name);
+    castopt_passes::Rule::groups().chain(rules).collect()
+}
 
 /// The name of a group of rules or of a rule, or `none`.
 pub const PASS: OneOf = OneOf {
     kind: "group of rules",
-    names: || ["none"].into_iter().chain((RULE_OR_GROUP.names)()).collect(),
+    names: || ["none"].into_iter().chain(rules_and_groups()).collect(),
 };
 
 impl TypedValueParser for OneOf {

@@ -42,11 +42,10 @@ pub enum Question {
 impl Question {
     pub fn parse(word: &str) -> Result<Self, String> {
         let named = RULES.iter().filter(|rule| rule.name == word || rule.group == word).collect();
-        let all = || RULES.iter().flat_map(|rule| [rule.name, rule.group]);
         match word.parse() {
             Ok(line) => Ok(Self::Line(line)),
             Err(_) if named != RuleSet::NONE => Ok(Self::Rules(named)),
-            Err(_) => Err(names::unknown("line, rule or group", word, all())),
+            Err(_) => Err(names::unknown("line, rule or group", word, names::rules_and_groups())),
         }
     }
 }

@@ -71,3 +71,18 @@ impl Dispatch {
         [by_operands, self.by_hints[hints]]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_root_in_the_table_is_visited() {
+        for rule in &crate::RULES {
+            assert_eq!(
+                rule.roots().find(|&op| !crate::graph::has_rules(op)),
+                None,
+                "{}",
+                rule.name
+            );
+        }
+    }
+}

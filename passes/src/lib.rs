@@ -14,7 +14,6 @@ mod guard_tests;
 mod mechanisms;
 mod optimizer;
 mod pair_table;
-mod promote;
 mod questions;
 mod reason;
 mod report;

@@ -7,7 +7,7 @@ use castopt_ir::{Cfg, Format, Function, Value};
 
 use crate::dispatch::Dispatch;
 use crate::engine::{Editor, Engine};
-use crate::promote::Promotion;
+use crate::graph::Promotion;
 use crate::rules::rule::Action;
 use crate::{Effort, Fold, RULES, Report, Rule, RuleSet};
 

@@ -121,6 +121,11 @@ impl Optimizer {
 
     /// Each cast of a cast in the engine's function that stays for a reason worth telling.
     pub(crate) fn declined_pairs(&mut self) -> Vec<Declined> {
+        let function = self.engine.matcher().function();
+        let is_cast = |value| function.op(value).is_cast();
+        if !function.all_insts().any(|inst| is_cast(inst) && is_cast(function.operands(inst)[0])) {
+            return Vec::new();
+        }
         let insts = self.analyse().into_iter();
         insts.filter_map(|(inst, _)| Some(Declined { inst, reason: self.reason(inst)? })).collect()
     }

@@ -26,6 +26,7 @@ use smallvec::SmallVec;
 use self::ledger::Ledger;
 use self::proposal::{Proposal, Savepoint};
 use crate::analysis::Matcher;
+use crate::graph::Promotion;
 
 pub use ledger::{Refusal, Sums};
 
@@ -170,7 +171,7 @@ pub struct Editor<'a> {
     pub cfg: &'a mut Cfg,
     /// The instructions that nothing needs, users first but for phis.
     pub dead: &'a [Value],
-    pub promotion: &'a mut crate::promote::Promotion,
+    pub promotion: &'a mut Promotion,
     /// Whether to look for edges to prune: the function has had a cast, and may have such edges.
     pub may_prune: bool,
     /// How many more rewrites may be made, if there is a limit.

@@ -249,7 +249,7 @@ impl Census {
 
 /// No rule starts at a call or a jump, so those are never visited.
 #[inline(always)]
-fn has_rules(op: Op) -> bool {
+pub fn has_rules(op: Op) -> bool {
     op.cost() != Cost::Call || op == Op::Switch
 }
 

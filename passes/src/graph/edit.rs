@@ -132,7 +132,7 @@ impl Graph {
                 }
             }
         }
-        met.iter().for_each(|&inst| self.node_mut(inst).state.remove(State::MET));
+        met.iter().for_each(|&inst| self.node_mut(inst).state.remove(State::NEEDED));
         met.retain(|&inst| !self.is(inst, State::LIVE));
         met.sort_unstable_by_key(|&inst| Reverse(self.position(inst)));
         self.census.dead = met;
@@ -143,16 +143,15 @@ impl Graph {
     /// that it met is added to `met`. If there is, just the way there is, and stays marked.
     fn is_unneeded(&mut self, start: Value, met: &mut Vec<Value>) -> bool {
         let (first, mut next) = (met.len(), Some(start));
-        // Within one search, `AHEAD` marks what it has met. The first walk is over by now.
         let is_needed = loop {
             match next {
-                Some(inst) if self.is(inst, State::AHEAD) => {}
+                Some(inst) if self.is(inst, State::MET) => {}
                 Some(inst) => {
                     let is_kept = !is_removable(&self.function, inst) || !self.is_reachable(inst);
-                    if is_kept || self.is(inst, State::MET) {
+                    if is_kept || self.is(inst, State::NEEDED) {
                         break true;
                     }
-                    self.node_mut(inst).state.insert(State::AHEAD);
+                    self.node_mut(inst).state.insert(State::MET);
                     self.census.path.push((inst, self.node(inst).first_use));
                     met.push(inst);
                 }
@@ -162,11 +161,11 @@ impl Graph {
             next = self.follow(&mut link).map(|(user, _)| user);
             self.census.path.extend(next.map(|_| (inst, link)));
         };
-        met[first..].iter().for_each(|&inst| self.node_mut(inst).state.remove(State::AHEAD));
+        met[first..].iter().for_each(|&inst| self.node_mut(inst).state.remove(State::MET));
         if is_needed {
             met.truncate(first);
             while let Some((inst, _)) = self.census.path.pop() {
-                self.node_mut(inst).state.insert(State::MET);
+                self.node_mut(inst).state.insert(State::NEEDED);
                 met.push(inst);
             }
         }

@@ -9,6 +9,7 @@ mod edges;
 mod edit;
 mod order;
 mod patterns;
+mod promotion;
 mod readers;
 mod uses;
 mod worklist;
@@ -20,8 +21,11 @@ use castopt_ir::{Attributes, Block, Cfg, Constant, DataLayout, Effects, Flags, F
 use castopt_ir::{Int, Marks, Op, Stride, Type, TypePool, Value};
 use cranelift_entity::EntityRef;
 
+#[cfg(test)]
+pub use census::has_rules;
 pub use edges::sole_target;
 pub use patterns::is_plain_float;
+pub use promotion::Promotion;
 pub use uses::{FEW, UserKind};
 
 /// What the graph knows about one value.
@@ -52,10 +56,12 @@ bitflags::bitflags! {
         const DUE = 2;
         /// The first walk has yet to come to it.
         const AHEAD = 4;
-        /// The search for dead cycles has met it.
-        const MET = 8;
+        /// A search for dead cycles has found a way from it to an effect.
+        const NEEDED = 8;
         /// An `icmp` uses it, or has done.
         const COMPARED = 16;
+        /// The present search for dead cycles has met it.
+        const MET = 32;
     }
 }
 

@@ -26,6 +26,7 @@ mod pointers;
 mod reuse;
 pub mod rule;
 mod shifts;
+mod slots;
 mod sums;
 mod undefined;
 mod widths;
@@ -36,7 +37,6 @@ use self::rule::{Action, Hint, Rule};
 use crate::analysis::REWIRING;
 use crate::engine::Builder;
 use crate::mechanisms::pieces::TRACED;
-use crate::promote;
 
 /// Each row is a name, its keys, its function, and what it does. The keys say where the rule is
 /// worth trying, and never whether it is right:
@@ -89,7 +89,7 @@ rules! {
             "br true, a, b -> br a; empties the blocks that cannot be reached";
     }
     "slots" {
-        "promote-slots" [Prepare] => promote::promote_slots,
+        "promote-slots" [Prepare] => slots::promote_slots,
             "store x, slot; load slot -> x, with phis, for a private slot that is only loaded and stored whole";
     }
     "constants" {

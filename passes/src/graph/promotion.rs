@@ -1,12 +1,6 @@
-//! `promote-slots`: which stack slots can become SSA values.
+//! Which stack slots can become SSA values. It works on a whole function, before the census.
 
 use castopt_ir::{Cfg, Class, Compound, Function, Marks, Op, Promoter, Scalar, Type, Value};
-
-use crate::engine::Editor;
-
-/// A slot whose address is kept in another is private once that one is gone. Each round takes one
-/// such step and is a walk over the function, so their number is bounded.
-const ROUNDS: usize = 8;
 
 /// What the uses of a slot that have been seen allow.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +12,7 @@ enum Usage {
     Kept,
 }
 
-/// The buffers of `promote-slots`.
+/// The slots of a function and their uses. Its buffers are reused.
 #[derive(Default)]
 pub struct Promotion {
     promoter: Promoter,
@@ -28,35 +22,21 @@ pub struct Promotion {
     uses: Vec<(Value, Value)>,
 }
 
-/// Turns the private slots that are only loaded and stored whole into SSA values.
-pub fn promote_slots(editor: &mut Editor) {
-    // A sanitizer checks the accesses, and after `longjmp` a slot has its latest value.
-    let attributes = &editor.function.attributes;
-    if attributes.sanitized || attributes.calls_returns_twice || attributes.has_unknown_keyword {
-        return;
-    }
-    for _ in 0..ROUNDS {
-        editor.promotion.survey(editor.function);
-        for at in 0..editor.promotion.uses.len() {
-            let (slot, inst) = editor.promotion.uses[at];
-            if inst != slot || editor.promotion.usages[index(slot)] == Usage::Kept {
-                continue;
-            }
-            if editor.may_rewrite() {
-                editor.edits.push((slot, None));
-            } else {
-                editor.promotion.usages[index(slot)] = Usage::Kept;
-            }
-        }
-        if !editor.promotion.promote(editor.function, editor.cfg) {
-            break;
-        }
-    }
-}
-
 impl Promotion {
-    /// Promotes the slots that are not kept, and says whether one held the address of another.
-    fn promote(&mut self, function: &mut Function, cfg: &Cfg) -> bool {
+    /// Promotes each slot that can be and `is_wanted`. Says whether one held the address of another.
+    pub fn promote(
+        &mut self,
+        function: &mut Function,
+        cfg: &Cfg,
+        mut is_wanted: impl FnMut(Value) -> bool,
+    ) -> bool {
+        self.find_uses(function);
+        for &(slot, inst) in &self.uses {
+            let usage = &mut self.usages[index(slot)];
+            if inst == slot && *usage != Usage::Kept && !is_wanted(slot) {
+                *usage = Usage::Kept;
+            }
+        }
         let mut frees_an_address = false;
         for &(slot, inst) in self.uses.iter().filter(|it| self.usages[index(it.0)] != Usage::Kept) {
             self.promoter.note(slot, inst);
@@ -68,7 +48,7 @@ impl Promotion {
         frees_an_address
     }
 
-    fn survey(&mut self, function: &Function) {
+    fn find_uses(&mut self, function: &Function) {
         self.uses.clear();
         self.usages.clear();
         self.usages.resize(function.value_count(), Usage::Unaccessed);

@@ -1,0 +1,27 @@
+//! Stack slots that need not be in memory.
+
+use crate::engine::Editor;
+
+/// A slot whose address is kept in another is private once that one is gone. Each round takes one
+/// such step and is a walk over the function, so their number is bounded.
+const ROUNDS: usize = 8;
+
+/// Turns the private slots that are only loaded and stored whole into SSA values.
+pub fn promote_slots(editor: &mut Editor) {
+    let Editor { function, cfg, promotion, rewrites_left, edits, .. } = editor;
+    // A sanitizer checks the accesses, and after `longjmp` a slot has its latest value.
+    let attributes = &function.attributes;
+    if attributes.sanitized || attributes.calls_returns_twice || attributes.has_unknown_keyword {
+        return;
+    }
+    let mut take = |slot| {
+        let may = rewrites_left.is_none_or(|left| (edits.len() as u64) < left);
+        edits.extend(may.then_some((slot, None)));
+        may
+    };
+    for _ in 0..ROUNDS {
+        if !promotion.promote(function, cfg, &mut take) {
+            break;
+        }
+    }
+}
