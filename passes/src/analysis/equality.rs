@@ -190,20 +190,19 @@ impl Matcher {
         if self.same(a, b) {
             return true;
         }
-        let (x, y, count) = (self.inst(a), self.inst(b), self.operands(a).len());
-        let alike = count == self.operands(b).len()
-            && (x.op, x.ty, x.flags, x.predicate()) == (y.op, y.ty, y.flags, y.predicate())
-            && is_repeatable(x.op)
-            && [a, b]
-                .iter()
-                .all(|&inst| self.function().may_stand_in(inst) && self.is_plain_access(inst))
-            && self.element_type(a) == self.element_type(b);
+        let (x, y) = (self.inst(a), self.inst(b));
         *steps = steps.saturating_sub(1);
-        alike
-            && *steps > 0
-            && (0..count)
-                .rev()
-                .all(|index| self.are_equal_within(self.arg(a, index), self.arg(b, index), steps))
+        let is_alike = (x.op, x.ty, x.flags, x.predicate()) == (y.op, y.ty, y.flags, y.predicate());
+        if !is_alike || !is_repeatable(x.op) || *steps == 0 {
+            return false;
+        }
+        let (of_a, of_b) = (self.operands(a), self.operands(b));
+        let is_plain = |inst| self.function().may_stand_in(inst) && self.is_plain_access(inst);
+        of_a.len() == of_b.len()
+            && of_a.iter().zip(of_b).rev().all(|(&a, &b)| self.are_equal_within(a, b, steps))
+            && is_plain(a)
+            && is_plain(b)
+            && self.element_type(a) == self.element_type(b)
             && (x.op != Op::Load || self.read_the_same(a, b))
     }
 }
