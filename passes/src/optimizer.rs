@@ -6,7 +6,7 @@ use std::mem::swap;
 use castopt_ir::{Cfg, Format, Function, Value};
 
 use crate::dispatch::Dispatch;
-use crate::engine::{Editor, Engine};
+use crate::engine::{Editor, Engine, Outcome};
 use crate::graph::Promotion;
 use crate::rules::rule::Action;
 use crate::{Effort, Fold, RULES, Report, Rule, RuleSet};
@@ -176,10 +176,9 @@ impl Optimizer {
         self.engine.start(!clears);
         self.run_steps(self.clearing, false);
         let before = self.report.rewrites();
-        let mut is_late = false;
         self.deferred.clear();
         while has_casts && self.options.max_rewrites != Some(0) {
-            let cx = self.engine.matcher();
+            let (is_late, cx) = (self.engine.is_late(), self.engine.matcher());
             if is_late
                 && !cx.has_urgent()
                 && let Some(Reverse((_, root, rule))) = self.deferred.pop()
@@ -196,10 +195,9 @@ impl Optimizer {
             } else if self.deferred.is_empty() {
                 break;
             } else {
-                cx.graph_mut().end_deferring();
+                self.engine.end_deferring();
                 self.deferred.sort_unstable();
                 self.deferred.dedup();
-                is_late = true;
             }
         }
         self.report.rewrites() > before
@@ -221,15 +219,19 @@ impl Optimizer {
     #[inline(always)]
     fn offer(&mut self, root: Value, rule: &'static Rule) -> bool {
         let Action::Rewrite { rewrite, .. } = rule.action else { return false };
-        let after = match &mut self.efforts {
+        let outcome = match &mut self.efforts {
             None => self.engine.apply(rewrite, root),
             Some(efforts) => efforts[rule.index()].add(|| self.engine.apply(rewrite, root)),
         };
-        let graph = self.engine.matcher().graph_mut();
-        if graph.take_deferral() {
-            self.deferred.push(Reverse((graph.position(root), root, rule.index())));
+        match outcome {
+            Outcome::Failed => {}
+            Outcome::Deferred => {
+                let position = self.engine.matcher().position(root);
+                self.deferred.push(Reverse((position, root, rule.index())));
+            }
+            Outcome::Rewritten(new) => self.record(Fold { rule, before: root, after: Some(new) }),
         }
-        after.inspect(|_| self.record(Fold { rule, before: root, after })).is_some()
+        matches!(outcome, Outcome::Rewritten(_))
     }
 
     /// Runs rules that work on the whole function, and says whether any fired.

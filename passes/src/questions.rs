@@ -158,9 +158,9 @@ impl Optimizer {
     /// Visits the function and tries no rule. Lists the instructions, each with whether it was due.
     fn analyse(&mut self) -> Vec<(Value, bool)> {
         self.engine.start(true);
+        self.engine.end_deferring();
         let cx = self.engine.matcher();
         let (insts, mut due) = (cx.all_reachable(), vec![false; cx.first_new()]);
-        cx.graph_mut().end_deferring();
         while let Some(inst) = cx.graph_mut().next_due() {
             cx.refresh(inst);
             due[inst.as_u32() as usize] = true;

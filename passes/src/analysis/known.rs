@@ -186,8 +186,7 @@ impl Matcher {
         if self.is_constant(value) {
             return self.bits_of_constant(value);
         }
-        self.watch(value);
-        let cache = self.known.borrow();
+        let (is_compared, cache) = (self.is_compared(value), self.known.borrow());
         let mut known = match (look.depth, look.guess) {
             (None, _) => match cache.get(value) {
                 Some(&known) => known,
@@ -197,7 +196,7 @@ impl Matcher {
             (Some(0), _) => return KnownBits::unknown(self.width(value)),
             (Some(depth), _) => self.derive(value, Look { depth: Some(depth - 1), ..look }),
         };
-        if self.is_compared(value) {
+        if is_compared {
             self.apply_branches(&mut known, value, place);
         }
         match cache.assumptions.is_empty() {
@@ -241,15 +240,16 @@ impl Matcher {
     /// What holds for a value wherever it exists, given what holds for its operands where it runs.
     fn derive(&self, value: Value, look: Look) -> KnownBits {
         let (op, width) = (self.op(value), self.width(value));
-        let operand = |index| {
-            let operand = self.arg(value, index);
+        let operands = self.operands(value);
+        let operand = |index: usize| {
+            let operand = operands[index];
             self.has_known_bits(operand).then(|| self.known_at(operand, value.into(), look))
         };
         let either = |a, b| operand(a).zip(operand(b)).map(|(a, b)| a.or(b));
         let binary = || {
             operand(0).zip(operand(1)).map(|(a, b)| KnownBits::binary(op, self.flags(value), a, b))
         };
-        let is_poison = |index| self.constant(self.arg(value, index)) == Some(&Constant::POISON);
+        let is_poison = |index: usize| self.constant(operands[index]) == Some(&Constant::POISON);
         let known = match op {
             _ if op.is(Class::RESIZE) => operand(0).map(|x| x.resize(width, op == Op::SExt)),
             Op::BitCast if self.is_bits_of_a_size(value) => {
@@ -269,8 +269,7 @@ impl Matcher {
             }),
             _ if op.is(Class::THREE_WAY) => Some(KnownBits::unknown(width).within(-1, 1, true)),
             Op::Abs | Op::Ctlz | Op::Cttz | Op::Ctpop | Op::BSwap | Op::BitReverse => {
-                let edge_is_poison =
-                    self.operands(value).len() == 2 && self.as_int(self.arg(value, 1)) == Some(1);
+                let edge_is_poison = operands.len() == 2 && self.as_int(operands[1]) == Some(1);
                 operand(0).map(|x| KnownBits::unary(op, x, edge_is_poison))
             }
             _ if op.format() == Format::Binary || op.is(Class::MIN_MAX | Class::SATURATING) => {

@@ -45,6 +45,8 @@ pub struct Builder {
     /// How many simplifications the builder is inside.
     nesting: u32,
     scratch: Vec<Value>,
+    /// Whether no rule is put off any more.
+    is_late: bool,
 }
 
 impl Deref for Builder {
@@ -54,6 +56,16 @@ impl Deref for Builder {
     fn deref(&self) -> &Matcher {
         &self.matcher
     }
+}
+
+/// How an attempt has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Failed,
+    /// The rule is to be tried again when nothing else is left to fold.
+    Deferred,
+    /// This value now stands for the root.
+    Rewritten(Value),
 }
 
 /// What the driver holds: it alone can commit a proposal.
@@ -72,6 +84,7 @@ impl Engine {
             simplifiers: std::array::from_fn(|_| SmallVec::new()),
             nesting: 0,
             scratch: Vec::new(),
+            is_late: false,
         };
         simplifiers.for_each(|(op, simplify)| builder.simplifiers[op as usize].push(simplify));
         let blank = builder.savepoint();
@@ -88,24 +101,46 @@ impl Engine {
         self.builder.matcher.graph_mut().take_census(keep_dead);
         self.builder.matcher.reset();
         self.builder.proposal.forget_function();
+        self.builder.is_late = false;
         self.blank = self.builder.savepoint();
     }
 
-    /// Runs a rule, and commits its proposal if the ledger approves. Returns what then stands for
-    /// the root.
+    /// Lets no rule be put off any more.
+    pub fn end_deferring(&mut self) {
+        self.builder.is_late = true;
+    }
+
+    #[inline]
+    pub fn is_late(&self) -> bool {
+        self.builder.is_late
+    }
+
+    /// Runs a rule, and commits its proposal if the ledger approves.
     #[inline(always)]
-    pub fn apply(&mut self, rewrite: Rewrite, root: Value) -> Option<Value> {
-        // Most attempts end before they have proposed anything, and leave nothing to take back.
-        let replacement = rewrite(&mut self.builder, root);
-        let Some(replacement) = replacement.filter(|&it| self.builder.approve(root, it)) else {
-            if self.builder.has_proposed() {
-                self.builder.roll_back(self.blank);
-                self.builder.proposal.clear();
+    pub fn apply(&mut self, rewrite: Rewrite, root: Value) -> Outcome {
+        match rewrite(&mut self.builder, root) {
+            // Most attempts end so, and leave nothing to take back.
+            None if !self.builder.has_proposed() => Outcome::Failed,
+            replacement => self.settle(root, replacement),
+        }
+    }
+
+    #[inline(never)]
+    fn settle(&mut self, root: Value, replacement: Option<Value>) -> Outcome {
+        let is_deferred = self.builder.proposal.is_deferred;
+        let outcome = match replacement.filter(|&it| self.builder.approve(root, it)) {
+            Some(new) => {
+                self.commit();
+                Outcome::Rewritten(if self.builder.block_of(root).is_some() { root } else { new })
             }
-            return None;
+            None => {
+                self.builder.roll_back(self.blank);
+                if is_deferred { Outcome::Deferred } else { Outcome::Failed }
+            }
         };
-        self.commit();
-        Some(if self.builder.block_of(root).is_some() { root } else { replacement })
+        self.builder.proposal.clear();
+        self.blank = self.builder.savepoint();
+        outcome
     }
 
     /// Runs a rule, and takes its proposal back. The error is the ledger's last word, if it had one.
@@ -122,7 +157,6 @@ impl Engine {
         self.builder.ledger.sums
     }
 
-    #[inline(never)]
     fn commit(&mut self) {
         let Builder { matcher, proposal, ledger, .. } = &mut self.builder;
         let first_new = matcher.first_new();
@@ -160,8 +194,6 @@ impl Engine {
         }
         proposal.kept_flags.iter().for_each(|&(inst, flags)| graph.keep_flags(inst, flags));
         proposal.placements.iter().rev().for_each(|placement| graph.wake_first(placement.inst));
-        proposal.clear();
-        self.blank = self.builder.savepoint();
     }
 }
 

@@ -4,6 +4,7 @@ use castopt_ir::{Block, Checkpoint, Compound, Effects, Flags, Function, Op, Type
 use cranelift_entity::EntityRef;
 
 use super::{Builder, Sums};
+use crate::guard::worth;
 
 /// What the present rule has built and asked for.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct Proposal {
     pub suspects: Vec<Value>,
     /// Whether each read in the new code stands for one of its own in the old.
     pub mirrors_reads: bool,
+    /// Whether the rule is to be tried again when nothing else is left to fold.
+    pub is_deferred: bool,
     /// Whether any of the above may have been set.
     has_asked: bool,
     /// The root's replacement, once the ledger has found it a gain.
@@ -55,7 +58,8 @@ impl Proposal {
         self.kept_flags.clear();
         self.descriptions.clear();
         self.suspects.clear();
-        (self.mirrors_reads, self.has_asked, self.approved) = (false, false, None);
+        (self.mirrors_reads, self.is_deferred) = (false, false);
+        (self.has_asked, self.approved) = (false, None);
     }
 
     /// What a use of `value` will be.
@@ -139,6 +143,13 @@ impl Builder {
     fn ask(&mut self) -> &mut Proposal {
         self.proposal.has_asked = true;
         &mut self.proposal
+    }
+
+    /// Puts the rule off until nothing else is left to fold, for use with `?`.
+    #[track_caller]
+    pub fn defer(&mut self) -> Option<()> {
+        self.ask().is_deferred = !self.is_late;
+        worth(self.is_late)
     }
 
     /// Adds to the proposal that `new`, built at or before `old`, replaces it too.

@@ -220,10 +220,9 @@ impl Census {
         self.contents.floats |= own.ty.is_float();
         let compared = if own.op == Op::ICmp { State::COMPARED } else { State::empty() };
         let (reach, mut slot) = (reach_through(own.op, feeds), function.operand_slots(inst).start);
-        let (mut variables, mut has_narrow_index) = (0, false);
-        for &operand in function.operands(inst) {
-            let Inst { op, ty, .. } = function.inst(operand);
-            if is_counted(op) {
+        let (mut variables, operands) = (0, function.operands(inst));
+        for &operand in operands {
+            if is_counted(function.op(operand)) {
                 let used = &mut nodes[operand.index()];
                 match used.position {
                     0 => used.feeds = used.feeds.max(reach),
@@ -232,17 +231,22 @@ impl Census {
                 used.add_use(links, inst, slot);
                 used.state |= compared;
                 variables += 1;
-                if own.op == Op::GetElementPtr {
-                    has_narrow_index |= ty.is_int() && ty.width() < 64;
-                }
             }
             slot += 1;
         }
-        let is_due = feeds > 0 && own.op != Op::GetElementPtr
-            || has_narrow_index
-            || own.op.format() == Format::Cast
-            || own.op == Op::Assume
-            || variables == 0 && own.op.is(Class::PURE);
+        let is_narrow_index = |&index: &Value| {
+            let Inst { op, ty, .. } = function.inst(index);
+            op != Op::Const && ty.is_int() && ty.width() < 64
+        };
+        let is_due = match own.op {
+            Op::GetElementPtr => variables > 0 && operands[1..].iter().any(is_narrow_index),
+            op => {
+                (feeds > 0)
+                    | (op.format() == Format::Cast)
+                    | (op == Op::Assume)
+                    | (variables == 0) & op.is(Class::PURE)
+            }
+        };
         nodes[inst.index()].state |= if is_due { State::LIVE | State::DUE } else { State::LIVE };
     }
 }

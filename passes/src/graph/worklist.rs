@@ -1,6 +1,5 @@
 //! The order of visits: one walk in reverse postorder, then rounds over what edits have made due.
 
-use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -20,9 +19,6 @@ pub struct Worklist {
     reached: u64,
     /// What became due behind that. Waiting lets one visit serve for many changes.
     next_round: Vec<Value>,
-    /// Whether a rule has just been put off.
-    has_deferred: Cell<bool>,
-    is_late: bool,
 }
 
 impl Worklist {
@@ -31,7 +27,7 @@ impl Worklist {
         self.urgent.clear();
         self.round.clear();
         self.next_round.clear();
-        (self.reached, self.is_late) = (u64::MAX, false);
+        self.reached = u64::MAX;
     }
 }
 
@@ -114,33 +110,15 @@ impl Graph {
         Some(inst)
     }
 
-    /// Puts the present rule off until nothing else is left to fold, for use with `?`.
-    #[track_caller]
-    pub fn defer(&self) -> Option<()> {
-        self.worklist.has_deferred.set(!self.worklist.is_late);
-        crate::guard::worth(self.worklist.is_late)
-    }
-
-    /// Whether a rule has been put off since the last call.
-    #[inline]
-    pub fn take_deferral(&mut self) -> bool {
-        self.worklist.has_deferred.take()
-    }
-
     /// The instructions that can run, in order. The first walk must not have started.
     pub fn all_reachable(&self) -> Vec<Value> {
         self.worklist.walk.iter().rev().copied().collect()
     }
 
-    /// Lets no rule be put off any more.
-    pub fn end_deferring(&mut self) {
-        (self.worklist.is_late, self.worklist.reached) = (true, u64::MAX);
-    }
-
-    /// Makes `root` the reader again, for a rule that was put off there. Says whether to try it,
-    /// and not wait for a visit that is due anyway.
+    /// Makes `root` the reader again, in a walk like the first, unless it has gone or is due anyway.
     pub fn resume(&mut self, root: Value) -> bool {
         self.reading.start(root);
+        self.worklist.reached = u64::MAX;
         self.is(root, State::LIVE) && !self.is(root, State::DUE)
     }
 }

@@ -22,20 +22,19 @@ use crate::guard::{require, worth};
 /// How many instructions of a graph fit in the tables that need no allocation.
 const USUAL: usize = 32;
 
-/// How many instructions one attempt may look into, which bounds its recursion. A graph that ends
-/// in one cast or test is looked into once, and any other may be once for each of its instructions.
+/// Whether a graph ends at `root`. Any other root may be one of many in the same graph.
+fn ends_a_graph(cx: &Matcher, root: Value) -> bool {
+    cx.op(root).is_cast() || users::is_reader(cx.op(root))
+}
+
+/// How many instructions one attempt may look into, which bounds its recursion.
 fn fuel(cx: &Matcher, root: Value, width: u32, is_shared: bool) -> u32 {
-    match cx.op(root) {
-        op if op.is_cast() || users::is_reader(op) => {
-            if is_shared {
-                48
-            } else {
-                256
-            }
-        }
+    match ends_a_graph(cx, root) {
+        _ if is_shared => 32,
+        true => 256,
         // Dropping unread bits promises little, so the survey rules out little.
-        _ if cx.width(root) == width => 12,
-        _ => 48,
+        false if cx.width(root) == width => 12,
+        false => 48,
     }
 }
 
@@ -52,7 +51,7 @@ pub fn in_width(cx: &mut Builder, root: Value, width: u32) -> Option<Value> {
     if is_promising && let Some(alone) = try_moving(cx, root, width, &[], &mut has_shared) {
         return Some(alone);
     }
-    worth(has_shared)?;
+    worth(has_shared && (ends_a_graph(cx, root) || cx.op(root) == Op::Phi))?;
     let mut survey = Survey::new(cx, root, width, None);
     let shared =
         survey.is_promising().then(|| survey.closed()).filter(|shared| !shared.is_empty())?;
