@@ -182,6 +182,15 @@ define i32 @f(i32 %x) {{
 }
 
 #[test]
+fn a_parameter_does_not_take_the_variable_of_a_result() {
+    let test = |checks| {
+        format!("{RUN}; CHECK-LABEL: @f(\n{checks}define i8 @f(i8 %x) {{\n  ret i8 %x\n}}\n")
+    };
+    let before = test("; CHECK-NEXT:    [[R:%.*]] = add i8 %x, 0\n; CHECK-NEXT:    ret i8 [[R]]\n");
+    assert_eq!(bless(&before, &[]), (BLESSED, test("; CHECK-NEXT:    ret i8 %x\n")));
+}
+
+#[test]
 fn checks_outside_functions_stay_while_they_hold() {
     let function = "define i8 @f(i8 %x) {\n  %y = freeze i8 %x\n  ret i8 %y\n}\n";
     let kept = format!("{RUN}; CHECK: @g = global\n@g = global i8 0\n");

@@ -111,6 +111,14 @@ impl Names {
         let same = diff::unchanged(&changes, old.len());
         let mut pairs: Vec<_> =
             same.flat_map(|(was, is)| new[is].slots.iter().zip(&old[was].slots)).collect();
+        // On a parameter, the variable of a result would be defined where it is used, and match all.
+        let results: FxHashSet<_> = new.iter().filter_map(Shape::result).collect();
+        let of_results = old.iter().filter_map(|shape| Some(&shape.result()?.as_ref()?.name));
+        let of_results: FxHashSet<_> = of_results.collect();
+        pairs.retain(|(name, variable)| {
+            results.contains(name)
+                || variable.as_ref().is_none_or(|it| !of_results.contains(&it.name))
+        });
         // A block may be spelled out where it starts, and still be a variable where it is used.
         pairs.sort_by_key(|(_, variable)| variable.is_none());
         pairs.into_iter().for_each(|(name, variable)| names.offer(name, variable.clone()));

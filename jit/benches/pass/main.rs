@@ -152,7 +152,7 @@ fn main() -> Result<ExitCode> {
     let mut bench = Bench { criterion, jit, report: Vec::new(), missed: false };
 
     bench.table(
-        "Sample | Functions | castopt (one sweep), ns/instruction | instcombine | Cranelift \
+        "Sample | Functions | castopt, ns/instruction | instcombine | Cranelift \
          | Times faster than instcombine | Share of Cranelift's time",
     );
     let corpus = samples::corpus()?;
