@@ -192,13 +192,13 @@ impl Matcher {
         }
         let (x, y) = (self.inst(a), self.inst(b));
         *steps = steps.saturating_sub(1);
-        let is_alike = (x.op, x.ty, x.flags, x.predicate()) == (y.op, y.ty, y.flags, y.predicate());
-        if !is_alike || !is_repeatable(x.op) || *steps == 0 {
+        if (x.op, x.ty) != (y.op, y.ty) || !is_repeatable(x.op) || *steps == 0 {
             return false;
         }
+        // Flags can be dropped, so both are watched before those are compared.
         let (of_a, of_b) = (self.operands(a), self.operands(b));
         let is_plain = |inst| self.function().may_stand_in(inst) && self.is_plain_access(inst);
-        of_a.len() == of_b.len()
+        (x.flags, x.predicate(), of_a.len()) == (y.flags, y.predicate(), of_b.len())
             && of_a.iter().zip(of_b).rev().all(|(&a, &b)| self.are_equal_within(a, b, steps))
             && is_plain(a)
             && is_plain(b)

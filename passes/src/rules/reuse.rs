@@ -17,6 +17,8 @@ pub fn repeated_cast(cx: &mut Builder, cast: Value) -> Option<Value> {
 pub fn available_cast(cx: &mut Builder, cast: Inst, operands: &[Value]) -> Option<Value> {
     let x = Some(operands[0]).filter(|&x| cx.is_cast_by_a_user(x))?;
     let serves = |&user: &Value| {
+        // It may yet lose the flags that rule it out.
+        cx.watch(user);
         (cx.op(user), cx.ty(user)) == (cast.op, cast.ty)
             && cast.flags.contains(cx.flags(user))
             && cx.precedes(user, cx.anchor())
