@@ -11,6 +11,10 @@ use crate::graph::Promotion;
 use crate::rules::rule::Action;
 use crate::{Effort, Fold, RULES, Report, Rule, RuleSet};
 
+/// How often a function is folded anew after its branches were pruned. Where each pruning decides
+/// one more branch by changing dominance, going on to the end would take quadratic time.
+const PRUNINGS: u32 = 32;
+
 /// How an [`Optimizer`] works.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -158,11 +162,13 @@ impl Optimizer {
                 return;
             }
             // A step that changes the control flow outdates every analysis.
-            while this.fold_all(has_casts) {
+            let mut prunings = 0;
+            while this.fold_all(has_casts && prunings < PRUNINGS) {
                 let may_prune = this.engine.matcher().has_lost_edges();
                 if !this.run_steps(this.preparing, may_prune) {
                     break;
                 }
+                prunings += 1;
             }
             if this.options.remarks && has_casts {
                 this.report.declined = this.declined_pairs();

@@ -88,3 +88,27 @@ fn a_rule_that_is_off_is_not_applied_by_the_builder_either() {
     };
     assert_eq!([multiplies(""), multiplies("identity")], [false, true]);
 }
+
+#[test]
+fn branches_that_decide_the_next_by_dominance_are_followed_only_so_far() {
+    let step = |this, next| {
+        format!(
+            "%m{this} = mul i32 %w{this}, 100001
+             store volatile i32 %m{this}, ptr %p
+             %k{this} = icmp ult i32 %m{this}, 2000000
+             %x{this} = load volatile i8, ptr %p
+             br i1 %k{this}, label %guard{this}, label %join{this}
+             guard{this}: %c{this} = icmp ult i8 %x{this}, 10
+             br i1 %c{this}, label %join{this}, label %exit
+             join{this}: %w{next} = zext i8 %x{this} to i32"
+        )
+    };
+    let start = "define void @f(ptr %p) {\n%w0 = zext i8 3 to i32";
+    let mut function = chain(start, step, "br label %exit\nexit: ret void");
+    let mut optimizer = Optimizer::default();
+    for _ in 0..2 {
+        let mut fired = optimizer.run(&mut function).fired();
+        assert_eq!(fired.find(|(rule, _)| rule.name == "dead-block").unwrap().1, 32);
+        function.verify().unwrap();
+    }
+}
