@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use castopt_ir::{Type, Value};
+use castopt_ir::{Op, Type, Value};
 
 use super::extent::{Extent, is_sound};
-use super::graph::{FIRST, Node, Nodes, SECOND};
+use super::graph::{FIRST, Node, Nodes, Origin, SECOND};
 use super::memory;
 use super::second::{Cursor, MAX_TWINS};
 use super::values::Role;
@@ -150,7 +150,12 @@ impl Walk<'_, '_> {
         {
             return Ok(());
         }
-        let value = self.operand(self.graph.function().operands(inst)[0])?;
+        let mut value = self.operand(self.graph.function().operands(inst)[0])?;
+        if let Some(&[wide, narrow]) = self.memory.narrowed.get(&extent.base)
+            && self.graph[value].key.ty == narrow
+        {
+            value = self.graph.cast(Op::ZExt, wide, value, Origin { side: SECOND, value: inst });
+        }
         let mut is_paired = cursor.stores.add(self, SECOND, extent, value);
         while is_paired
             && extent.bytes().any(|at| !cursor.stores.bytes[0].contains_key(&(extent.base, at)))

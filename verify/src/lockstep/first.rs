@@ -113,19 +113,7 @@ impl Walk<'_, '_> {
                 let node = match self.role(inst, &clauses) {
                     Role::Phi if self.flow.is_head(block) => self.head_phi(inst)?,
                     Role::Phi => self.merge(inst)?,
-                    Role::Slot => {
-                        let node = self.graph.unknown(inst, false);
-                        let is_private = self.uses[FIRST].slot(inst).is_private;
-                        self.memory.slots.insert(node, is_private);
-                        match kept.get(&inst).map(|&theirs| self.uses[SECOND].slot(theirs)) {
-                            None if is_private => self.trace.scratch.extend([node]),
-                            Some(theirs) if is_private && theirs.is_unread() => {
-                                self.unread.extend([node])
-                            }
-                            _ => {}
-                        }
-                        node
-                    }
+                    Role::Slot => self.slot(inst, kept.get(&inst).copied()),
                     Role::Operation => {
                         let operands = self.operands(inst)?;
                         self.operation(first.inst(inst), inst, operands)
@@ -142,6 +130,26 @@ impl Walk<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// The node of a stack slot. Notes what the second function, which has `twin` for it, does there.
+    fn slot(&mut self, alloca: Value, twin: Option<Value>) -> Node {
+        let (node, ours) = (self.graph.unknown(alloca, false), self.uses[FIRST].slot(alloca));
+        self.memory.slots.insert(node, ours.is_private);
+        match twin.map(|twin| self.uses[SECOND].slot(twin)) {
+            _ if !ours.is_private => {}
+            None => self.trace.scratch.extend([node]),
+            Some(theirs) if theirs.is_unread() => self.unread.extend([node]),
+            Some(theirs) => {
+                if let (Some(wide), Some(narrow)) = (ours.integer(), theirs.integer())
+                    && narrow.width() < wide.width()
+                    && memory::size(&self.graph, narrow) == memory::size(&self.graph, wide)
+                {
+                    self.memory.narrowed.insert(node, [wide, narrow]);
+                }
+            }
+        }
+        node
     }
 
     /// The start of the present block, where paths meet. What held at the end of its dominator still

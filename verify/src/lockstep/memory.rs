@@ -4,7 +4,7 @@ use castopt_ir::{Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extent::Extent;
-use super::graph::{Graph, Kind, Node, Nodes};
+use super::graph::{Graph, Kind, Node, Nodes, Origin};
 use crate::shape;
 
 /// An index into [`Memory::writes`].
@@ -34,6 +34,10 @@ pub(super) struct Memory {
     writes: Vec<(Write, State)>,
     /// Whether each stack slot is private: no pointer reaches it but those made from its own.
     pub slots: FxHashMap<Node, bool>,
+    /// The private slots in which the second function keeps a narrower integer, with the type on
+    /// each side. The first's is the zero extension of the second's: each pair of stores is held to
+    /// that, and before any store the first's undef may be taken to be so.
+    pub narrowed: FxHashMap<Node, [Type; 2]>,
     /// The slots that each region may write, with `None` for any other memory.
     pub regions: Vec<FxHashSet<Option<Node>>>,
     steps: usize,
@@ -140,11 +144,17 @@ impl Memory {
             Write::Store(own, value) if own.base == extent.base => Some((own, value)),
             _ => None,
         };
-        if let Some((own, value)) = stored(self, state)
-            && own == extent
-            && graph[value].key.ty.matches(ty)
-        {
+        let whole = stored(self, state).filter(|it| it.0 == extent).map(|it| it.1);
+        if let Some(value) = whole.filter(|&value| graph[value].key.ty.matches(ty)) {
             return value;
+        }
+        if let Some(&[wide, narrow]) = self.narrowed.get(&extent.base).filter(|it| it.contains(&ty)) {
+            let origin = Origin { side: graph.side, value: load };
+            if let Some(value) = whole {
+                return graph.cast(Op::Trunc, narrow, value, origin);
+            }
+            let bits = graph.make(Kind::Byte(state, 0), narrow, &[extent.base], load);
+            return if ty == wide { graph.cast(Op::ZExt, wide, bits, origin) } else { bits };
         }
         if !is_bytes(ty) {
             return graph.make(Kind::Byte(state, extent.offset), ty, &[extent.base], load);

@@ -19,6 +19,7 @@ mod graph;
 mod loops;
 mod memory;
 mod pairing;
+mod prover;
 mod refines;
 mod second;
 mod values;
@@ -37,7 +38,7 @@ use flow::Flow;
 use graph::{FIRST, SECOND};
 use memory::Memory;
 use pairing::Uses;
-use refines::Prover;
+use prover::Prover;
 
 /// The walk starts again with other guesses until it has passed this many values, within limits.
 const MAX_WORK: usize = 2_000_000;
@@ -113,12 +114,14 @@ pub(crate) fn prove<'f>(functions: [&'f Function; 2], options: &Options<'f>) -> 
         return Err("functions with different attributes".to_owned());
     }
     let (cfg, undef) = (Cfg::new(first), functions.map(undef::may_be_undef));
-    let mut prover = Prover::new(options.solver);
+    let mut prover = Prover::new(options.solver, first.all_insts().count());
     let (mut plan, mut reason) = (Plan::default(), None);
     let by_place = first.blocks().len() == second.blocks().len();
     let flow = Flow::new(functions, by_place).ok_or("blocks that do not pair up")?;
     let uses = [FIRST, SECOND].map(|side| Uses::new(functions[side], side, &flow));
-    for _ in 0..(MAX_WORK / first.value_count()).clamp(ATTEMPTS[0], ATTEMPTS[1]) {
+    let attempts = (MAX_WORK / first.value_count()).clamp(ATTEMPTS[0], ATTEMPTS[1]);
+    let mut left = attempts;
+    loop {
         let mut walk = Walk {
             flow: &flow,
             cfg: &cfg,
@@ -143,11 +146,16 @@ pub(crate) fn prove<'f>(functions: [&'f Function; 2], options: &Options<'f>) -> 
         if !plan.is_wary {
             reason = Some(failure);
         }
+        left -= 1;
         plan = match next == plan {
             _ if prover.has_given_up() => break,
-            false => next,
-            true if plan.is_wary => break,
-            true => Plan { is_wary: true, ..Plan::default() },
+            false if left > 0 => next,
+            true if left > 0 && !plan.is_wary => Plan { is_wary: true, ..Plan::default() },
+            _ if prover.was_too_rough && !prover.is_exact => {
+                (prover.is_exact, left) = (true, attempts);
+                Plan::default()
+            }
+            _ => break,
         };
     }
     Err(prover.obstacle.or(reason.map(|it| format!("no proof for {it}"))).unwrap_or_default())

@@ -73,11 +73,19 @@ pub(super) struct Slot {
     pub is_private: bool,
     loads: FxHashSet<Block>,
     stores: FxHashSet<Block>,
+    /// The types of its loads and stores, with `None` if one may not be at its start.
+    types: FxHashSet<Option<Type>>,
 }
 
 impl Slot {
     pub fn is_unread(&self) -> bool {
         self.is_private && self.loads.is_empty()
+    }
+
+    /// The integer type of all its accesses, if it is private and they are all at its start.
+    pub fn integer(&self) -> Option<Type> {
+        let sole = self.types.iter().next().filter(|_| self.is_private && self.types.len() == 1);
+        sole?.filter(|ty| ty.is_int() && !ty.is_vector())
     }
 
     fn is_idle(&self) -> bool {
@@ -138,11 +146,18 @@ impl<'f> Uses<'f> {
             for &(user, block) in &self.users[pointer] {
                 match function.op(user) {
                     _ if super::is_special(function, user) => slot.is_private = false,
-                    Op::Load => slot.loads.extend([block]),
-                    Op::Store if function.operands(user)[0] != pointer => {
-                        slot.stores.extend([block])
+                    Op::Load => {
+                        slot.loads.insert(block);
+                        slot.types.insert(Some(function.ty(user)));
                     }
-                    Op::GetElementPtr | Op::BitCast if is_followed(user) => pending.push(user),
+                    Op::Store if function.operands(user)[0] != pointer => {
+                        slot.stores.insert(block);
+                        slot.types.insert(Some(function.ty(function.operands(user)[0])));
+                    }
+                    op @ (Op::GetElementPtr | Op::BitCast) if is_followed(user) => {
+                        slot.types.extend((op == Op::GetElementPtr).then_some(None));
+                        pending.push(user);
+                    }
                     op => slot.is_private &= op.is(Class::LIFETIME),
                 }
             }

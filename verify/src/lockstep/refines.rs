@@ -1,17 +1,13 @@
 //! Whether one node refines another: by their shape if that shows it, or else by the solver.
 
-use std::time::Instant;
-
 use castopt_ir::{Flags, Int, Promise, Range, Scalar};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cut::Guard;
 use super::first::Facts;
 use super::graph::{Kind, Node};
 use super::{Cut, Shown, Walk};
-use crate::Solver;
 use crate::shape::Stride;
-use crate::smt::{self, Answer};
+use crate::smt;
 
 /// Operands are compared to this depth, below which the solver takes over.
 const MAX_DEPTH: usize = 100;
@@ -20,8 +16,6 @@ const FACTS_SEEN: usize = 64;
 const FACTS_USED: usize = 6;
 /// The conditions are used when this many levels of shared nodes are open.
 const GUARDED_DEPTH: u32 = 4;
-/// The solver may leave this many questions unanswered, each after this part of its time.
-const PATIENCE: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Effort {
@@ -29,51 +23,6 @@ pub(super) enum Effort {
     Glance,
     /// Looks deep into what the two share, where these facts hold.
     Search(Facts),
-}
-
-/// What has been asked and shown.
-pub(super) struct Prover<'f> {
-    solver: Option<&'f Solver>,
-    known: FxHashMap<(Node, Node, Effort), bool>,
-    /// The nodes of the first function whose choices some proof has made.
-    chosen: FxHashSet<Node>,
-    depth: usize,
-    unanswered: u32,
-    /// The unknowns of the last question that failed.
-    pub suspects: Vec<Node>,
-    /// Why the solver has not answered.
-    pub obstacle: Option<String>,
-}
-
-impl<'f> Prover<'f> {
-    pub fn new(solver: Option<&'f Solver>) -> Self {
-        let (known, chosen, depth, unanswered, suspects, obstacle) = Default::default();
-        Self { solver, known, chosen, depth, unanswered, suspects, obstacle }
-    }
-
-    /// Makes ready for another graph.
-    pub fn forget(&mut self) {
-        (self.known, self.chosen, self.suspects) = Default::default();
-    }
-
-    pub fn has_given_up(&self) -> bool {
-        self.unanswered >= PATIENCE
-    }
-
-    fn is_unsatisfiable(&mut self, query: &smt::Query) -> bool {
-        if query.is_plainly_false() {
-            return true;
-        }
-        let Some(solver) = self.solver.filter(|_| !self.has_given_up()) else { return false };
-        let now = Instant::now();
-        match query.ask(solver, now + solver.deadline().duration_since(now) / PATIENCE) {
-            Answer::Unknown(reason) => {
-                (self.unanswered, self.obstacle) = (self.unanswered + 1, Some(reason));
-                false
-            }
-            answer => answer == Answer::Unsat,
-        }
-    }
 }
 
 impl Walk<'_, '_> {
@@ -214,6 +163,9 @@ impl Walk<'_, '_> {
         {
             return false;
         }
+        if self.prover.has_given_up() {
+            return false;
+        }
         let support = self.graph[first].support | self.graph[second].support;
         let tries = match effort {
             Effort::Glance => vec![(0, Vec::new()), (2, Vec::new())],
@@ -235,7 +187,8 @@ impl Walk<'_, '_> {
             }
             let queries =
                 smt::neighbourhood(&self.graph, [first, second], &cut).unwrap_or_default();
-            if queries.iter().any(|query| self.prover.is_unsatisfiable(query)) {
+            let is_settled = self.prover.settles(&queries);
+            if is_settled {
                 self.prover.chosen.extend(cut.free.iter().filter(|&&node| node != first));
                 if cut.free.contains(&first) {
                     self.graph.nodes[first].partner = Some(self.partner(second));

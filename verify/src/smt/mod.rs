@@ -1,5 +1,6 @@
 //! Refinement as a question for an SMT solver: is there an input on which the two differ?
 
+mod abstraction;
 mod bytes;
 mod compute;
 mod encode;
@@ -18,7 +19,7 @@ use std::time::Instant;
 use castopt_ir::Function;
 use rustc_hash::FxHashMap;
 
-pub(crate) use neighbourhood::{can_spell, neighbourhood};
+pub(crate) use neighbourhood::{Queries, can_spell, neighbourhood};
 pub(crate) use solver::Answer;
 pub use solver::Solver;
 

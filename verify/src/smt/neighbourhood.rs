@@ -9,6 +9,7 @@
 use castopt_ir::{Class, Constant, Flags, Inst, Op, Scalar, Type};
 use rustc_hash::FxHashMap;
 
+use super::abstraction::abstracted;
 use super::encode::{Encoded, Encoder, Lanes};
 use super::term::{Side, Sort, Term, Terms};
 use super::value::Lane;
@@ -75,11 +76,19 @@ pub(crate) fn can_spell(graph: &Graph, node: Node) -> bool {
 }
 
 /// Queries of which any one that is unsatisfiable shows that the second node refines the first.
+#[derive(Default)]
+pub(crate) struct Queries {
+    /// With unknowns for the operations that are slow, if there are any.
+    pub rough: Option<Query>,
+    pub exact: Vec<Query>,
+}
+
+/// The queries about the nodes of a cut.
 pub(crate) fn neighbourhood(
     graph: &Graph,
     [first, second]: [Node; 2],
     cut: &Cut,
-) -> Encoded<Vec<Query>> {
+) -> Encoded<Queries> {
     let terms = &Terms::default();
     let (settled, variables, reads, edges, steps, flags, varies) = Default::default();
     let (encoder, side) = (Encoder::new(terms, graph.functions[0], None), Side::After);
@@ -122,11 +131,9 @@ pub(crate) fn neighbourhood(
     if is_undef || cut.free.len() == 1 && cut.free.contains(&first) {
         guessed = guessed & guess(differs, &speller.encoder, &pair_choices(differs));
     }
-    Ok([guessed]
-        .into_iter()
-        .chain(is_undef.then_some(differs))
-        .map(|it| Query::new(it, &[]))
-        .collect())
+    let query = |formula| Query::new(formula, &[]);
+    let exact = [guessed].into_iter().chain(is_undef.then_some(differs)).map(query).collect();
+    Ok(Queries { rough: abstracted(guessed).map(query), exact })
 }
 
 impl<'t> Speller<'_, 't> {

@@ -22,9 +22,8 @@ const MAX_MESSAGE: u64 = 1000;
 /// How long a solver that has closed its output may take to end.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
-/// How many answers are remembered, and to how long a script. Longer ones seldom come again.
-const MAX_KNOWN: usize = 1 << 13;
-const MAX_KNOWN_LEN: usize = 8 << 10;
+/// Answers are remembered until their scripts have this many bytes, and then forgotten together.
+const MAX_KNOWN: usize = 64 << 20;
 
 /// A solver's answer to whether a formula can hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,7 +45,8 @@ pub struct Solver {
     is_z3: bool,
     time_limit: Duration,
     idle: Mutex<Vec<Process>>,
-    known: Mutex<FxHashMap<String, Answer>>,
+    /// The answers so far, and the length of their scripts.
+    known: Mutex<(FxHashMap<String, Answer>, usize)>,
     is_missing: AtomicBool,
 }
 
@@ -81,7 +81,18 @@ impl Solver {
 
     /// When the time for a pair of functions runs out, if it starts now.
     pub(crate) fn deadline(&self) -> Instant {
-        Instant::now() + self.time_limit.min(Duration::from_secs(u32::MAX.into()))
+        self.deadline_after(1.0)
+    }
+
+    /// When that time will have passed this many times.
+    pub(crate) fn deadline_after(&self, times: f64) -> Instant {
+        let seconds = self.time_limit.as_secs_f64() * times;
+        Instant::now() + Duration::from_secs_f64(seconds.min(u32::MAX.into()))
+    }
+
+    /// The reason for a verdict that a deadline has cut short.
+    pub(crate) fn out_of_time(&self) -> String {
+        format!("the solver ran out of time ({:?})", self.time_limit)
     }
 
     /// Sends a script that ends in `(check-sat)`, and asks for the values of `names`. An answer
@@ -89,15 +100,17 @@ impl Solver {
     pub(crate) fn ask(&self, script: &str, names: &[String], deadline: Instant) -> Answer {
         let known = || self.known.lock().expect("no thread panics with the lock");
         let is_of_use = |answer: &Answer| *answer == Answer::Unsat || names.is_empty();
-        if let Some(answer) = known().get(script).cloned().filter(is_of_use) {
+        if let Some(answer) = known().0.get(script).cloned().filter(is_of_use) {
             return answer;
         }
         let answer = self.ask_anew(script, names, deadline);
         if is_of_use(&answer) && !matches!(answer, Answer::Unknown(_)) {
             let mut known = known();
-            if script.len() <= MAX_KNOWN_LEN && known.len() < MAX_KNOWN {
-                known.insert(script.to_owned(), answer.clone());
+            if known.1 > MAX_KNOWN {
+                *known = Default::default();
             }
+            known.0.insert(script.to_owned(), answer.clone());
+            known.1 += script.len();
         }
         answer
     }
@@ -131,7 +144,7 @@ impl Solver {
             process.input = None;
         }
         let Some((lines, is_alive)) = process.receive(deadline) else {
-            return Answer::Unknown(format!("the solver ran out of time ({:?})", self.time_limit));
+            return Answer::Unknown(self.out_of_time());
         };
         let answer = read_answer(&lines, names.len()).unwrap_or_else(|| {
             let first = lines.first().map_or("nothing", |line| line.trim()).escape_debug();

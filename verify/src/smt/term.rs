@@ -240,6 +240,18 @@ impl<'t> Term<'t> {
         (self.is("true") || self.is("false")).then(|| self.is("true"))
     }
 
+    /// How many bits are set, if this is a literal bit-vector or an extension of one.
+    pub fn literal_ones(self) -> Option<u64> {
+        let Node { head: Head::Builtin(text), arguments, .. } = self.terms.node(self.id) else {
+            return None;
+        };
+        if text.contains("_extend ") {
+            return Self { id: arguments[0], ..self }.literal_ones();
+        }
+        let digits = text.strip_prefix("(_ bv")?.split(' ').next()?;
+        Some(digits.parse::<num_bigint::BigUint>().ok()?.count_ones())
+    }
+
     fn negated(self) -> Option<Self> {
         self.is("not").then(|| Self { id: self.read(|node| node.arguments[0]), ..self })
     }

@@ -1,0 +1,199 @@
+//! Replaces the operations that solvers are slow on by unknowns, with a few laws that they obey.
+//!
+//! A solver cannot see that two multipliers agree, even on equal inputs. Most rewrites need no more
+//! than that: they change an operation's width, or what feeds it. Each law holds of the real
+//! operation, so a formula that is unsatisfiable without the operations is so with them.
+
+use castopt_ir::Int;
+use rustc_hash::FxHashMap;
+
+use super::term::{Head, Node, Term};
+
+/// An operation is compared with at most this many earlier ones of its kind.
+const MAX_RIVALS: usize = 24;
+/// The bits that count the bits of a number.
+const LENGTH_BITS: u32 = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Product,
+    Quotient,
+    Remainder,
+    /// Float arithmetic, by its operator.
+    Float(&'static str),
+}
+
+/// One operation, and the term that stands for its result.
+struct Operation<'t> {
+    kind: Kind,
+    is_signed: bool,
+    operands: Vec<Term<'t>>,
+    result: Term<'t>,
+}
+
+/// `formula` with unknowns for its slow operations; `None` if it has none.
+pub(super) fn abstracted(formula: Term<'_>) -> Option<Term<'_>> {
+    let terms = formula.terms;
+    let (mut new, mut operations) = (FxHashMap::<u32, Term>::default(), Vec::new());
+    for id in terms.cone(&[formula], |_| true) {
+        let node = terms.node(id);
+        let operands = Vec::from_iter(node.arguments.iter().map(|id| new[id]));
+        let term = match kind(&node, &operands) {
+            Some((kind, is_signed)) => {
+                let result = terms.unknown(&format!("result {id}"), &[], node.sort);
+                operations.push(Operation { kind, is_signed, operands, result });
+                result
+            }
+            None => terms.make(node.head, &operands, node.sort),
+        };
+        new.insert(id, term);
+    }
+    (!operations.is_empty()).then(|| new[&formula.id] & terms.all(laws(&operations)))
+}
+
+/// The kind of a slow operation, and whether it reads its operands as signed.
+fn kind(node: &Node, operands: &[Term<'_>]) -> Option<(Kind, bool)> {
+    const FLOATS: [&str; 6] =
+        ["fp.add RNE", "fp.sub RNE", "fp.mul RNE", "fp.div RNE", "fp.fma RNE", "fp.sqrt RNE"];
+    let Head::Builtin(name) = &node.head else { return None };
+    // A constant with few bits set makes a shift, or a sum of two.
+    let has_bits = |term: &Term<'_>, most| term.literal_ones().is_some_and(|ones| ones <= most);
+    match &**name {
+        // An unknown cannot stand for what varies with the first function's choices.
+        _ if node.is_chosen_before => None,
+        "bvmul" if operands.iter().any(|it| has_bits(it, 2)) => None,
+        "bvudiv" | "bvsdiv" | "bvurem" | "bvsrem" if has_bits(&operands[1], 1) => None,
+        "bvmul" => Some((Kind::Product, true)),
+        "bvudiv" | "bvsdiv" => Some((Kind::Quotient, &**name == "bvsdiv")),
+        "bvurem" | "bvsrem" => Some((Kind::Remainder, &**name == "bvsrem")),
+        name => FLOATS.into_iter().find(|&it| it == name).map(|it| (Kind::Float(it), false)),
+    }
+}
+
+fn laws<'t>(operations: &[Operation<'t>]) -> Vec<Term<'t>> {
+    let mut laws = Vec::new();
+    for (index, operation) in operations.iter().enumerate() {
+        let rivals = operations[..index].iter().rev().filter(|it| it.kind == operation.kind);
+        laws.push(operation.bound());
+        laws.extend(rivals.take(MAX_RIVALS).map(|rival| operation.agreement(rival)));
+    }
+    laws
+}
+
+/// How many bits a signed number needs besides its sign.
+fn length(x: Term<'_>) -> Term<'_> {
+    let terms = x.terms;
+    let magnitude = x.is_negative().then(x.map("bvnot"), x).concat(terms.number(1, 1));
+    let mut rest = magnitude.extract(0, x.width()).resize(x.width().next_power_of_two(), false);
+    let mut place = terms.number(1, 0);
+    while rest.width() > 1 {
+        let half = rest.width() / 2;
+        let is_high = !rest.extract(half, half).is_zero();
+        rest = is_high.then(rest.extract(half, half), rest.extract(0, half));
+        place = place.concat(is_high.to_bit());
+    }
+    place.resize(LENGTH_BITS, false)
+}
+
+impl<'t> Operation<'t> {
+    /// Whether a division has a result that fits.
+    fn is_defined(&self) -> Term<'t> {
+        let (a, b, terms) = (self.operands[0], self.operands[1], self.result.terms);
+        let overflows = a.equals(terms.int(&Int::signed_min(a.width()))) & b.equals(b.literal(-1));
+        !(b.is_zero() | terms.bool(self.is_signed) & overflows)
+    }
+
+    /// How large the result can be, and when it is not negative.
+    fn bound(&self) -> Term<'t> {
+        let (result, terms) = (self.result, self.result.terms);
+        let (Kind::Product | Kind::Quotient | Kind::Remainder, &[a, b]) =
+            (self.kind, &self.operands[..])
+        else {
+            return terms.bool(true);
+        };
+        let is_negative = |x: Term<'t>| terms.bool(self.is_signed) & x.is_negative();
+        let size = |x: Term<'t>| is_negative(x).then(x.map("bvneg"), x);
+        let keeps_sign = !is_negative(a).equals(is_negative(b)) | !is_negative(result);
+        if self.kind == Kind::Product {
+            let carry = (is_negative(a) & is_negative(b)).to_bit().resize(LENGTH_BITS, false);
+            let most = length(a).op("bvadd", length(b)).op("bvadd", carry);
+            let fits = most.less(most.literal(a.width().into()), false);
+            return !fits | !most.less(length(result), false) & keeps_sign;
+        }
+        let holds = match self.kind == Kind::Quotient {
+            true => keeps_sign,
+            false => size(result).less(size(b), false) & (is_negative(a) | !is_negative(result)),
+        };
+        !self.is_defined() | !size(a).less(size(result), false) & holds
+    }
+
+    /// Where the operands of two operations of one kind agree, so do their results.
+    fn agreement(&self, other: &Self) -> Term<'t> {
+        let terms = self.result.terms;
+        let widths = [self, other].map(|it| it.result.width());
+        match self.kind {
+            // The low bits of a product follow from those of its factors.
+            Kind::Product => {
+                let low = |x: Term<'t>| x.extract(0, widths[0].min(widths[1]));
+                let differ = |x, y| low(x).op("bvxor", low(y));
+                terms.all([[0, 1], [1, 0]].map(|[i, j]| {
+                    let spoilt = differ(self.operands[0], other.operands[i])
+                        .op("bvor", differ(self.operands[1], other.operands[j]));
+                    let below = spoilt.op("bvor", spoilt.map("bvneg")).map("bvnot");
+                    differ(self.result, other.result).op("bvand", below).is_zero()
+                }))
+            }
+            Kind::Quotient | Kind::Remainder => {
+                let width = widths[0].max(widths[1]) + 1;
+                let same = |x: Term<'t>, y: Term<'t>| {
+                    x.resize(width, self.is_signed).equals(y.resize(width, other.is_signed))
+                };
+                let operands = self.operands.iter().zip(&other.operands).map(|(&x, &y)| same(x, y));
+                !(terms.all(operands) & self.is_defined() & other.is_defined())
+                    | same(self.result, other.result)
+            }
+            Kind::Float(_) if self.result.sort() != other.result.sort() => terms.bool(true),
+            Kind::Float(operator) => {
+                let mut swapped = other.operands.clone();
+                if matches!(operator, "fp.add RNE" | "fp.mul RNE" | "fp.fma RNE") {
+                    swapped.swap(0, 1);
+                }
+                let same = |others: &[Term<'t>]| {
+                    terms.all(self.operands.iter().zip(others).map(|(x, &y)| x.equals(y)))
+                };
+                !(same(&other.operands) | same(&swapped)) | self.result.equals(other.result)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::super::term::{Sort, Terms};
+    use super::super::{Answer, Query, Solver};
+    use super::*;
+
+    #[test]
+    #[ignore = "needs z3"]
+    fn the_laws_hold_of_the_real_operations() {
+        let solver = Solver::new("z3", Duration::from_secs(60));
+        for operators in [&["bvmul"][..], &["bvudiv", "bvsdiv"], &["bvurem", "bvsrem"]] {
+            let (terms, mut operations) = (&Terms::default(), Vec::new());
+            for (width, operator) in [1, 2, 3, 4, 4, 5, 6]
+                .into_iter()
+                .flat_map(|width| operators.iter().map(move |operator| (width, operator)))
+            {
+                let fresh = |_| terms.unknown(&terms.len().to_string(), &[], Sort::Bits(width));
+                let operands = Vec::from_iter((0..2).map(fresh));
+                let result = operands[0].op(operator, operands[1]);
+                let (kind, is_signed) = kind(&terms.node(result.id), &operands).unwrap();
+                operations.push(Operation { kind, is_signed, operands, result });
+            }
+            for law in laws(&operations) {
+                assert_eq!(Query::new(!law, &[]).ask(&solver, solver.deadline()), Answer::Unsat);
+            }
+        }
+    }
+}
