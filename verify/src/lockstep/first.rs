@@ -57,8 +57,8 @@ pub(super) struct Trace {
     pub dereferences: FxHashMap<Node, Vec<usize>>,
     /// That a node has a value, and the facts before that one.
     pub facts: Vec<(Node, u32, Facts)>,
-    /// The operations of each block, by their type and support.
-    pub operations: FxHashMap<(Block, Type, u64), Vec<Node>>,
+    /// The operations of each block, by their support.
+    pub operations: FxHashMap<(Block, u64), Vec<Node>>,
     /// The private slots that the second function does without.
     scratch: FxHashSet<Node>,
 }
@@ -124,7 +124,7 @@ impl Walk<'_, '_> {
                 let data = &self.graph[node];
                 self.trace
                     .operations
-                    .entry((block, data.key.ty, data.support))
+                    .entry((block, data.support))
                     .or_default()
                     .push(node);
             }

@@ -203,7 +203,6 @@ impl Walk<'_, '_> {
             origins.filter(|it| self.graph.functions[it.side].op(it.value) == Op::Phi),
         );
         // With a range, the relations that have failed deserve another try.
-
         for phi in &phis {
             let paired =
                 self.claims.get(&(phi.side, phi.value)).map(|&at| self.inductions[at].phis);
@@ -214,6 +213,13 @@ impl Walk<'_, '_> {
             if let Some(ours) = ours.filter(is_new) {
                 self.next_plan.ranges.insert(ours, 0);
                 paired.and_then(|phis| self.next_plan.failures.remove(&phis[SECOND]));
+            }
+        }
+        // Where a second phi needs a range, many may. They are then all searched for at once.
+        if !self.plan.ranges.is_empty() && self.next_plan != *self.plan {
+            let recast = self.inductions.iter().filter(|it| it.relation != Relation::Equal);
+            for phi in recast.map(|it| it.phis[FIRST]) {
+                self.next_plan.ranges.entry(phi).or_insert(0);
             }
         }
         if self.next_plan == *self.plan {

@@ -11,6 +11,7 @@
 
 mod accesses;
 mod address;
+mod adopt;
 mod cut;
 mod extent;
 mod first;
@@ -19,6 +20,7 @@ mod graph;
 mod loops;
 mod memory;
 mod pairing;
+mod probe;
 mod prover;
 mod refines;
 mod second;

@@ -5,6 +5,7 @@ use castopt_ir::{Flags, Int, Promise, Range, Scalar};
 use super::cut::Guard;
 use super::first::Facts;
 use super::graph::{Kind, Node};
+use super::probe::tells_apart;
 use super::{Cut, Shown, Walk};
 use crate::shape::Stride;
 use crate::smt;
@@ -14,6 +15,8 @@ const MAX_DEPTH: usize = 100;
 /// Of the conditions that hold, this many are looked at, and this many are used.
 const FACTS_SEEN: usize = 64;
 const FACTS_USED: usize = 6;
+/// A glance opens at most this many levels of shared nodes.
+const GLANCE_DEPTH: u32 = 2;
 /// The conditions are used when this many levels of shared nodes are open.
 const GUARDED_DEPTH: u32 = 4;
 
@@ -152,6 +155,13 @@ impl Walk<'_, '_> {
         guards
     }
 
+    /// Whether trying a few inputs shows that no glance can find `second` to refine `first`.
+    pub(super) fn plainly_differ(&self, first: Node, second: Node) -> bool {
+        let (nodes, is_pinned) = ([first, second], |_| false);
+        let cut = Cut::new(&self.graph, nodes, Vec::new(), Vec::new(), GLANCE_DEPTH, is_pinned);
+        tells_apart(&self.graph, nodes, &cut)
+    }
+
     fn by_solver(&mut self, first: Node, second: Node, effort: Effort) -> bool {
         // Addresses are dear to ask about, and those of one form differ if their operands do.
         let kinds = [first, second].map(|node| &self.graph[node].key.kind);
@@ -168,7 +178,7 @@ impl Walk<'_, '_> {
         }
         let support = self.graph[first].support | self.graph[second].support;
         let tries = match effort {
-            Effort::Glance => vec![(0, Vec::new()), (2, Vec::new())],
+            Effort::Glance => vec![(0, Vec::new()), (GLANCE_DEPTH, Vec::new())],
             Effort::Search(facts) => {
                 vec![(GUARDED_DEPTH, self.relevant(facts, support)), (12, Vec::new())]
             }
@@ -183,6 +193,10 @@ impl Walk<'_, '_> {
             let guards = if depth == GUARDED_DEPTH { self.guards(&plain) } else { Vec::new() };
             let cut = if guards.is_empty() { plain } else { cut(self, guards) };
             if last.as_ref().is_some_and(|last: &Cut| last.open == cut.open) {
+                continue;
+            }
+            if tells_apart(&self.graph, [first, second], &cut) {
+                last = Some(cut);
                 continue;
             }
             let queries =

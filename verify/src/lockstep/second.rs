@@ -5,7 +5,6 @@ use castopt_ir::{Class, Effects, Int, Op, Scalar, Type, Value};
 use super::accesses::Stores;
 use super::first::{Facts, Moment};
 use super::graph::{FIRST, Key, Kind, Node, SECOND};
-use super::refines::Effort;
 use super::values::Role;
 use super::{Shown, Walk};
 use crate::fine_print::{Clause, Place, excess};
@@ -79,29 +78,6 @@ impl Walk<'_, '_> {
         let slot = self.uses[SECOND].written_slot(inst);
         self.graph.function().op(inst).is(Class::LIFETIME)
             && slot.is_some_and(|it| !self.slots.contains_key(&it))
-    }
-
-    /// A node of the first function in this block that `node` refines, or else `node`. Going on with
-    /// that keeps a change from spreading to all that uses its value.
-    fn adopt(&mut self, node: Node) -> Node {
-        let (graph, data) = (&self.graph, &self.graph[node]);
-        if self.plan.is_wary || graph.is_first(node) {
-            return node;
-        }
-        let alike = self.trace.operations.get(&(self.block, data.key.ty, data.support));
-        let is_free = |twin: &Node| !graph[*twin].is_kept && !graph[*twin].key.operands.is_empty();
-        let mut twins =
-            Vec::from_iter(alike.into_iter().flatten().copied().filter(is_free).take(16));
-        twins.retain(|&twin| {
-            !matches!(
-                graph[twin].key.kind,
-                Kind::Byte(..) | Kind::Bytes(_) | Kind::Promised(_) | Kind::Route(_)
-            )
-        });
-        twins.sort_by_key(|&twin| graph[twin].key.op() != data.key.op());
-        twins.truncate(MAX_TWINS);
-        let twin = twins.into_iter().find(|&twin| self.refines(twin, node, Effort::Glance));
-        twin.inspect(|&twin| self.graph.nodes[twin].is_kept = true).unwrap_or(node)
     }
 
     /// Whether each operand of `second` refines that of `first`, and nothing else differs.

@@ -7,7 +7,7 @@
 use castopt_ir::Int;
 use rustc_hash::FxHashMap;
 
-use super::term::{Head, Node, Term};
+use super::term::{Head, Node, Sort, Term, float_shape};
 
 /// An operation is compared with at most this many earlier ones of its kind.
 const MAX_RIVALS: usize = 24;
@@ -21,6 +21,8 @@ enum Kind {
     Remainder,
     /// Float arithmetic, by its operator.
     Float(&'static str),
+    /// Rounding to a whole number, by its operator.
+    Rounding(&'static str),
 }
 
 /// One operation, and the term that stands for its result.
@@ -55,6 +57,13 @@ pub(super) fn abstracted(formula: Term<'_>) -> Option<Term<'_>> {
 fn kind(node: &Node, operands: &[Term<'_>]) -> Option<(Kind, bool)> {
     const FLOATS: [&str; 6] =
         ["fp.add RNE", "fp.sub RNE", "fp.mul RNE", "fp.div RNE", "fp.fma RNE", "fp.sqrt RNE"];
+    const ROUNDINGS: [&str; 5] = [
+        "fp.roundToIntegral RTN",
+        "fp.roundToIntegral RTP",
+        "fp.roundToIntegral RTZ",
+        "fp.roundToIntegral RNA",
+        "fp.roundToIntegral RNE",
+    ];
     let Head::Builtin(name) = &node.head else { return None };
     // A constant with few bits set makes a shift, or a sum of two.
     let has_bits = |term: &Term<'_>, most| term.literal_ones().is_some_and(|ones| ones <= most);
@@ -66,7 +75,11 @@ fn kind(node: &Node, operands: &[Term<'_>]) -> Option<(Kind, bool)> {
         "bvmul" => Some((Kind::Product, true)),
         "bvudiv" | "bvsdiv" => Some((Kind::Quotient, &**name == "bvsdiv")),
         "bvurem" | "bvsrem" => Some((Kind::Remainder, &**name == "bvsrem")),
-        name => FLOATS.into_iter().find(|&it| it == name).map(|it| (Kind::Float(it), false)),
+        name => {
+            let among = |names: &[&'static str]| names.iter().copied().find(|&it| it == name);
+            let kind = among(&FLOATS).map(Kind::Float).or(among(&ROUNDINGS).map(Kind::Rounding));
+            kind.map(|kind| (kind, false))
+        }
     }
 }
 
@@ -93,6 +106,14 @@ fn length(x: Term<'_>) -> Term<'_> {
         place = place.concat(is_high.to_bit());
     }
     place.resize(LENGTH_BITS, false)
+}
+
+/// A float in another format, if that holds every number of its own.
+fn widened(x: Term<'_>, to: Sort) -> Option<Term<'_>> {
+    let (Sort::Float(narrow), Sort::Float(wide)) = (x.sort(), to) else { return None };
+    let (own, (exponent, significand)) = (float_shape(narrow), float_shape(wide));
+    let convert = || x.terms.apply(&format!("(_ to_fp {exponent} {significand}) RNE"), &[x], to);
+    (own.0 <= exponent && own.1 <= significand).then(|| if narrow == wide { x } else { convert() })
 }
 
 impl<'t> Operation<'t> {
@@ -152,6 +173,15 @@ impl<'t> Operation<'t> {
                 !(terms.all(operands) & self.is_defined() & other.is_defined())
                     | same(self.result, other.result)
             }
+            // A format that holds a number holds the whole numbers beside it.
+            Kind::Rounding(_) => {
+                let law = |narrow: &Self, wide: &Self| {
+                    let widen = |x| widened(x, wide.result.sort());
+                    let is_same = widen(narrow.operands[0])?.equals(wide.operands[0]);
+                    Some(!is_same | widen(narrow.result)?.equals(wide.result))
+                };
+                law(self, other).or_else(|| law(other, self)).unwrap_or(terms.bool(true))
+            }
             Kind::Float(_) if self.result.sort() != other.result.sort() => terms.bool(true),
             Kind::Float(operator) => {
                 let mut swapped = other.operands.clone();
@@ -171,7 +201,7 @@ impl<'t> Operation<'t> {
 mod tests {
     use std::time::Duration;
 
-    use super::super::term::{Sort, Terms};
+    use super::super::term::Terms;
     use super::super::{Answer, Query, Solver};
     use super::*;
 
