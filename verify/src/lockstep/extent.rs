@@ -23,8 +23,7 @@ fn peel(graph: &mut Graph, index: Node, width: u32) -> (Node, i64) {
     let sum = extension.map_or(index, |_| key.operands[0]);
     let (is_signed, inner) = (extension != Some(Op::ZExt), graph[sum].key.clone());
     let never_wraps = inner.ty.width() >= width
-        || inner
-            .flags
+        || (inner.flags | graph[sum].known.flags)
             .intersects(Flags::DISJOINT | if is_signed { Flags::NSW } else { Flags::NUW });
     let is_sum = inner.op() == Some(Op::Add) || inner.flags.contains(Flags::DISJOINT);
     let addend =

@@ -9,6 +9,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::interval::Known;
 use crate::shape::{self, Stride};
 
 /// A value of either function. Its operands have lower numbers.
@@ -78,6 +79,7 @@ pub(crate) struct Data {
     pub ty: Type,
     /// One bit for each unknown that it depends on, by a hash.
     pub support: u64,
+    pub known: Known,
     /// Whether it may have undef in it.
     pub may_be_undef: bool,
     /// Whether the second function is known to have it.
@@ -163,6 +165,11 @@ impl<'f> Graph<'f> {
 
     /// The node with this key, made for `value` if it is new.
     pub fn intern(&mut self, mut key: Key, ty: Type, value: Value) -> Node {
+        let known = self.known(&key);
+        key.flags -= known.flags;
+        if let Some(source) = self.round_trip(&key) {
+            return source;
+        }
         while let Some(&node) = self.ids.get(&key) {
             let is_free =
                 self.side == SECOND && self.is_first(node) && self[node].partner.is_none();
@@ -194,6 +201,7 @@ impl<'f> Graph<'f> {
             origin,
             ty,
             support,
+            known,
             may_be_undef,
             is_kept: false,
             partner: None,

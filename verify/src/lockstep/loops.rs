@@ -21,6 +21,7 @@ fn ranges(ty: Type, bounds: &[Int]) -> Vec<Promise> {
     let bit = |index| Int::one_bit(width, index);
     let unsigned = |bits| Range { low: Int::zero(width), high: bit(bits) };
     let signed = |bits: u32| Range { low: Int::zero(width) - bit(bits - 1), high: bit(bits - 1) };
+    let upwards = |low: &Int| Range { low: low.clone(), high: Int::signed_min(width) };
     let narrower =
         |bits: &'static [u32]| bits.iter().copied().filter(move |&bits| bits + 1 < width);
     let order = |a: &&Int, b: &&Int| a.compare(b, true);
@@ -30,7 +31,8 @@ fn ranges(ty: Type, bounds: &[Int]) -> Vec<Promise> {
     let all = span.into_iter().chain(narrower(&[1, 7, 8, 15, 16, 31, 32]).map(unsigned));
     let all = all
         .chain((width > 1).then(|| unsigned(width - 1)))
-        .chain(narrower(&[8, 16, 32]).map(signed));
+        .chain(narrower(&[8, 16, 32]).map(signed))
+        .chain(bounds.iter().min_by(order).filter(|low| low.is_negative()).map(upwards));
     all.map(|range| Promise { ranges: vec![vec![range]], ..Promise::default() }).collect()
 }
 
@@ -132,6 +134,7 @@ impl Walk<'_, '_> {
     /// Shows that each claim holds on each edge. Those that fail are weakened for the next attempt.
     pub(super) fn induct(&mut self) -> Shown {
         let mut result = Ok(());
+        self.prover.suspects.clear();
         for Induction { block, phis: [ours, theirs], relation } in self.inductions.clone() {
             let types =
                 [self.graph.functions[FIRST].ty(ours), self.graph.functions[SECOND].ty(theirs)];
@@ -149,8 +152,10 @@ impl Walk<'_, '_> {
                         self.graph.cast(op, types[0], b, Origin { side: SECOND, value: theirs }),
                     ),
                 };
-                let facts = self.trace.edge(from, block).facts;
-                if !self.shows(a, b, facts) {
+                let (facts, suspects) = (self.trace.edge(from, block).facts, self.prover.suspects.len());
+                if self.shows(a, b, facts) {
+                    self.prover.suspects.truncate(suspects);
+                } else {
                     self.weaken(theirs);
                     result = result.and(Err(self.at("a phi that may differ", theirs)));
                     break;

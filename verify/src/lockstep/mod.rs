@@ -17,6 +17,7 @@ mod extent;
 mod first;
 mod flow;
 mod graph;
+mod interval;
 mod loops;
 mod memory;
 mod pairing;
@@ -32,6 +33,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use cut::Cut;
 pub(crate) use graph::{Graph, Kind, Node};
+pub(crate) use interval::Interval;
 
 use crate::fine_print::{self, Reader};
 use crate::{Options, shape, undef};

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::cut::Cut;
 use super::graph::{Graph, Kind, Node};
+use super::interval::Interval;
 use crate::shape::{self, Stride};
 use crate::sample;
 
@@ -36,7 +37,7 @@ pub(super) fn tells_apart(graph: &Graph, [first, second]: [Node; 2], cut: &Cut) 
             let value = match cut.open.contains(&node) {
                 _ if graph[node].key.shape.is_some() || graph[node].key.ty.is_vector() => None,
                 true => trial.open(node),
-                false => trial.leaf(graph[node].key.ty, &mut rng),
+                false => trial.leaf(graph[node].key.ty, &mut rng).map(|it| confined(graph, node, it)),
             };
             let is_single = |value: &Scalar| match value {
                 Scalar::Float(x) => {
@@ -50,6 +51,15 @@ pub(super) fn tells_apart(graph: &Graph, [first, second]: [Node; 2], cut: &Cut) 
         values.is_some_and(|(ours, theirs)| *ours != Scalar::Poison && ours != theirs)
             && cut.facts.iter().all(|&fact| trial.holds(fact))
     })
+}
+
+/// A value for a node that lies in its interval.
+fn confined(graph: &Graph, node: Node, value: Scalar) -> Scalar {
+    let Some((Interval { low, high }, x)) = graph[node].known.interval.zip(value.int()) else {
+        return value;
+    };
+    let past = i128::from(x.to_i64().unwrap_or(0)) - low;
+    Int::signed(x.width(), low + past.rem_euclid(high - low + 1)).into()
 }
 
 impl Trial<'_> {

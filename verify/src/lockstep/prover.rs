@@ -26,7 +26,7 @@ pub(super) struct Prover<'f> {
     pub is_exact: bool,
     /// Whether a rough query has not been enough.
     pub was_too_rough: bool,
-    /// The unknowns of the last question that failed.
+    /// The unknowns of the searches that have failed for the present instruction.
     pub suspects: Vec<Node>,
     /// Why the solver has not answered.
     pub obstacle: Option<String>,

@@ -54,6 +54,7 @@ impl Walk<'_, '_> {
     /// Each operation gives a more defined result on more defined operands.
     fn by_shape(&mut self, first: Node, second: Node, effort: Effort) -> bool {
         let (mut ours, theirs) = (self.graph[first].key.clone(), self.graph[second].key.clone());
+        ours.flags |= self.graph[first].known.flags;
         if theirs.flags - ours.flags == Flags::NUW && self.steps_forward(first, effort) {
             ours.flags |= Flags::NUW;
         }
@@ -170,6 +171,7 @@ impl Walk<'_, '_> {
         if let [Kind::Address(a), Kind::Address(b)] = kinds
             && operands.all(|(&a, &b)| self.graph.same_type(a, b))
             && (a == b && a.len() < 3 || effort == Effort::Glance)
+            && self.graph[first].key.operands[0] != second
         {
             return false;
         }
@@ -211,7 +213,9 @@ impl Walk<'_, '_> {
             }
             last = Some(cut);
         }
-        self.prover.suspects = last.map(|cut| cut.leaves).unwrap_or_default();
+        if effort != Effort::Glance {
+            self.prover.suspects.extend(last.into_iter().flat_map(|cut| cut.leaves));
+        }
         false
     }
 

@@ -36,6 +36,7 @@ impl Walk<'_, '_> {
                 }
                 // Nothing keeps the first function from getting as far as its next step.
                 cursor.now.facts = next.before.facts;
+                self.prover.suspects.clear();
                 self.values[SECOND][inst] = self.follow(inst, &mut cursor)?;
             }
         }

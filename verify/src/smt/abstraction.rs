@@ -11,8 +11,6 @@ use super::term::{Head, Node, Sort, Term, float_shape};
 
 /// An operation is compared with at most this many earlier ones of its kind.
 const MAX_RIVALS: usize = 24;
-/// The bits that count the bits of a number.
-const LENGTH_BITS: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -93,21 +91,6 @@ fn laws<'t>(operations: &[Operation<'t>]) -> Vec<Term<'t>> {
     laws
 }
 
-/// How many bits a signed number needs besides its sign.
-fn length(x: Term<'_>) -> Term<'_> {
-    let terms = x.terms;
-    let magnitude = x.is_negative().then(x.map("bvnot"), x).concat(terms.number(1, 1));
-    let mut rest = magnitude.extract(0, x.width()).resize(x.width().next_power_of_two(), false);
-    let mut place = terms.number(1, 0);
-    while rest.width() > 1 {
-        let half = rest.width() / 2;
-        let is_high = !rest.extract(half, half).is_zero();
-        rest = is_high.then(rest.extract(half, half), rest.extract(0, half));
-        place = place.concat(is_high.to_bit());
-    }
-    place.resize(LENGTH_BITS, false)
-}
-
 /// A float in another format, if that holds every number of its own.
 fn widened(x: Term<'_>, to: Sort) -> Option<Term<'_>> {
     let (Sort::Float(narrow), Sort::Float(wide)) = (x.sort(), to) else { return None };
@@ -124,10 +107,10 @@ impl<'t> Operation<'t> {
         !(b.is_zero() | terms.bool(self.is_signed) & overflows)
     }
 
-    /// How large the result can be, and when it is not negative.
+    /// How large the result of a division can be, and when it is not negative.
     fn bound(&self) -> Term<'t> {
         let (result, terms) = (self.result, self.result.terms);
-        let (Kind::Product | Kind::Quotient | Kind::Remainder, &[a, b]) =
+        let (Kind::Quotient | Kind::Remainder, &[a, b]) =
             (self.kind, &self.operands[..])
         else {
             return terms.bool(true);
@@ -135,12 +118,6 @@ impl<'t> Operation<'t> {
         let is_negative = |x: Term<'t>| terms.bool(self.is_signed) & x.is_negative();
         let size = |x: Term<'t>| is_negative(x).then(x.map("bvneg"), x);
         let keeps_sign = !is_negative(a).equals(is_negative(b)) | !is_negative(result);
-        if self.kind == Kind::Product {
-            let carry = (is_negative(a) & is_negative(b)).to_bit().resize(LENGTH_BITS, false);
-            let most = length(a).op("bvadd", length(b)).op("bvadd", carry);
-            let fits = most.less(most.literal(a.width().into()), false);
-            return !fits | !most.less(length(result), false) & keeps_sign;
-        }
         let holds = match self.kind == Kind::Quotient {
             true => keeps_sign,
             false => size(result).less(size(b), false) & (is_negative(a) | !is_negative(result)),

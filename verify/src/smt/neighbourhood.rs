@@ -15,7 +15,7 @@ use super::term::{Side, Sort, Term, Terms};
 use super::value::Lane;
 use super::world::all_allowed;
 use super::{Query, guess, pair_choices};
-use crate::lockstep::{Cut, Graph, Kind, Node};
+use crate::lockstep::{Cut, Graph, Interval, Kind, Node};
 use crate::shape::{self, Stride};
 
 /// How many nodes may be spelt out, counting each read of those that may be undef.
@@ -57,6 +57,8 @@ struct Speller<'a, 't> {
     /// Whether the last node has read anything that may read otherwise next time.
     varies: bool,
     root: Node,
+    /// That the unknowns, and the results of slow operations, lie in their intervals.
+    premises: Term<'t>,
 }
 
 /// Whether the solver can be told what a node is.
@@ -105,6 +107,7 @@ pub(crate) fn neighbourhood(
         flags,
         varies,
         root: first,
+        premises: terms.bool(true),
     };
     let (theirs, undefined) = speller.spell(second, Reading::Fresh)?;
     let theirs = Vec::from_iter(theirs.iter().map(|lane| lane.poisoned_if(undefined)));
@@ -122,6 +125,7 @@ pub(crate) fn neighbourhood(
             differs = differs & speller.holds(fact, reading)?;
         }
     }
+    differs = differs & speller.premises;
     if !speller.flags[0].contains(speller.flags[1] & crate::refine::REWRITES) {
         return Err("a new fast-math flag".to_owned());
     }
@@ -152,11 +156,27 @@ impl<'t> Speller<'_, 't> {
             true => self.open(node, reading)?,
             false => self.unknown(node, reading)?,
         };
+        self.bound(node, &spelt);
         if !(self.varies && may_vary) {
             self.settled.insert(node, spelt.clone());
         }
         self.varies = self.varies && may_vary || others_vary;
         Ok(spelt)
+    }
+
+    /// Notes the interval of a node, where the solver cannot work that out, or not in good time.
+    fn bound(&mut self, node: Node, (lanes, undefined): &Spelt<'t>) {
+        let data = &self.graph[node];
+        let is_slow = data.key.op().is_some_and(|op| op == Op::Mul || op.is(Class::DIVISION));
+        let says_more = |interval: &Interval| Some(*interval) != Interval::full(data.key.ty);
+        if let Some(Interval { low, high }) = data.known.interval.filter(says_more)
+            && (is_slow || !self.cut.open.contains(&node))
+        {
+            let Lane { value, poison, .. } = lanes[0];
+            let is_outside =
+                value.less(value.literal(low), true) | value.literal(high).less(value, true);
+            self.premises = self.premises & (*undefined | poison | !is_outside);
+        }
     }
 
     fn unknown(&mut self, node: Node, reading: Reading) -> Encoded<Spelt<'t>> {
