@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use castopt_ir::eval::{MAX_BITS, MAX_LANES};
+use castopt_ir::{CarriedOp, ControlOp, Family, MemoryOp, MoveOp};
 use castopt_ir::{Compound, Constant, DataLayout, Detail, Function, Kind, Op, Scalar, Type, Value};
 
 /// The `vscale` at which scalable vectors run.
@@ -141,6 +142,24 @@ pub(crate) fn symbol(function: &Function, value: Value) -> Option<&[u8]> {
             Some(function.text(*text))
         }
         _ => None,
+    }
+}
+
+/// Whether the value of an instruction follows from its operands, but for the choice of a NaN or of
+/// the sign of a zero. A new opcode that is neither a cast nor arithmetic must be named here.
+pub(crate) fn follows_from_operands(op: Op) -> bool {
+    use {CarriedOp::*, ControlOp::*, MemoryOp::*, MoveOp::*};
+    match op.family() {
+        Family::Cast(_) | Family::Int(_) | Family::Float(_) => true,
+        Family::Overflow(_) | Family::Reduce(_) => true,
+        Family::Move(Select | Phi | ExtractElement | InsertElement | ShuffleVector) => true,
+        Family::Move(ExtractValue | InsertValue) => true,
+        Family::Memory(GetElementPtr) | Family::Control(Expect) => true,
+        Family::Carried(op) => op == ByteCast,
+        Family::Move(Freeze) | Family::Leaf(_) => false,
+        Family::Memory(Alloca | Load | Store | LifetimeStart | LifetimeEnd) => false,
+        Family::Memory(MemCpy | MemMove | MemSet) => false,
+        Family::Control(Call | Invoke | CallBr | Br | Switch | Ret | Unreachable | Assume) => false,
     }
 }
 

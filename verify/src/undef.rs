@@ -1,10 +1,12 @@
 //! Which values may be undef, and whether a function can see one in two ways at once.
 
 use castopt_ir::{
-    Class, Constant, Effects, Format, Function, Marks, Op, Promise, Scalar, Type, Value,
+    Class, Constant, Effects, Function, Marks, Op, Promise, Scalar, Type, Value,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
+
+use crate::shape::follows_from_operands;
 
 /// Whether a value may be undef whatever its operands are; `None` if that depends on them.
 fn by_itself(function: &Function, value: Value) -> Option<bool> {
@@ -17,8 +19,7 @@ fn by_itself(function: &Function, value: Value) -> Option<bool> {
         Some(plain) => Some(plain.scalars().is_some_and(|it| it.contains(&Scalar::Undef))),
         None if function.marks(value).contains(Marks::NOUNDEF) => Some(false),
         None if matches!(op, Op::Freeze | Op::Alloca | Op::Label) => Some(false),
-        None if matches!(op, Op::Param | Op::Load) => Some(true),
-        None => matches!(op.format(), Format::Call | Format::Carried).then_some(true),
+        None => (!follows_from_operands(op)).then_some(true),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use castopt_ir::text::Bodies;
-use castopt_ir::{Constant, Function, Op};
+use castopt_ir::{Constant, Format, Function};
 use castopt_verify::{Counterexample, Options, Outcome, Proof, Verdict, check, read_alike};
 
 /// The bodies of callees are run to look for a proof only if there are this few.
@@ -82,7 +82,7 @@ impl Pair<'_> {
     /// Whether either function calls one that its module defines.
     fn calls_bodies(&self, after: &Function) -> bool {
         [self.before, after].into_iter().zip(self.modules).any(|(function, module)| {
-            let mut calls = function.all_insts().filter(|&inst| function.op(inst) == Op::Call);
+            let mut calls = function.all_insts().filter(|&inst| function.op(inst).format() == Format::Call);
             calls.any(|call| match function.constant(function.operands(call)[0]) {
                 Some(Constant::Symbol(name)) => module.find(function.text(*name)).is_some(),
                 _ => true,

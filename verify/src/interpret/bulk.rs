@@ -49,10 +49,13 @@ impl State<'_> {
         if length > MAX_LENGTH {
             return Err(Cause::Limit("memory"));
         }
-        let bytes = match from {
+        let bytes: Vec<Byte> = match from {
             Some(from) => (0..length).map(|offset| self.memory.read(from, offset)).collect(),
             None => vec![self.filling(function, operands[1]).map_err(&halt)?; length as usize],
         };
+        self.has_copied_poison |= matches!(length, 2 | 4 | 8)
+            && bytes.contains(&Byte::Poison)
+            && bytes.iter().any(|&byte| byte != Byte::Poison);
         self.memory.write(to, 0, bytes).map_err(halt)
     }
 

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use castopt_ir::eval::Stop;
-use castopt_ir::{Effects, Function, Inst, Int, Scalar, Type, Value};
+use castopt_ir::{Effects, Function, Inst, Int, Op, Scalar, Type, Value};
 use fastrand::Rng;
 use rustc_hash::FxBuildHasher;
 
@@ -58,9 +58,9 @@ impl State<'_> {
         Ok(lanes)
     }
 
-    /// Records a volatile access as a call, since it too must be made in its turn. What stands for
-    /// the callee is the opcode and the size of the result.
-    pub(super) fn show_volatile(
+    /// Records a volatile access or a `resume` as a call, since it too must be made in its turn.
+    /// What stands for the callee is the opcode and the size of the result.
+    pub(super) fn show(
         &mut self,
         function: &Function,
         inst: Value,
@@ -70,7 +70,7 @@ impl State<'_> {
         let kind = [op as u64, shape::size(function, ty).unwrap_or(0)];
         let kind = kind.map(|number| Lane::new(Int::new(64, number.into())));
         let mut call = Call {
-            callee: format!("a volatile {op}"),
+            callee: if op == Op::Resume { op.to_string() } else { format!("a volatile {op}") },
             operands: vec![(vec![Type::I64; 2], kind.into())],
             memory: None,
         };
@@ -93,7 +93,8 @@ impl State<'_> {
         seed: u64,
     ) -> Result<Lanes, Stop> {
         let mut settled = Vec::new();
-        for (&value, lanes) in function.operands(inst).iter().zip(operands) {
+        let passed = function.operands(inst).iter().filter(|&&it| function.ty(it) != Type::LABEL);
+        for (&value, lanes) in passed.zip(operands) {
             let ty = function.ty(value);
             let types = shape::lane_types(function, ty).ok_or(Stop::Unknown)?;
             let lanes = self.settle(function, ty, lanes)?;
@@ -114,7 +115,7 @@ impl State<'_> {
             FxBuildHasher.hash_one((seed, self.calls.len()))
         });
         if !effects.is_removable() {
-            if self.calls_use_memory {
+            if self.calls_have_effects {
                 self.share_memory(&mut call, effects, &settled[1..], &mut rng);
             }
             self.fuel =
@@ -122,6 +123,8 @@ impl State<'_> {
                     (outside.written.len() + locals.len()) as u64 / 8
                 }));
             self.calls.push(call);
+            self.is_unwinding =
+                self.calls_have_effects && function.op(inst) == Op::Invoke && rng.u8(..3) == 0;
         }
         let types = shape::lane_types(function, function.ty(inst)).ok_or(Stop::Unknown)?;
         let result = |ty| match rng.u8(..16) {
@@ -130,6 +133,15 @@ impl State<'_> {
             _ => sample::random(&mut rng, shape::layout(function), ty),
         };
         Ok(types.into_iter().map(result).map(Lane::new).collect())
+    }
+
+    /// The value of a `landingpad`, which the calls so far decide.
+    pub(super) fn exception(&mut self, function: &Function, pad: Value) -> Result<Lanes, Stop> {
+        let seed = self.memory.outside.as_ref().ok_or(Stop::Unknown)?.seed;
+        let mut rng = Rng::with_seed(FxBuildHasher.hash_one((self.calls.len(), seed)));
+        let types = shape::lane_types(function, function.ty(pad)).ok_or(Stop::Unknown)?;
+        let lane = |ty| Lane::new(sample::random(&mut rng, shape::layout(function), ty));
+        Ok(types.into_iter().map(lane).collect())
     }
 
     /// Notes the memory that a call can read, and changes some that it can write.

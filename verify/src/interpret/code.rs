@@ -1,6 +1,6 @@
 //! A function made ready to run: a list of steps over a file of lanes.
 
-use castopt_ir::{Address, Contract, Data, Marks, MemoryOp, Op, Promise, Type, Value};
+use castopt_ir::{Address, CarriedOp, Contract, Data, Marks, MemoryOp, Op, Promise, Type, Value};
 use castopt_ir::{Block, Class, Constant, ControlOp, Family, Flags, Format, Function, Inst, Int};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -90,13 +90,14 @@ impl<'a> Code<'a> {
         if shape::is_debug_call(function, value) {
             return Ok(());
         }
+        let is_call = op.format() == Format::Call;
         let (result, Contract { result: promise, params, noreturn }) =
             (self.slot(value)?, self.contract(value)?);
         if !matches!(op, Op::Param | Op::Phi) {
             let all = function.operands(value);
             let operands = all.iter().map(|&operand| self.slot(operand));
             let mut operands: SmallVec<[Slot; 3]> = operands.collect::<Result<_, _>>()?;
-            let arguments = operands.iter_mut().zip(all).skip(usize::from(op == Op::Call));
+            let arguments = operands.iter_mut().zip(all).skip(usize::from(is_call));
             for ((slot, &operand), promise) in arguments.zip(params).filter(|it| !it.1.is_empty()) {
                 let checked = self.allocate(operand)?;
                 self.constrain(
@@ -115,14 +116,29 @@ impl<'a> Code<'a> {
                 self.push(Action::Volatile, value, Slot::default(), &operands);
             }
         }
-        if noreturn && op == Op::Call {
+        if op == Op::Invoke {
+            let edge = self.successor(value, 1)?;
+            self.push(Action::Catch(edge), value, result, &[]);
+        }
+        if noreturn && is_call {
             self.push(Action::Undefined(RETURNS), value, result, &[]);
         }
-        let flags = if matches!(op, Op::Phi | Op::Call) { flags } else { Flags::NONE };
+        let flags = if op == Op::Phi || is_call { flags } else { Flags::NONE };
         if flags != Flags::NONE || !promise.is_empty() {
             self.constrain(value, (function.ty(value), flags, promise), [result; 2]);
         }
+        if op == Op::Invoke {
+            let edge = self.successor(value, 0)?;
+            self.push(Action::Jump(edge), value, result, &[]);
+        }
         Ok(())
+    }
+
+    /// The edge to the target of a terminator with this index.
+    fn successor(&mut self, inst: Value, index: usize) -> Result<Box<Edge>, String> {
+        let from = self.function.block_of(inst).expect("the instruction is in a block");
+        let target = self.function.successors(from).nth(index).ok_or("a missing label")?;
+        self.edge(from, target).map(Box::new)
     }
 
     /// What is promised of a value and of its operands, apart from a callee.
@@ -246,11 +262,13 @@ impl<'a> Code<'a> {
                 ControlOp::Br | ControlOp::Switch => self.branch(value)?,
                 ControlOp::Ret => Action::Return,
                 ControlOp::Unreachable => Action::Undefined("`unreachable` is reached"),
-                ControlOp::Call => Action::Call,
+                ControlOp::Call | ControlOp::Invoke => Action::Call,
                 ControlOp::Assume => Action::Assume,
                 ControlOp::Expect => Action::ExtractValue(0..1),
-                ControlOp::Invoke | ControlOp::CallBr => return unsupported(),
+                ControlOp::CallBr => return unsupported(),
             }),
+            Family::Carried(CarriedOp::LandingPad) => Some(Action::Land),
+            Family::Carried(CarriedOp::Resume) => Some(Action::Resume),
             Family::Carried(_) | Family::Leaf(_) => return unsupported(),
         };
         Ok(action.ok_or(TOO_BIG)?)

@@ -155,6 +155,12 @@ impl Frame {
                 let lanes = step.operands.first().map_or(&[][..], |&slot| self.get(slot));
                 return Ok(Some(Exit::Return(lanes.into())));
             }
+            Action::Catch(edge) => {
+                if std::mem::take(&mut state.is_unwinding) {
+                    self.follow(code, edge);
+                }
+                return Ok(None);
+            }
             Action::Branch(_) | Action::Switch(..) => {
                 let edge = self.choose_edge(code, step, state).map_err(halt)?;
                 self.follow(code, edge);
@@ -215,7 +221,13 @@ impl Frame {
                 state.memory.store(layout, access, &pointer[0], &lanes)?;
             }
             Action::Volatile if state.memory.outside.is_none() => {}
-            Action::Volatile => state.show_volatile(function, step.value, &operands)?,
+            Action::Volatile => state.show(function, step.value, &operands)?,
+            Action::Land => return state.exception(function, step.value),
+            // The caller's handler is shown the exception, and nothing that follows is compared.
+            Action::Resume => {
+                state.show(function, step.value, &operands)?;
+                return Err(Stop::Undefined("the function has unwound"));
+            }
             Action::Lifetime { starts } => {
                 if let Some([Lane { tag: Tag::Local(index), .. }]) = operands.last() {
                     state.memory.set_live(*index, *starts);

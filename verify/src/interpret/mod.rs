@@ -71,8 +71,13 @@ pub(crate) struct State<'a> {
     pub exact_nans: bool,
     /// Whether an undef that leaves the program is given a value.
     pub settles_undef: bool,
-    /// Whether outside functions read and write the memory that their effects allow them to.
-    pub calls_use_memory: bool,
+    /// Whether outside functions read and write the memory that their effects allow them to, and
+    /// at times unwind from an `invoke`.
+    pub calls_have_effects: bool,
+    /// Whether the last `invoke` has unwound.
+    is_unwinding: bool,
+    /// Whether a copy of a few bytes has moved some that are poison along with some that are not.
+    pub has_copied_poison: bool,
     calls: Vec<Call>,
     memory: Memory<'a>,
     thunks: Vec<Thunk>,
@@ -195,6 +200,7 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn behave(&mut self, arguments: &[Lane], seed: Option<u64>) -> Behaviour {
         self.state.fuel = self.step_limit;
         self.state.thunks.clear();
+        self.state.has_copied_poison = false;
         self.state.memory.reset(seed);
         let mut lanes = std::mem::take(&mut self.lanes);
         lanes.iter_mut().zip(arguments).for_each(|(lane, argument)| lane.clone_from(argument));

@@ -79,6 +79,11 @@ pub(super) enum Action {
     },
     Assume,
     Call,
+    /// Takes its edge if the call before has unwound.
+    Catch(Box<Edge>),
+    /// Gives what a `landingpad` is handed.
+    Land,
+    Resume,
     Jump(Box<Edge>),
     Branch(Box<[Edge; 2]>),
     /// The default edge, then one for each case.

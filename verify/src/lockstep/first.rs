@@ -53,7 +53,7 @@ pub(super) struct Trace {
     pub epochs: Vec<Vec<usize>>,
     /// The loads and stores of each byte in each epoch.
     pub accesses: FxHashMap<(usize, Node, i64), Vec<usize>>,
-    /// The loads and stores that would be undefined if a pointer were null.
+    /// The accesses that would be undefined if a pointer were null.
     pub dereferences: FxHashMap<Node, Vec<usize>>,
     /// That a node has a value, and the facts before that one.
     pub facts: Vec<(Node, u32, Facts)>,
@@ -249,11 +249,12 @@ impl Walk<'_, '_> {
                 self.trace.accesses.entry((now.epoch, base, offset)).or_default().push(index);
             }
         }
-        let traps = |it: &Node| extent.is_some() && self.graph.shuns_null(*it);
-        for pointer in
-            std::iter::successors(pointer.filter(traps), |&it| self.graph.inside_of(it)).take(8)
-        {
-            self.trace.dereferences.entry(pointer).or_default().push(index);
+        let touched = self.touched(inst).into_iter().map(|(index, _)| signature.operands[index]);
+        for pointer in touched.chain(pointer.filter(|_| extent.is_some())) {
+            let traps = Some(pointer).filter(|&it| self.graph.shuns_null(it));
+            for pointer in std::iter::successors(traps, |&it| self.graph.inside_of(it)).take(8) {
+                self.trace.dereferences.entry(pointer).or_default().push(index);
+            }
         }
         let is_unread = role == Role::Store && slot.is_some_and(|slot| self.unread.contains(&slot));
         if matches!(role, Role::Store | Role::Event | Role::Branch) && !is_scratch && !is_unread {

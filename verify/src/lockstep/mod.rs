@@ -17,6 +17,7 @@ mod extent;
 mod first;
 mod flow;
 mod graph;
+mod implied;
 mod interval;
 mod loops;
 mod memory;

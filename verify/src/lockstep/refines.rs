@@ -133,7 +133,7 @@ impl Walk<'_, '_> {
     }
 
     /// The conditions of the edges into the nearest phis of a cut, since their paths parted.
-    fn guards(&mut self, cut: &Cut) -> Vec<Guard> {
+    fn guards(&mut self, cut: &Cut, support: u64) -> Vec<Guard> {
         let mut phis =
             Vec::from_iter(cut.open.iter().copied().filter(|&it| self.graph.is_first(it)));
         phis.sort_unstable();
@@ -147,7 +147,8 @@ impl Walk<'_, '_> {
                 let own = own.take_while(|&at| Some(at) != common).take(FACTS_USED);
                 let facts = own.map(|at| (self.trace.facts[at].0, self.trace.facts[at].1));
                 let is_relevant = |fact: &(Node, u32)| {
-                    fact.0 < phi && self.graph[fact.0].support & self.graph[phi].support != 0
+                    let support = support | self.graph[phi].support;
+                    fact.0 < phi && self.graph[fact.0].support & support != 0
                 };
                 guards.extend(facts.filter(is_relevant).map(|fact| Guard { phi, edge, fact }));
             }
@@ -192,7 +193,8 @@ impl Walk<'_, '_> {
                 Cut::new(&walk.graph, [first, second], facts.clone(), guards, depth, is_pinned)
             };
             let plain = cut(self, Vec::new());
-            let guards = if depth == GUARDED_DEPTH { self.guards(&plain) } else { Vec::new() };
+            let guards =
+                if depth == GUARDED_DEPTH { self.guards(&plain, support) } else { Vec::new() };
             let cut = if guards.is_empty() { plain } else { cut(self, guards) };
             if last.as_ref().is_some_and(|last: &Cut| last.open == cut.open) {
                 continue;

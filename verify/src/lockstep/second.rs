@@ -7,7 +7,7 @@ use super::first::{Facts, Moment};
 use super::graph::{FIRST, Key, Kind, Node, SECOND};
 use super::values::Role;
 use super::{Shown, Walk};
-use crate::fine_print::{Clause, Place, excess};
+use crate::fine_print::{Clause, excess};
 
 /// How many of the first function's values or instructions are tried as the twin of one.
 pub(super) const MAX_TWINS: usize = 3;
@@ -111,8 +111,8 @@ impl Walk<'_, '_> {
             signature.may_replace(&step.signature)
                 && !(is_single && step.is_taken)
                 && (step.block == self.block || clauses.iter().all(|it| &*it.name != "convergent"))
-                && excess(&step.clauses, clauses).is_none()
         });
+        twins.retain(|&at| self.excess(at, inst, clauses).is_none());
         twins.sort_by_key(|&at| self.trace.steps[at].signature.operands != signature.operands);
         for at in twins.into_iter().take(MAX_TWINS) {
             let step = &self.trace.steps[at];
@@ -183,19 +183,7 @@ impl Walk<'_, '_> {
         if step.role != role || !cursor.stores.is_empty() {
             return Err(self.at("calls or stores that do not pair up", inst));
         }
-        let (arguments, mut clauses) = (self.graph.function().call_args(inst), clauses.to_vec());
-        // A promise that is plainly kept says nothing.
-        for index in (0..clauses.len()).rev() {
-            if let Place::Argument(position) = clauses[index].place
-                && &*clauses[index].name == "nonnull"
-                && let Some(&argument) = arguments.get(position)
-                && self.operand(argument).is_ok_and(|node| self.is_nonnull(node, at))
-            {
-                clauses.remove(index);
-            }
-        }
-        excess(&self.trace.steps[at].clauses, &clauses)
-            .map_or(Ok(()), |what| Err(self.at(&what, inst)))?;
+        self.excess(at, inst, clauses).map_or(Ok(()), |what| Err(self.at(&what, inst)))?;
         let is_twin = if role == Role::Branch {
             let route = self.route(inst)?;
             self.shows(node, route, facts) && self.is_steady(node, route, inst, facts)
@@ -205,14 +193,6 @@ impl Walk<'_, '_> {
         };
         cursor.now = after;
         if is_twin { Ok(node) } else { Err(self.at("operands that may differ", inst)) }
-    }
-
-    /// Whether a pointer is poison or else not null when the step with this index runs.
-    fn is_nonnull(&self, pointer: Node, step: usize) -> bool {
-        let has_run =
-            |&at: &usize| at < step && self.cfg.dominates(self.trace.steps[at].block, self.block);
-        let mut accesses = self.trace.dereferences.get(&pointer).into_iter().flatten();
-        self.graph.is_nonnull(pointer) || accesses.any(has_run)
     }
 
     /// Whether the second function's branch is not on undef, given that it goes the same way.

@@ -1,10 +1,11 @@
 //! The nodes of operands and of instructions, on either side.
 
-use castopt_ir::{Block, Class, Constant, Effects, Format, Inst, Int, Op, Scalar, Type, Value};
+use castopt_ir::{Block, Constant, Format, Inst, Int, Op, Scalar, Type, Value};
 
 use super::graph::{FIRST, Key, Kind, Node, Nodes};
 use super::{Shown, Walk, is_special, memory};
 use crate::fine_print::{Clause, Force};
+use crate::shape::follows_from_operands;
 
 /// What an instruction must have in the other function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,9 +40,11 @@ impl Walk<'_, '_> {
             Op::Store if has_size(function.operands(inst)[0]) => Role::Store,
             Op::Br | Op::Switch => Role::Branch,
             Op::Assume | Op::Freeze => Role::Optional,
-            _ if op == Op::Alloca || !effects.is_removable() => Role::Event,
-            _ if op == Op::Call || !effects.is_empty() || !clauses.is_empty() => Role::Optional,
-            _ => Role::Operation,
+            _ if !effects.is_removable() => Role::Event,
+            Op::Call | Op::Load => Role::Optional,
+            _ if !follows_from_operands(op) => Role::Event,
+            _ if effects.is_empty() && clauses.is_empty() => Role::Operation,
+            _ => Role::Optional,
         }
     }
 
@@ -157,8 +160,6 @@ impl Walk<'_, '_> {
         let op = function.op(inst);
         let is_exact =
             |clause: &Clause| clause.force == Force::Promise && &*clause.name != "!fpmath";
-        (op.is(Class::PURE) || op.effects() == Effects::empty())
-            && op != Op::Freeze
-            && clauses.iter().all(is_exact)
+        follows_from_operands(op) && clauses.iter().all(is_exact)
     }
 }

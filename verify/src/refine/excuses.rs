@@ -106,7 +106,7 @@ fn excuse(function: &Function, inst: Option<Value>, clause: &Clause) -> Option<E
             always()
         }
         "returned" | "allockind" | "allocsize" | "speculatable"
-            if inst.is_some_and(|it| function.op(it) == Op::Call) =>
+            if inst.is_some_and(|it| function.op(it).format() == Format::Call) =>
         {
             always()
         }

@@ -22,7 +22,11 @@ pub(super) enum Finding {
     Agrees {
         completely: bool,
     },
-    Differs(Box<Counterexample>),
+    Differs {
+        example: Box<Counterexample>,
+        /// Whether the first function has copied a few bytes, of which only some are poison.
+        has_copied_poison: bool,
+    },
     /// Undecided, because of this.
     Open(String),
 }
@@ -59,8 +63,8 @@ impl<'a> Judge<'a> {
             Interpreter::with_callees(first, options.callees[0]).with_step_limit(STEP_LIMIT);
         let mut after =
             Interpreter::with_callees(second, options.callees[1]).with_step_limit(4 * STEP_LIMIT);
-        before.state.calls_use_memory = options.derived;
-        after.state.calls_use_memory = options.derived;
+        before.state.calls_have_effects = options.derived;
+        after.state.calls_have_effects = options.derived;
         after.state.settles_undef = true;
         let comparison = Comparison { exact_nans: false, provenance: options.derived };
         Self {
@@ -102,6 +106,7 @@ impl<'a> Judge<'a> {
         }
         // What the interpreter had to guess may be more than the first function is free to do.
         let is_exact = !self.before.state.choices.incomplete;
+        let has_copied_poison = self.before.state.has_copied_poison;
         if usual.end.is_err() && usual.calls.is_empty() {
             return Ok(Finding::Agrees { completely: is_exact });
         }
@@ -111,7 +116,7 @@ impl<'a> Judge<'a> {
         }
         Ok(match unmatched.first() {
             None => Finding::Agrees { completely: completely && is_exact },
-            Some((after, _)) => Finding::Differs(self.counterexample(arguments, &usual, after)),
+            Some((after, _)) => Finding::Differs { example: self.counterexample(arguments, &usual, after), has_copied_poison },
         })
     }
 

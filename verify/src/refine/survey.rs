@@ -1,6 +1,6 @@
 //! What reading two functions says about how far running them can be trusted.
 
-use castopt_ir::{Class, Constant, Data, Family, Flags, Function, Global, Op, Type, Value, eval};
+use castopt_ir::{Class, Constant, Data, Family, Flags, Format, Function, Global, Op, Type, Value, eval};
 
 use super::excuses::{Excuse, excuses};
 use crate::lane::{Lane, Tag};
@@ -25,6 +25,8 @@ pub(super) struct Survey {
     /// Whether the bits of a NaN can show in anything but a NaN.
     pub observes_nans: bool,
     pub has_float_math: bool,
+    /// Whether another optimizer has done away with a `memcpy` or `memmove`.
+    pub loses_copies: bool,
 }
 
 /// What one side, with its callees, does.
@@ -32,6 +34,8 @@ pub(super) struct Survey {
 struct Side {
     flags: Flags,
     allocas: usize,
+    copies: usize,
+    invokes: usize,
     uses_memory: bool,
     /// Whether it lets an address be seen, or makes one up.
     exposes_addresses: bool,
@@ -59,6 +63,10 @@ impl Survey {
         if before.allocas != after.allocas && (before.exposes_addresses || after.exposes_addresses)
         {
             survey.doubt = Some("the address of an `alloca`".to_owned());
+        }
+        survey.loses_copies = !derived && after.copies < before.copies;
+        if before.invokes + after.invokes > 0 {
+            survey.beyond_enumeration = Some("not every exception can be tried");
         }
         let sees_globals =
             before.names_variables || before.names_globals && before.exposes_addresses;
@@ -111,7 +119,7 @@ impl Survey {
                     self.note(function, value);
                     side.note(function, value);
                 }
-                if function.op(value) == Op::Call {
+                if function.op(value).format() == Format::Call {
                     self.note_call(program, function, value, derived);
                 }
             }
@@ -151,7 +159,7 @@ impl Survey {
             matches!(function.constant(operand), Some(Constant::Carried(_)))
                 && function.ty(operand).is_ptr()
         };
-        if operands.iter().skip(usize::from(op == Op::Call)).any(is_expression) {
+        if operands.iter().skip(usize::from(op.format() == Format::Call)).any(is_expression) {
             self.doubt = Some("a constant expression".to_owned());
         }
     }
@@ -196,16 +204,18 @@ impl Survey {
 impl Side {
     fn note(&mut self, function: &Function, value: Value) {
         let (op, operands) = (function.op(value), function.operands(value));
-        let operands = if op == Op::Call { &operands[1..] } else { operands };
+        let operands = if op.format() == Format::Call { &operands[1..] } else { operands };
         let is_pointer = |&value: &Value| lanes_have(function, function.ty(value), Type::is_ptr);
         self.flags |= function.flags(value);
+        self.copies += usize::from(matches!(op, Op::MemCpy | Op::MemMove));
+        self.invokes += usize::from(op == Op::Invoke);
         self.uses_memory |= matches!(op.family(), Family::Memory(_));
         self.inspects_memory |= (op.is(Class::ADDRESS | Class::BULK)
             || matches!(op, Op::Load | Op::ICmp))
             && operands.iter().any(is_pointer);
         self.exposes_addresses |= match op {
             Op::PtrToInt | Op::PtrToAddr | Op::IntToPtr => true,
-            Op::ICmp | Op::Ret | Op::Call => operands.iter().any(is_pointer),
+            Op::ICmp | Op::Ret | Op::Call | Op::Invoke => operands.iter().any(is_pointer),
             Op::Store => is_pointer(&operands[0]),
             Op::Load => is_pointer(&value),
             _ => false,
