@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -24,6 +25,9 @@ pub struct Args {
     /// Check opt's instcombine in place of castopt
     #[arg(long)]
     instcombine: bool,
+    /// The solver's time for each function [default: castopt's]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<String>,
 }
 
 /// The verdicts on the changed functions of one module, or of several.
@@ -73,15 +77,17 @@ fn reason(verdict: &str) -> String {
 }
 
 /// The verdicts on a module, and the seconds that they took.
-fn check(bench: &Bench, module: Module, instcombine: bool) -> Result<(Verdicts, f64)> {
-    let castopt = &bench.castopt.path;
-    let command = if instcombine {
+fn check(bench: &Bench, module: Module, args: &Args) -> Result<(Verdicts, f64)> {
+    let instcombine = args.instcombine;
+    let mut arguments: Vec<OsString> = if instcombine {
         let after = paths::corpus(&format!("{module}.instcombine"));
         paths::write(&after, tools::instcombine(&module.read()?)?)?;
-        cmd!(castopt, "verify", module.path(), after)
+        vec!["verify".into(), module.path().into(), after.into()]
     } else {
-        cmd!(castopt, "--verify", module.path(), "-o", "/dev/null")
+        vec!["--verify".into(), module.path().into(), "-o".into(), "/dev/null".into()]
     };
+    arguments.extend(args.timeout.iter().map(|seconds| format!("--timeout={seconds}").into()));
+    let command = cmd(&bench.castopt.path, arguments);
     let start = Instant::now();
     let output = tools::finish(&command)?;
     let text = String::from_utf8_lossy(if instcombine { &output.stdout } else { &output.stderr });
@@ -98,9 +104,11 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
     let mut table = Table::new(&["module", "changed", "proved", "%", "seconds"]);
     let (mut forms, mut slowest) = (Form::ALL.map(|form| (form.name(), Verdicts::default())), 0f64);
     for module in args.selection.build()? {
-        let (verdicts, seconds) = check(bench, module, args.instcombine)?;
+        let (verdicts, seconds) = check(bench, module, args)?;
         let (share, time) = (format!("{:.1}", verdicts.share()), format!("{seconds:.1}"));
-        table.row(&[&module, &verdicts.changed(), &verdicts.proved, &share, &time]);
+        let (proved, changed) = (verdicts.proved, verdicts.changed());
+        eprintln!("{module}: {proved} of {changed} proved, {} refuted, in {time} s", verdicts.refuted.len());
+        table.row(&[&module, &changed, &proved, &share, &time]);
         slowest = slowest.max(seconds);
         for (_, all) in forms.iter_mut().filter(|(name, _)| *name == module.form.name()) {
             all.proved += verdicts.proved;

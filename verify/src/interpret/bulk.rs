@@ -53,9 +53,9 @@ impl State<'_> {
             Some(from) => (0..length).map(|offset| self.memory.read(from, offset)).collect(),
             None => vec![self.filling(function, operands[1]).map_err(&halt)?; length as usize],
         };
-        self.has_copied_poison |= matches!(length, 2 | 4 | 8)
-            && bytes.contains(&Byte::Poison)
-            && bytes.iter().any(|&byte| byte != Byte::Poison);
+        let poison = bytes.iter().filter(|&&byte| byte == Byte::Poison).count();
+        let is_mixed = matches!(length, 2 | 4 | 8) && (1..bytes.len()).contains(&poison);
+        self.memory.poison.mixed_copies += u64::from(is_mixed);
         self.memory.write(to, 0, bytes).map_err(halt)
     }
 

@@ -52,6 +52,15 @@ impl Outside {
     }
 }
 
+/// The writes of a run that show whether a byte of memory was poison.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PoisonWrites {
+    /// Copies with the size of an integer, of which only some bytes are poison.
+    pub mixed_copies: u64,
+    /// Bytes outside that were poison and have been made undef.
+    pub undef_over_poison: u64,
+}
+
 #[derive(Debug)]
 struct Local {
     addresses: Range<u64>,
@@ -106,6 +115,7 @@ pub(super) struct Memory<'a> {
     /// Whether undef filled only part of a lane or byte, and that part was taken as zero; or a
     /// load passed over stray bits.
     pub guessed_undef: bool,
+    pub poison: PoisonWrites,
 }
 
 impl Memory<'_> {
@@ -268,7 +278,11 @@ impl Memory<'_> {
         if let Some(places) = self.bytes(region) {
             places[offset as usize..].iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
         } else if let Some(outside) = &mut self.outside {
-            outside.written.extend((region.start + offset..=u64::MAX).zip(bytes));
+            for (address, byte) in (region.start + offset..=u64::MAX).zip(bytes) {
+                let is_over_poison = byte == Byte::Undef && outside.byte(address) == Byte::Poison;
+                self.poison.undef_over_poison += u64::from(is_over_poison);
+                outside.written.insert(address, byte);
+            }
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use bytes::Byte;
 pub(crate) use calls::Call;
 pub(crate) use choices::Choices;
-pub(crate) use memory::{ARGUMENT_SIZE, Outside, argument_object};
+pub(crate) use memory::{ARGUMENT_SIZE, Outside, PoisonWrites, argument_object};
 
 use crate::lane::{self, Lane};
 use crate::shape;
@@ -76,8 +76,6 @@ pub(crate) struct State<'a> {
     pub calls_have_effects: bool,
     /// Whether the last `invoke` has unwound.
     is_unwinding: bool,
-    /// Whether a copy of a few bytes has moved some that are poison along with some that are not.
-    pub has_copied_poison: bool,
     calls: Vec<Call>,
     memory: Memory<'a>,
     thunks: Vec<Thunk>,
@@ -89,6 +87,7 @@ pub(crate) struct Behaviour {
     pub end: Result<Lanes, Box<Halt>>,
     pub calls: Vec<Call>,
     pub memory: Outside,
+    pub poison: PoisonWrites,
 }
 
 /// A function made ready to run any number of times.
@@ -200,7 +199,6 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn behave(&mut self, arguments: &[Lane], seed: Option<u64>) -> Behaviour {
         self.state.fuel = self.step_limit;
         self.state.thunks.clear();
-        self.state.has_copied_poison = false;
         self.state.memory.reset(seed);
         let mut lanes = std::mem::take(&mut self.lanes);
         lanes.iter_mut().zip(arguments).for_each(|(lane, argument)| lane.clone_from(argument));
@@ -212,7 +210,8 @@ impl<'a> Interpreter<'a> {
         self.lanes = callers.into_iter().next().unwrap_or(frame).lanes;
         self.state.choices.incomplete |= self.state.memory.guessed_undef;
         let memory = self.state.memory.outside.take().unwrap_or_default();
-        Behaviour { end, calls: std::mem::take(&mut self.state.calls), memory }
+        let poison = std::mem::take(&mut self.state.memory.poison);
+        Behaviour { end, calls: std::mem::take(&mut self.state.calls), memory, poison }
     }
 
     fn execute(&mut self, frame: &mut Frame, callers: &mut Vec<Frame>) -> Result<Lanes, Cause> {

@@ -3,6 +3,7 @@
 use castopt_ir::{Class, Effects, Format, Function, Op, Value};
 
 use crate::fine_print::{Clause, Force, Place, Reader};
+use crate::interpret::PoisonWrites;
 use crate::shape;
 
 /// The C library's functions whose meaning optimizers know.
@@ -41,6 +42,18 @@ pub(super) fn excuses(function: &Function, others: &[&Function]) -> Vec<Excuse> 
         changed.map(|call| Excuse::Always(format!("what `{}` does", call.0.escape_ascii()))),
     );
     all
+}
+
+/// The rewrite that may explain why two runs with these writes differ, of those that LLVM makes
+/// although LangRef does not allow them. They go wrong only where memory holds poison.
+pub(super) fn liberty(before: PoisonWrites, after: PoisonWrites) -> Option<&'static str> {
+    if after.mixed_copies < before.mixed_copies {
+        Some("poison that spreads where a `memcpy` has become an integer load and store")
+    } else if after.undef_over_poison < before.undef_over_poison {
+        Some("poison that stays where a write of undef has gone")
+    } else {
+        None
+    }
 }
 
 /// The callee and the clauses of each call of the C library.

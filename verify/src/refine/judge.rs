@@ -3,6 +3,7 @@
 use castopt_ir::{Function, Scalar};
 
 use super::compare::{self, Comparison};
+use super::excuses::liberty;
 use super::{Counterexample, Coverage, Options};
 use crate::interpret::{Behaviour, Cause, Choices, Interpreter};
 use crate::lane::{self, Lane};
@@ -22,11 +23,8 @@ pub(super) enum Finding {
     Agrees {
         completely: bool,
     },
-    Differs {
-        example: Box<Counterexample>,
-        /// Whether the first function has copied a few bytes, of which only some are poison.
-        has_copied_poison: bool,
-    },
+    /// With the rewrite of LLVM's that may be all there is to it.
+    Differs(Box<Counterexample>, Option<&'static str>),
     /// Undecided, because of this.
     Open(String),
 }
@@ -106,7 +104,6 @@ impl<'a> Judge<'a> {
         }
         // What the interpreter had to guess may be more than the first function is free to do.
         let is_exact = !self.before.state.choices.incomplete;
-        let has_copied_poison = self.before.state.has_copied_poison;
         if usual.end.is_err() && usual.calls.is_empty() {
             return Ok(Finding::Agrees { completely: is_exact });
         }
@@ -116,7 +113,7 @@ impl<'a> Judge<'a> {
         }
         Ok(match unmatched.first() {
             None => Finding::Agrees { completely: completely && is_exact },
-            Some((after, _)) => Finding::Differs { example: self.counterexample(arguments, &usual, after), has_copied_poison },
+            Some((after, _)) => Finding::Differs(self.counterexample(arguments, &usual, after), liberty(usual.poison, after.poison)),
         })
     }
 

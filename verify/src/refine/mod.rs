@@ -39,10 +39,6 @@ const MAX_SOLVED: usize = 400;
 /// In how many made-up worlds a solver's counterexample is replayed.
 const REPLAYS: u64 = 16;
 
-/// An integer load makes all its bytes poison if one is. LLVM has no other type to copy bytes in,
-/// so it makes this rewrite although LangRef does not allow it. It is neither proved nor refuted.
-const SPREAD_POISON: &str = "a `memcpy` of partly poison bytes that has become a load and a store";
-
 /// How hard [`check`] tries, and what it may take for granted.
 #[derive(Clone, Copy, Debug)]
 pub struct Options<'a> {
@@ -249,13 +245,11 @@ impl<'a> Check<'a> {
                 self.tally.obstacle.get_or_insert(obstacle);
                 false
             }
-            Finding::Differs { example, has_copied_poison } => {
-                match &self.survey.doubt {
+            Finding::Differs(example, liberty) => {
+                let liberty = liberty.filter(|_| !self.options.derived);
+                match self.survey.doubt.as_deref().or(liberty) {
                     _ if self.survey.rules_out(arguments) => {}
-                    Some(doubt) => self.tally.doubt = Some(doubt.clone()),
-                    None if has_copied_poison && self.survey.loses_copies => {
-                        self.tally.doubt = Some(SPREAD_POISON.to_owned());
-                    }
+                    Some(doubt) => self.tally.doubt = Some(doubt.to_owned()),
                     None => return ControlFlow::Break(Verdict::Refuted(example)),
                 }
                 false

@@ -25,8 +25,6 @@ pub(super) struct Survey {
     /// Whether the bits of a NaN can show in anything but a NaN.
     pub observes_nans: bool,
     pub has_float_math: bool,
-    /// Whether another optimizer has done away with a `memcpy` or `memmove`.
-    pub loses_copies: bool,
 }
 
 /// What one side, with its callees, does.
@@ -34,8 +32,6 @@ pub(super) struct Survey {
 struct Side {
     flags: Flags,
     allocas: usize,
-    copies: usize,
-    invokes: usize,
     uses_memory: bool,
     /// Whether it lets an address be seen, or makes one up.
     exposes_addresses: bool,
@@ -63,10 +59,6 @@ impl Survey {
         if before.allocas != after.allocas && (before.exposes_addresses || after.exposes_addresses)
         {
             survey.doubt = Some("the address of an `alloca`".to_owned());
-        }
-        survey.loses_copies = !derived && after.copies < before.copies;
-        if before.invokes + after.invokes > 0 {
-            survey.beyond_enumeration = Some("not every exception can be tried");
         }
         let sees_globals =
             before.names_variables || before.names_globals && before.exposes_addresses;
@@ -130,6 +122,9 @@ impl Survey {
     fn note(&mut self, function: &Function, value: Value) {
         let (op, operands) = (function.op(value), function.operands(value));
         let types = || operands.iter().chain([&value]).map(|&value| function.ty(value));
+        if op == Op::Invoke {
+            self.beyond_enumeration = Some("not every exception can be tried");
+        }
         if eval::is_float_math(op) {
             self.has_float_math = true;
             let mut formats = types().filter_map(Type::float_format);
@@ -207,8 +202,6 @@ impl Side {
         let operands = if op.format() == Format::Call { &operands[1..] } else { operands };
         let is_pointer = |&value: &Value| lanes_have(function, function.ty(value), Type::is_ptr);
         self.flags |= function.flags(value);
-        self.copies += usize::from(matches!(op, Op::MemCpy | Op::MemMove));
-        self.invokes += usize::from(op == Op::Invoke);
         self.uses_memory |= matches!(op.family(), Family::Memory(_));
         self.inspects_memory |= (op.is(Class::ADDRESS | Class::BULK)
             || matches!(op, Op::Load | Op::ICmp))
