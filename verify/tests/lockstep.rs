@@ -7,6 +7,9 @@ use castopt_verify::{Options, Solver, Verdict, check, read_alike};
 const DECLARATIONS: &str =
     "declare void @use(i64) declare void @take(ptr) declare void @show(double)
     declare i32 @peek() nounwind willreturn memory(read)
+    declare i32 @personality(...) declare double @llvm.floor.f64(double)
+    declare float @llvm.floor.f32(float) declare float @llvm.ceil.f32(float)
+    declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
     !0 = !{} !1 = !{!\"int\"} !2 = !{!\"float\"} !3 = !{float 2.5}";
 
 /// A signature, a body, its right rewrite, and edits to that which each make it wrong.
@@ -130,6 +133,70 @@ const CASES: &[Case] = &[
      "%a = fmul float %x, %x, !fpmath !3 %b = fmul float %x, %x %d = fpext float %a to double call void @show(double %d) ret float %b",
      "%b = fmul float %x, %x %a = fmul float %x, %x, !fpmath !3 %d = fpext float %a to double call void @show(double %d) ret float %b",
      &[("ret float %b", "ret float %a")]),
+    // A slot of booleans holds bits, round a loop, and before it is written.
+    ("i8 (i1 %b, i1 %c, i8 %x)",
+     "e: %s = alloca i8 br label %l l: %v = load i8, ptr %s %n = xor i8 %v, 1 %m = and i8 %n, 1 store i8 %m, ptr %s br i1 %c, label %l, label %t
+      t: br i1 %b, label %u, label %d u: %z = zext i1 %c to i8 store i8 %z, ptr %s br label %d d: %r = load i8, ptr %s ret i8 %r",
+     "e: %s = alloca i1 br label %l l: %v = load i1, ptr %s %m = xor i1 %v, true store i1 %m, ptr %s br i1 %c, label %l, label %t
+      t: br i1 %b, label %u, label %d u: store i1 %c, ptr %s br label %d d: %q = load i1, ptr %s %r = zext i1 %q to i8 ret i8 %r",
+     &[("zext", "sext"), ("store i1 %c", "store i1 %b"), ("store i1 %m", "store i1 %v"), ("store i1 %c, ptr %s", ""),
+       ("%v = load i1, ptr %s", "%v = load i1, ptr %s, !noundef !0"), ("%q = load i1, ptr %s %r = zext i1 %q to i8", "%r = load i8, ptr %s")]),
+    // What is stored there must fit, whether it is read back at once or later.
+    ("i8 (i8 %x, i1 %c)",
+     "e: %s = alloca i8 %y = and i8 %x, 3 store i8 %y, ptr %s %a = load i8, ptr %s br i1 %c, label %t, label %d t: store i8 2, ptr %s br label %d
+      d: %b = load i8, ptr %s %r = add i8 %a, %b ret i8 %r",
+     "e: %s = alloca i2 %y = trunc i8 %x to i2 store i2 %y, ptr %s %p = load i2, ptr %s %a = zext i2 %p to i8 br i1 %c, label %t, label %d t: store i2 2, ptr %s br label %d
+      d: %q = load i2, ptr %s %b = zext i2 %q to i8 %r = add i8 %a, %b ret i8 %r",
+     &[("%a = zext", "%a = sext"), ("%b = zext", "%b = sext"), ("store i2 2", "store i1 0"), ("trunc", "trunc nuw"),
+       ("%q = load i2, ptr %s %b = zext i2", "%q = load i1, ptr %s %b = zext i1")]),
+    // A flag says whether a cleanup is due.
+    ("void (ptr %p) personality ptr @personality",
+     "e: %s = alloca i8 store i8 1, ptr %s invoke void @take(ptr %p) to label %n unwind label %c n: store i8 0, ptr %s invoke void @use(i64 0) to label %r unwind label %c
+      r: ret void c: %x = landingpad {ptr, i32} cleanup %f = load i8, ptr %s %t = trunc nuw i8 %f to i1 br i1 %t, label %d, label %u d: call void @take(ptr null) br label %u u: resume {ptr, i32} %x",
+     "e: %s = alloca i1 store i1 1, ptr %s invoke void @take(ptr %p) to label %n unwind label %c n: store i1 0, ptr %s invoke void @use(i64 0) to label %r unwind label %c
+      r: ret void c: %x = landingpad {ptr, i32} cleanup %t = load i1, ptr %s br i1 %t, label %d, label %u d: call void @take(ptr null) br label %u u: resume {ptr, i32} %x",
+     &[("store i1 0", "store i1 1"), ("%t = load i1, ptr %s", "%t = or i1 1, 1"), ("cleanup", "catch ptr null"), ("i32} %x", "i32} zeroinitializer"),
+       ("invoke void @use(i64 0) to label %r unwind label %c", "call void @use(i64 0) br label %r"), ("(i64 0) to", "(i64 0) nounwind to"), ("(ptr null)", "(ptr null) nounwind")]),
+    // Where nothing may unwind out of a function, no call does; but an `invoke` may.
+    ("void (ptr %p) nounwind personality ptr @personality",
+     "e: call void @take(ptr %p) invoke void @use(i64 0) to label %r unwind label %c c: %x = landingpad {ptr, i32} catch ptr null br label %r r: ret void",
+     "e: call void @take(ptr %p) nounwind invoke void @use(i64 0) to label %r unwind label %c c: %x = landingpad {ptr, i32} catch ptr null br label %r r: ret void",
+     &[("(i64 0) to", "(i64 0) nounwind to"), ("nounwind", "nofree")]),
+    // A copy touches its bytes.
+    ("void (ptr %p, ptr %q, ptr %r, i64 %n)",
+     "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 24, i1 false) call void @llvm.memcpy.p0.p0.i64(ptr %r, ptr %q, i64 0, i1 false)
+      call void @llvm.memcpy.p0.p0.i64(ptr %r, ptr %p, i64 %n, i1 false) ret void",
+     "call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull dereferenceable(24) %p, ptr nonnull %q, i64 24, i1 false) call void @llvm.memcpy.p0.p0.i64(ptr %r, ptr %q, i64 0, i1 false)
+      call void @llvm.memcpy.p0.p0.i64(ptr %r, ptr nonnull %p, i64 %n, i1 false) ret void",
+     &[("(24)", "(25)"), ("ptr %r, ptr %q", "ptr noundef %r, ptr %q"), ("ptr %r, ptr nonnull", "ptr nonnull %r, ptr nonnull"), ("ptr %r, ptr nonnull", "ptr dereferenceable(1) %r, ptr nonnull")]),
+    // A pointer is not null beneath a test, or by what its parameter says.
+    ("void (ptr %p, ptr byval(i64) %q, ptr dereferenceable(1) %r, ptr dereferenceable_or_null(1) %s)",
+     "call void @take(ptr %q) call void @take(ptr %r) call void @take(ptr %s) %c = icmp eq ptr %p, null br i1 %c, label %d, label %t t: call void @take(ptr %p) br label %d d: call void @take(ptr %p) ret void",
+     "call void @take(ptr nonnull %q) call void @take(ptr nonnull %r) call void @take(ptr %s) %c = icmp eq ptr %p, null br i1 %c, label %d, label %t t: call void @take(ptr nonnull %p) br label %d d: call void @take(ptr %p) ret void",
+     &[("ptr %s", "ptr nonnull %s"), ("(ptr %p)", "(ptr nonnull %p)")]),
+    // A product is widened under `nsw`.
+    ("void (i32 %x, i32 %y, i32 %z)",
+     "e: br label %l l: %m = mul nsw i32 %x, %y %a = add nsw i32 %m, %z %w = sext i32 %a to i64 call void @use(i64 %w) br label %l",
+     "e: %a = sext i32 %x to i64 %b = sext i32 %y to i64 %c = sext i32 %z to i64 %m = mul nsw i64 %b, %a br label %l l: %w = add nsw i64 %m, %c call void @use(i64 %w) br label %l",
+     &[("%a = sext", "%a = zext"), ("mul nsw", "mul nuw"), ("%b, %a", "%b, %c"), ("%b, %a", "%a, %a"),
+       ("%m = mul nsw i64 %b, %a", "%k = icmp eq i64 %a, 12345 %o = select i1 %k, i64 12344, i64 %a %m = mul nsw i64 %b, %o")]),
+    // A product of 32 and 16 bits fits in 32 once it is shifted by 16, and not by 15.
+    ("void (i32 %x, i16 %y)",
+     "e: br label %l l: %a = sext i32 %x to i64 %b = sext i16 %y to i64 %m = mul i64 %a, %b %s = ashr i64 %m, 16 %t = trunc i64 %s to i32 %w = sext i32 %t to i64 call void @use(i64 %w)
+      %h = ashr i64 %m, 15 %u = trunc i64 %h to i32 %v = sext i32 %u to i64 call void @use(i64 %v) br label %l",
+     "e: br label %l l: %a = sext i32 %x to i64 %b = sext i16 %y to i64 %m = mul nsw i64 %a, %b %s = ashr i64 %m, 16 call void @use(i64 %s)
+      %h = ashr i64 %m, 15 %u = trunc i64 %h to i32 %v = sext i32 %u to i64 call void @use(i64 %v) br label %l",
+     &[("(i64 %v)", "(i64 %h)"), ("trunc", "trunc nsw"), ("mul nsw", "mul nuw"), ("ashr i64 %m, 16", "lshr i64 %m, 16")]),
+    // A rounding is narrowed.
+    ("void (float %x)",
+     "e: br label %l l: %w = fpext float %x to double %f = call double @llvm.floor.f64(double %w) %i = fptosi double %f to i8 %r = sext i8 %i to i64 call void @use(i64 %r) br label %l",
+     "e: br label %l l: %f = call float @llvm.floor.f32(float %x) %i = fptosi float %f to i8 %r = sext i8 %i to i64 call void @use(i64 %r) br label %l",
+     &[("floor", "ceil"), ("fptosi", "fptoui"), ("float %f to", "float %x to")]),
+    // A counter that is tested last stops short of its bound.
+    ("void ()",
+     "e: br label %l l: %i = phi i64 [0, %e], [%j, %l] %t = trunc i64 %i to i8 %w = sext i8 %t to i64 call void @use(i64 %w) %j = add i64 %i, 1 %c = icmp slt i64 %j, 128 br i1 %c, label %l, label %x x: ret void",
+     "e: br label %l l: %i = phi i64 [0, %e], [%j, %l] call void @use(i64 %i) %j = add i64 %i, 1 %c = icmp slt i64 %j, 128 br i1 %c, label %l, label %x x: ret void",
+     &[("call void @use(i64 %i) %j = add i64 %i, 1", "call void @use(i64 %i) %j = add i64 %i, 1 %t = trunc nsw i64 %j to i8 %k = sext i8 %t to i64 %z = udiv i64 1, %k")]),
 ];
 
 fn judge(signature: &str, before: &str, after: &str, solver: &Solver) -> Verdict {
@@ -143,6 +210,43 @@ fn judge(signature: &str, before: &str, after: &str, solver: &Solver) -> Verdict
         after,
         &Options { samples: 0, exhaustive: 0, solver: Some(solver), ..Options::default() },
     )
+}
+
+/// A signature, a body, and a wrong rewrite that no edit of a right one gives.
+#[rustfmt::skip]
+const WRONG: &[(&str, &str, &str)] = &[
+    // A slot of bytes that holds a 2, and one that a callee can write.
+    ("i8 (i1 %c)",
+     "e: %s = alloca i8 store i8 2, ptr %s br i1 %c, label %t, label %d t: store i8 1, ptr %s br label %d d: %r = load i8, ptr %s ret i8 %r",
+     "e: %s = alloca i1 store i1 0, ptr %s br i1 %c, label %t, label %d t: store i1 1, ptr %s br label %d d: %q = load i1, ptr %s %r = zext i1 %q to i8 ret i8 %r"),
+    ("i8 ()",
+     "%s = alloca i8 store i8 1, ptr %s call void @take(ptr %s) %r = load i8, ptr %s ret i8 %r",
+     "%s = alloca i1 store i1 1, ptr %s call void @take(ptr %s) %q = load i1, ptr %s %r = zext i1 %q to i8 ret i8 %r"),
+    // A product is widened though it may wrap.
+    ("i64 (i32 %x, i32 %y)",
+     "%m = mul i32 %x, %y %r = sext i32 %m to i64 ret i64 %r",
+     "%a = sext i32 %x to i64 %b = sext i32 %y to i64 %r = mul i64 %a, %b ret i64 %r"),
+    // A quotient is narrowed though it may overflow.
+    ("i32 (i16 %x, i16 %y)",
+     "%a = sext i16 %x to i32 %b = sext i16 %y to i32 %r = sdiv i32 %a, %b ret i32 %r",
+     "%q = sdiv i16 %x, %y %r = sext i16 %q to i32 ret i32 %r"),
+    // A float is rounded to a whole number after it has been narrowed, and not before.
+    ("float (double %x)",
+     "%f = call double @llvm.floor.f64(double %x) %r = fptrunc double %f to float ret float %r",
+     "%n = fptrunc double %x to float %r = call float @llvm.floor.f32(float %n) ret float %r"),
+    // Where null is valid, a copy may touch it.
+    ("void (ptr %p, ptr dereferenceable(8) %q) null_pointer_is_valid",
+     "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 3, i1 false) ret void",
+     "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr nonnull %q, i64 3, i1 false) ret void"),
+];
+
+#[test]
+#[ignore = "needs z3"]
+fn proves_no_wrong_rewrite() {
+    let solver = Solver::default();
+    for &(signature, before, after) in WRONG {
+        assert!(!judge(signature, before, after, &solver).is_proved(), "{after}");
+    }
 }
 
 #[test]

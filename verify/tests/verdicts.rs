@@ -68,6 +68,11 @@ const CASES: &[(Truth, &str, &str, &str)] = &[
     (Right, "i8 (ptr %p, ptr %q)", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 4, i1 false) %r = load i8, ptr %p, !noundef !{} ret i8 %r", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 4, i1 false) %r = load i8, ptr %q, !noundef !{} ret i8 %r"),
     (Right, "i8 (i2 %i)", "%w = zext i2 %i to i64 %p = getelementptr i8, ptr @table, i64 %w %r = load i8, ptr %p ret i8 %r", "%w = zext i2 %i to i8 %r = shl i8 %w, 1 ret i8 %r"),
     (Wrong, "i8 (i2 %i)", "%w = zext i2 %i to i64 %p = getelementptr i8, ptr @table, i64 %w %r = load i8, ptr %p ret i8 %r", "%r = zext i2 %i to i8 ret i8 %r"),
+    // What LLVM does although memory may hold poison, and the same done wrong.
+    (Open, "void (ptr %p, ptr %q)", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 8, i1 false) ret void", "%x = load i64, ptr %q, align 1 store i64 %x, ptr %p, align 1 ret void"),
+    (Wrong, "void (ptr %p, ptr %q)", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 8, i1 false) ret void", "%x = load i32, ptr %q, align 1 store i32 %x, ptr %p, align 1 ret void"),
+    (Open, "void (ptr %p)", "store i64 undef, ptr %p ret void", "ret void"),
+    (Wrong, "void (ptr %p)", "store i64 undef, ptr %p ret void", "store i64 poison, ptr %p ret void"),
     (Wrong, "void (ptr %p)", "store i16 1, ptr %p ret void", "store i8 1, ptr %p ret void"),
     (Wrong, "i8 (ptr %p)", "ret i8 0", "%x = load i8, ptr %p ret i8 0"),
     (Wrong, "ptr (ptr %p, i64 %i)", "%r = getelementptr i8, ptr %p, i64 %i ret ptr %r", "%r = getelementptr inbounds i8, ptr %p, i64 %i ret ptr %r"),
@@ -90,6 +95,31 @@ fn running_refutes_just_the_wrong_rewrites() {
     for (truth, text, verdict) in verdicts(None) {
         assert_eq!(verdict.is_refuted(), truth == Wrong, "{text}{verdict}");
         assert!(truth == Right || !verdict.is_proved(), "{text}{verdict}");
+    }
+}
+
+#[test]
+fn a_pass_is_held_to_every_byte_and_every_exception() {
+    let invoke = |pad: &str| {
+        format!(
+            "invoke void @use(i32 1) to label %r unwind label %c r: ret void
+             c: %x = landingpad {{ptr, i32}} cleanup {pad} resume {{ptr, i32}} %x"
+        )
+    };
+    let copy = "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 8, i1 false) ret void";
+    let as_integer = "%x = load i64, ptr %q, align 1 store i64 %x, ptr %p, align 1 ret void";
+    let [two, three] = [2, 3].map(|it| invoke(&format!("call void @use(i32 {it})")));
+    let pairs = [(copy, as_integer), ("store i64 undef, ptr %p ret void", "ret void"), (&two, &three)];
+    for (before, after) in pairs {
+        let define = |name, body| {
+            format!("define void @{name}(ptr %p, ptr %q) personality ptr @get {{ {body} }}\n")
+        };
+        let text = define("src", before) + &define("tgt", after) + DECLARATIONS;
+        let module = Module::parse(text).unwrap();
+        let [before, after] = module.functions() else { unreachable!("two are defined") };
+        let verdict = |derived| check(before, after, &Options { derived, ..Options::default() });
+        assert!(verdict(true).is_refuted(), "{after}");
+        assert!(!verdict(false).is_refuted() && !verdict(false).is_proved(), "{after}");
     }
 }
 

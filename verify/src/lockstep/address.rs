@@ -99,7 +99,8 @@ impl Graph<'_> {
             let owner = self.functions[data.origin.side];
             match &key.kind {
                 Kind::Unknown(_) => return owner.op(data.origin.value) == Op::Alloca,
-                Kind::Promised(index) => return self.promises[*index].nonnull,
+                Kind::Promised(index) if self.promises[*index].nonnull => return true,
+                Kind::Promised(_) => node = key.operands[0],
                 Kind::Named(name) if name.starts_with('@') => {
                     let name = [b"@", shape::symbol(owner, data.origin.value).unwrap_or_default()]
                         .concat();

@@ -9,7 +9,7 @@ use super::graph::{FIRST, Key, Node, SECOND};
 use super::memory::{self, State, Write};
 use super::values::Role;
 use super::{Shown, Walk};
-use crate::fine_print::Clause;
+use crate::fine_print::{Clause, Place};
 use crate::shape;
 
 /// What is known of memory is carried past at most this many blocks at once.
@@ -93,7 +93,15 @@ impl Trace {
 impl Walk<'_, '_> {
     pub(super) fn walk_first(&mut self) -> Shown {
         let [first, second] = self.graph.functions;
-        let promises = first.contract().unwrap_or_default().params;
+        let mut promises = first.contract().unwrap_or_default().params;
+        for clause in self.readers[FIRST].header(first.name()) {
+            // A parameter that is passed by value points to a copy on the stack.
+            if let ("byval", Place::Argument(index)) = (&*clause.name, clause.place)
+                && let Some((promise, &param)) = promises.get_mut(index).zip(first.params().get(index))
+            {
+                promise.nonnull |= !first.attributes.null_is_valid && first.ty(param).matches(Type::PTR);
+            }
+        }
         for ((&ours, &theirs), promise) in first.params().iter().zip(second.params()).zip(promises)
         {
             let unknown = self.graph.unknown(ours, true);

@@ -1,6 +1,6 @@
 //! The promises that the second function may add to a call, since the first is held to them anyway.
 
-use castopt_ir::{Class, Op, Value};
+use castopt_ir::{Class, Format, Op, Promise, Value};
 
 use super::Walk;
 use super::graph::{FIRST, Node};
@@ -18,7 +18,7 @@ impl Walk<'_, '_> {
     }
 
     fn is_implied(&mut self, step: usize, inst: Value, clause: &Clause) -> bool {
-        let ([first, second], twin) = (self.graph.functions, self.trace.steps[step].inst);
+        let (first, twin) = (self.graph.functions[FIRST], self.trace.steps[step].inst);
         let index = match clause.place {
             Place::Argument(index) => index,
             // What unwinds out of a call unwinds out of its function. An `invoke` may catch it.
@@ -35,9 +35,7 @@ impl Walk<'_, '_> {
                 let digits = clause.content.trim_matches(|it: char| !it.is_ascii_digit());
                 touched.zip(digits.parse().ok()).is_some_and(|(length, promised)| length >= promised)
             }
-            "nonnull" => second.call_args(inst).get(index).is_some_and(|&argument| {
-                self.operand(argument).is_ok_and(|node| self.is_nonnull(node, step))
-            }),
+            "nonnull" => self.passes_nonnull(step, inst, index).unwrap_or(false),
             _ => false,
         }
     }
@@ -54,7 +52,22 @@ impl Walk<'_, '_> {
         pointers.filter_map(|index| Some((index, length.filter(|&it| is_plain && it > 0)?))).collect()
     }
 
-    /// Whether a pointer is poison or else not null when the step with this index runs.
+    /// Whether `nonnull` on the argument with this index makes no poison that the step does not have.
+    fn passes_nonnull(&mut self, step: usize, call: Value, index: usize) -> Option<bool> {
+        let function = self.graph.function();
+        let argument = *function.call_args(call).get(index)?;
+        let theirs = self.operand(argument).ok()?;
+        if self.is_nonnull(theirs, step) {
+            return Some(true);
+        }
+        let (step, callee) = (&self.trace.steps[step], function.op(call).format() == Format::Call);
+        let (ours, facts) = (*step.signature.operands.get(index + usize::from(callee))?, step.before.facts);
+        let promise = Promise { nonnull: true, ..Promise::default() };
+        let theirs = self.graph.promised(theirs, promise, argument);
+        Some(self.shows(ours, theirs, facts))
+    }
+
+    /// Whether a pointer is plainly poison or else not null when the step with this index runs.
     fn is_nonnull(&self, pointer: Node, step: usize) -> bool {
         let has_run =
             |&at: &usize| at <= step && self.cfg.dominates(self.trace.steps[at].block, self.block);

@@ -26,9 +26,12 @@ fn ranges(ty: Type, bounds: &[Int]) -> Vec<Promise> {
         |bits: &'static [u32]| bits.iter().copied().filter(move |&bits| bits + 1 < width);
     let order = |a: &&Int, b: &&Int| a.compare(b, true);
     let span = bounds.iter().min_by(order).zip(bounds.iter().max_by(order));
-    let span = span.map(|(low, high)| Range { low: low.clone(), high: high + &Int::new(width, 1) });
-    let span = span.filter(|span| bounds.len() > 1 && span.low != span.high);
-    let all = span.into_iter().chain(narrower(&[1, 7, 8, 15, 16, 31, 32]).map(unsigned));
+    // A counter stops short of the last constant, or at it.
+    let spans = span.into_iter().flat_map(|(low, high)| {
+        [0, 1].map(|past| Range { low: low.clone(), high: high + &Int::new(width, past) })
+    });
+    let spans = spans.filter(|span| bounds.len() > 1 && span.low != span.high);
+    let all = spans.chain(narrower(&[1, 7, 8, 15, 16, 31, 32]).map(unsigned));
     let all = all
         .chain((width > 1).then(|| unsigned(width - 1)))
         .chain(narrower(&[8, 16, 32]).map(signed))

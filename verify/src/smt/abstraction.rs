@@ -178,9 +178,27 @@ impl<'t> Operation<'t> {
 mod tests {
     use std::time::Duration;
 
+    use castopt_ir::FloatFormat;
+
     use super::super::term::Terms;
     use super::super::{Answer, Query, Solver};
     use super::*;
+
+    #[test]
+    #[ignore = "needs z3"]
+    fn rounding_commutes_with_widening() {
+        let (solver, terms) = (Solver::new("z3", Duration::from_secs(60)), &Terms::default());
+        for mode in ["RTN", "RTP", "RTZ", "RNA", "RNE"] {
+            let round = |format: FloatFormat| {
+                let x = terms.unknown("x", &[], Sort::Float(format));
+                let result = x.map(&format!("fp.roundToIntegral {mode}"));
+                let (kind, is_signed) = kind(&terms.node(result.id), &[x]).unwrap();
+                Operation { kind, is_signed, operands: vec![x], result }
+            };
+            let law = round(FloatFormat::Half).agreement(&round(FloatFormat::Float));
+            assert_eq!(Query::new(!law, &[]).ask(&solver, solver.deadline()), Answer::Unsat);
+        }
+    }
 
     #[test]
     #[ignore = "needs z3"]
