@@ -154,7 +154,8 @@ fn differential(run: &Run, reductions: usize) -> Result<bool> {
 fn prove(run: &Run) -> Result<bool> {
     let solver = Solver::new("z3", SOLVER_TIME);
     let mut saboteur = Saboteur::new(&solver, run.inputs);
-    let failures = run.functions()?.filter_map(|function| saboteur.check(&function).err());
+    let functions = run.functions_with(|function| Some(function.clone()))?;
+    let failures = functions.filter_map(|function| saboteur.check(&function).err());
     let passed = run.report(failures.take(MAX_FAILURES).collect())?;
     println!("{saboteur}");
     Ok(passed)
@@ -184,6 +185,14 @@ impl Run {
     }
 
     fn functions(&self) -> Result<impl Iterator<Item = Function>> {
+        self.functions_with(|function| renamed(function, "f"))
+    }
+
+    /// The functions, with what `take` makes of those in files.
+    fn functions_with(
+        &self,
+        take: fn(&Function) -> Option<Function>,
+    ) -> Result<impl Iterator<Item = Function> + use<>> {
         let config = Config { size: self.size, ..Config::default() };
         let mut given = Vec::new();
         for path in &self.from {
@@ -192,7 +201,7 @@ impl Run {
                 let report = |error: text::ParseError| anyhow!(error.report(path.display()));
                 let module = Module::parse(&bytes).map_err(report)?;
                 given.extend(
-                    module.functions().iter().filter_map(|function| renamed(function, "f")),
+                    module.functions().iter().filter_map(take),
                 );
             } else {
                 given.push(generate::guided(&bytes));

@@ -46,7 +46,7 @@ impl<'a> Saboteur<'a> {
     }
 
     /// Compares `function` with changed copies, of itself and of what it folds to. A failure is
-    /// reduced.
+    /// reduced, if the builder can copy the function.
     pub fn check(&mut self, function: &Function) -> Result<(), Finding> {
         let Err((title, details)) = self.attack(function, CHANGES) else { return Ok(()) };
         let mut spare = Self::new(self.solver, self.inputs);
@@ -69,11 +69,21 @@ impl<'a> Saboteur<'a> {
 
     fn attack(&mut self, function: &Function, changes: u64) -> Result<(), Failure> {
         let text = text_of(&[function]);
-        let Ok(module) = Module::parse(&text) else { return Ok(()) };
-        let original = &module.functions()[0];
+        // A function from a file is changed in place, so that it keeps all that the file says of it.
+        let is_written = function.source().is_some();
+        let original = if is_written { Some(function.clone()) } else { first_function(&text) };
+        let Some(original) = &original else { return Ok(()) };
         for seed in 0..changes {
-            let Some(changed) = changed(&text, seed) else { continue };
-            let changed = &changed.functions()[0];
+            let change = |function: &mut Function| {
+                if seed.is_multiple_of(2) {
+                    Optimizer::default().run(function);
+                }
+                plant(FxBuildHasher.hash_one((&text, seed)), function)
+            };
+            let mut copy = original.clone();
+            let changed =
+                if is_written { change(&mut copy).map(|()| copy) } else { rewritten(&text, change) };
+            let Some(changed) = &changed else { continue };
             self.planted += 1;
             let pairs = [(original, changed), (changed, original)];
             let refuted = |(a, b)| Some((a, b, refute(a, b, self.inputs)?));
@@ -100,15 +110,15 @@ impl<'a> Saboteur<'a> {
     }
 }
 
-/// A module with one change, as the `castopt` command would read it. Every other is folded first.
-fn changed(text: &str, seed: u64) -> Option<Module> {
+fn first_function(text: impl AsRef<[u8]>) -> Option<Function> {
+    Module::parse(text.as_ref()).ok()?.functions().first().cloned()
+}
+
+/// The function of `text` after a change, as the `castopt` command would read it.
+fn rewritten(text: &str, change: impl Fn(&mut Function) -> Option<()>) -> Option<Function> {
     let mut module = Module::parse(text).ok()?;
-    let function = &mut module.functions_mut()[0];
-    if seed.is_multiple_of(2) {
-        Optimizer::default().run(function);
-    }
-    plant(FxBuildHasher.hash_one((text, seed)), function)?;
-    Module::parse(module.to_bytes()).ok()
+    change(&mut module.functions_mut()[0])?;
+    first_function(module.to_bytes())
 }
 
 impl fmt::Display for Saboteur<'_> {

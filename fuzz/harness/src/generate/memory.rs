@@ -11,12 +11,14 @@ const PLACE_SIZE: u64 = 48;
 /// Makes the stack slots and pointer parameters that the function will read and write.
 pub(super) fn add_places(g: &mut Generator) {
     for _ in 0..if g.style.memory { g.dice.below(3) } else { 0 } {
-        let ty = g.any_type(g.style.shape);
-        let Ok(slot) = g.b.alloca(ty, None) else { continue };
+        // Front ends keep a boolean in a byte.
+        let is_flag = g.dice.one_in(5);
+        let ty = if is_flag { Type::I1 } else { g.any_type(g.style.shape) };
+        let Ok(slot) = g.b.alloca(if is_flag { Type::I8 } else { ty }, None) else { continue };
         g.variables.push((slot, ty));
         if g.config.native || !g.dice.one_in(4) {
             let first = g.param(ty);
-            g.b.store(first, slot).expect("the type has a size");
+            assign(g, slot, first).expect("the type has a size");
         }
     }
     for _ in 0..if g.style.memory { 1 + g.dice.below(3) } else { 0 } {
@@ -39,9 +41,17 @@ pub(super) fn add_places(g: &mut Generator) {
     }
 }
 
+/// Stores to a variable, and extends a boolean that is kept in a byte.
+fn assign(g: &mut Generator, slot: Value, value: Value) -> Option<Value> {
+    let is_flag = g.ty(value) == Type::I1 && g.b.function().element_type(slot) == Some(Type::I8);
+    let value = if is_flag { g.b.zext(value, Type::I8).ok()? } else { value };
+    g.b.store(value, slot).ok()
+}
+
 /// What a variable holds by now, converted.
 pub(super) fn variable(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (slot, held) = g.dice.any(g.variables.iter().copied())?;
+    let (slot, _) = g.dice.any(g.variables.iter().copied())?;
+    let held = g.b.function().element_type(slot)?;
     g.statements();
     let value = g.b.load(held, slot).ok()?;
     g.scope.push(value);
@@ -92,7 +102,7 @@ pub(super) fn disturb(g: &mut Generator) -> Option<Value> {
         && let Some((slot, ty)) = g.dice.any(g.variables.iter().copied())
     {
         let value = g.value(ty);
-        return g.b.store(value, slot).ok();
+        return assign(g, slot, value);
     }
     let pointer = pointer(g)?;
     match g.dice.below(if g.config.native { 4 } else { 11 }) {
