@@ -107,7 +107,10 @@ pub fn run(bench: &Bench, args: &Args) -> Result<()> {
         let (verdicts, seconds) = check(bench, module, args)?;
         let (share, time) = (format!("{:.1}", verdicts.share()), format!("{seconds:.1}"));
         let (proved, changed) = (verdicts.proved, verdicts.changed());
-        eprintln!("{module}: {proved} of {changed} proved, {} refuted, in {time} s", verdicts.refuted.len());
+        eprintln!(
+            "{module}: {proved} of {changed} proved, {} refuted, in {time} s",
+            verdicts.refuted.len()
+        );
         table.row(&[&module, &changed, &proved, &share, &time]);
         slowest = slowest.max(seconds);
         for (_, all) in forms.iter_mut().filter(|(name, _)| *name == module.form.name()) {

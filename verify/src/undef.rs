@@ -1,8 +1,6 @@
 //! Which values may be undef, and whether a function can see one in two ways at once.
 
-use castopt_ir::{
-    Class, Constant, Effects, Function, Marks, Op, Promise, Scalar, Type, Value,
-};
+use castopt_ir::{Class, Constant, Effects, Function, Marks, Op, Promise, Scalar, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 

@@ -109,7 +109,8 @@ fn a_pass_is_held_to_every_byte_and_every_exception() {
     let copy = "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 8, i1 false) ret void";
     let as_integer = "%x = load i64, ptr %q, align 1 store i64 %x, ptr %p, align 1 ret void";
     let [two, three] = [2, 3].map(|it| invoke(&format!("call void @use(i32 {it})")));
-    let pairs = [(copy, as_integer), ("store i64 undef, ptr %p ret void", "ret void"), (&two, &three)];
+    let pairs =
+        [(copy, as_integer), ("store i64 undef, ptr %p ret void", "ret void"), (&two, &three)];
     for (before, after) in pairs {
         let define = |name, body| {
             format!("define void @{name}(ptr %p, ptr %q) personality ptr @get {{ {body} }}\n")

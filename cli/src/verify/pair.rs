@@ -82,7 +82,8 @@ impl Pair<'_> {
     /// Whether either function calls one that its module defines.
     fn calls_bodies(&self, after: &Function) -> bool {
         [self.before, after].into_iter().zip(self.modules).any(|(function, module)| {
-            let mut calls = function.all_insts().filter(|&inst| function.op(inst).format() == Format::Call);
+            let mut calls =
+                function.all_insts().filter(|&inst| function.op(inst).format() == Format::Call);
             calls.any(|call| match function.constant(function.operands(call)[0]) {
                 Some(Constant::Symbol(name)) => module.find(function.text(*name)).is_some(),
                 _ => true,

@@ -200,9 +200,7 @@ impl Run {
             if path.extension().is_some_and(|extension| extension == "ir" || extension == "ll") {
                 let report = |error: text::ParseError| anyhow!(error.report(path.display()));
                 let module = Module::parse(&bytes).map_err(report)?;
-                given.extend(
-                    module.functions().iter().filter_map(take),
-                );
+                given.extend(module.functions().iter().filter_map(take));
             } else {
                 given.push(generate::guided(&bytes));
             }

@@ -81,8 +81,11 @@ impl<'a> Saboteur<'a> {
                 plant(FxBuildHasher.hash_one((&text, seed)), function)
             };
             let mut copy = original.clone();
-            let changed =
-                if is_written { change(&mut copy).map(|()| copy) } else { rewritten(&text, change) };
+            let changed = if is_written {
+                change(&mut copy).map(|()| copy)
+            } else {
+                rewritten(&text, change)
+            };
             let Some(changed) = &changed else { continue };
             self.planted += 1;
             let pairs = [(original, changed), (changed, original)];

@@ -97,9 +97,11 @@ impl Walk<'_, '_> {
         for clause in self.readers[FIRST].header(first.name()) {
             // A parameter that is passed by value points to a copy on the stack.
             if let ("byval", Place::Argument(index)) = (&*clause.name, clause.place)
-                && let Some((promise, &param)) = promises.get_mut(index).zip(first.params().get(index))
+                && let Some((promise, &param)) =
+                    promises.get_mut(index).zip(first.params().get(index))
             {
-                promise.nonnull |= !first.attributes.null_is_valid && first.ty(param).matches(Type::PTR);
+                promise.nonnull |=
+                    !first.attributes.null_is_valid && first.ty(param).matches(Type::PTR);
             }
         }
         for ((&ours, &theirs), promise) in first.params().iter().zip(second.params()).zip(promises)
@@ -130,11 +132,7 @@ impl Walk<'_, '_> {
                 };
                 self.values[FIRST][inst] = Some(node);
                 let data = &self.graph[node];
-                self.trace
-                    .operations
-                    .entry((block, data.support))
-                    .or_default()
-                    .push(node);
+                self.trace.operations.entry((block, data.support)).or_default().push(node);
             }
         }
         Ok(())

@@ -226,7 +226,8 @@ impl<'f> Graph<'f> {
     /// `node` under a promise, if that says anything of its value.
     pub fn promised(&mut self, node: Node, promise: Promise, value: Value) -> Node {
         let nonnull = promise.nonnull || promise.dereferenceable > 0 && self.shuns_null(node);
-        let promise = Promise { nonnull, dereferenceable: 0, dereferenceable_or_null: 0, ..promise };
+        let promise =
+            Promise { nonnull, dereferenceable: 0, dereferenceable_or_null: 0, ..promise };
         if promise.is_empty() {
             return node;
         }

@@ -9,7 +9,12 @@ use crate::fine_print::{Clause, Place, excess};
 impl Walk<'_, '_> {
     /// What keeps an instruction with these clauses from standing for the step with this index,
     /// given that its operands refine the step's.
-    pub(super) fn excess(&mut self, step: usize, inst: Value, clauses: &[Clause]) -> Option<String> {
+    pub(super) fn excess(
+        &mut self,
+        step: usize,
+        inst: Value,
+        clauses: &[Clause],
+    ) -> Option<String> {
         let mut clauses = clauses.to_vec();
         clauses.retain(|clause| {
             self.trace.steps[step].clauses.contains(clause) || !self.is_implied(step, inst, clause)
@@ -33,7 +38,9 @@ impl Walk<'_, '_> {
             "noundef" => touched.is_some(),
             "dereferenceable" => {
                 let digits = clause.content.trim_matches(|it: char| !it.is_ascii_digit());
-                touched.zip(digits.parse().ok()).is_some_and(|(length, promised)| length >= promised)
+                touched
+                    .zip(digits.parse().ok())
+                    .is_some_and(|(length, promised)| length >= promised)
             }
             "nonnull" => self.passes_nonnull(step, inst, index).unwrap_or(false),
             _ => false,
@@ -49,7 +56,9 @@ impl Walk<'_, '_> {
             && function.int(is_volatile).is_some_and(|it| it.is_zero());
         let length = function.int(length).and_then(|it| it.to_u64());
         let pointers = (0..2).filter(|&index| function.ty(function.operands(inst)[index]).is_ptr());
-        pointers.filter_map(|index| Some((index, length.filter(|&it| is_plain && it > 0)?))).collect()
+        pointers
+            .filter_map(|index| Some((index, length.filter(|&it| is_plain && it > 0)?)))
+            .collect()
     }
 
     /// Whether `nonnull` on the argument with this index makes no poison that the step does not have.
@@ -61,7 +70,8 @@ impl Walk<'_, '_> {
             return Some(true);
         }
         let (step, callee) = (&self.trace.steps[step], function.op(call).format() == Format::Call);
-        let (ours, facts) = (*step.signature.operands.get(index + usize::from(callee))?, step.before.facts);
+        let (ours, facts) =
+            (*step.signature.operands.get(index + usize::from(callee))?, step.before.facts);
         let promise = Promise { nonnull: true, ..Promise::default() };
         let theirs = self.graph.promised(theirs, promise, argument);
         Some(self.shows(ours, theirs, facts))

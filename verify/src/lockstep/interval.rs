@@ -129,7 +129,8 @@ impl Graph<'_> {
     pub(super) fn known(&self, key: &Key) -> Known {
         let Some(full) = Interval::full(key.ty) else { return Known::default() };
         let of = |node: &Node| self[*node].known.interval;
-        let any = |nodes: &[Node]| nodes.iter().map(|it| of(it).unwrap_or(full)).reduce(Interval::join);
+        let any =
+            |nodes: &[Node]| nodes.iter().map(|it| of(it).unwrap_or(full)).reduce(Interval::join);
         let interval = match &key.kind {
             Kind::Literal(lanes) if let [Scalar::Int(x)] = &lanes[..] => {
                 x.to_i64().map(|x| Interval { low: x.into(), high: x.into() })
@@ -137,13 +138,16 @@ impl Graph<'_> {
             Kind::Merge(_) => any(&key.operands),
             Kind::Op(Op::Select, _) => any(&key.operands[1..]),
             &Kind::Promised(index) => {
-                let each = self.promises[index].ranges.iter().filter_map(|ranges| match &ranges[..] {
-                    [range] if range.low.width() == key.ty.width() => Interval::of_range(range),
-                    _ => None,
-                });
+                let each =
+                    self.promises[index].ranges.iter().filter_map(|ranges| match &ranges[..] {
+                        [range] if range.low.width() == key.ty.width() => Interval::of_range(range),
+                        _ => None,
+                    });
                 any(&key.operands).map(|inner| each.fold(inner, Interval::meet))
             }
-            &Kind::Op(op, _) if let Some((first, last)) = key.operands.first().zip(key.operands.last()) => {
+            &Kind::Op(op, _)
+                if let Some((first, last)) = key.operands.first().zip(key.operands.last()) =>
+            {
                 let Some((a, b)) = of(first).zip(of(last)) else {
                     return Known { interval: Some(full), flags: Flags::NONE };
                 };

@@ -155,7 +155,8 @@ impl Walk<'_, '_> {
                         self.graph.cast(op, types[0], b, Origin { side: SECOND, value: theirs }),
                     ),
                 };
-                let (facts, suspects) = (self.trace.edge(from, block).facts, self.prover.suspects.len());
+                let (facts, suspects) =
+                    (self.trace.edge(from, block).facts, self.prover.suspects.len());
                 if self.shows(a, b, facts) {
                     self.prover.suspects.truncate(suspects);
                 } else {

@@ -148,7 +148,8 @@ impl Memory {
         if let Some(value) = whole.filter(|&value| graph[value].key.ty.matches(ty)) {
             return value;
         }
-        if let Some(&[wide, narrow]) = self.narrowed.get(&extent.base).filter(|it| it.contains(&ty)) {
+        if let Some(&[wide, narrow]) = self.narrowed.get(&extent.base).filter(|it| it.contains(&ty))
+        {
             let origin = Origin { side: graph.side, value: load };
             if let Some(value) = whole {
                 return graph.cast(Op::Trunc, narrow, value, origin);

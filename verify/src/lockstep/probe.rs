@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::cut::Cut;
 use super::graph::{Graph, Kind, Node};
 use super::interval::Interval;
-use crate::shape::{self, Stride};
 use crate::sample;
+use crate::shape::{self, Stride};
 
 const TRIALS: u64 = 48;
 /// Pointers lie about this far from both ends of memory, and steps stay far below it.
@@ -37,7 +37,9 @@ pub(super) fn tells_apart(graph: &Graph, [first, second]: [Node; 2], cut: &Cut) 
             let value = match cut.open.contains(&node) {
                 _ if graph[node].key.shape.is_some() || graph[node].key.ty.is_vector() => None,
                 true => trial.open(node),
-                false => trial.leaf(graph[node].key.ty, &mut rng).map(|it| confined(graph, node, it)),
+                false => {
+                    trial.leaf(graph[node].key.ty, &mut rng).map(|it| confined(graph, node, it))
+                }
             };
             let is_single = |value: &Scalar| match value {
                 Scalar::Float(x) => {

@@ -20,9 +20,7 @@ const SOME_WAYS: u64 = 8;
 
 pub(super) enum Finding {
     /// Each run of the second function that was tried is one that the first allows.
-    Agrees {
-        completely: bool,
-    },
+    Agrees { completely: bool },
     /// With the rewrite of LLVM's that may be all there is to it.
     Differs(Box<Counterexample>, Option<&'static str>),
     /// Undecided, because of this.
@@ -113,7 +111,10 @@ impl<'a> Judge<'a> {
         }
         Ok(match unmatched.first() {
             None => Finding::Agrees { completely: completely && is_exact },
-            Some((after, _)) => Finding::Differs(self.counterexample(arguments, &usual, after), liberty(usual.poison, after.poison)),
+            Some((after, _)) => Finding::Differs(
+                self.counterexample(arguments, &usual, after),
+                liberty(usual.poison, after.poison),
+            ),
         })
     }
 

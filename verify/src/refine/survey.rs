@@ -1,6 +1,8 @@
 //! What reading two functions says about how far running them can be trusted.
 
-use castopt_ir::{Class, Constant, Data, Family, Flags, Format, Function, Global, Op, Type, Value, eval};
+use castopt_ir::{
+    Class, Constant, Data, Family, Flags, Format, Function, Global, Op, Type, Value, eval,
+};
 
 use super::excuses::{Excuse, excuses};
 use crate::lane::{Lane, Tag};

@@ -110,9 +110,7 @@ impl<'t> Operation<'t> {
     /// How large the result of a division can be, and when it is not negative.
     fn bound(&self) -> Term<'t> {
         let (result, terms) = (self.result, self.result.terms);
-        let (Kind::Quotient | Kind::Remainder, &[a, b]) =
-            (self.kind, &self.operands[..])
-        else {
+        let (Kind::Quotient | Kind::Remainder, &[a, b]) = (self.kind, &self.operands[..]) else {
             return terms.bool(true);
         };
         let is_negative = |x: Term<'t>| terms.bool(self.is_signed) & x.is_negative();
