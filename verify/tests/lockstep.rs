@@ -174,6 +174,14 @@ const CASES: &[Case] = &[
      "call void @take(ptr %q) call void @take(ptr %r) call void @take(ptr %s) %c = icmp eq ptr %p, null br i1 %c, label %d, label %t t: call void @take(ptr %p) br label %d d: call void @take(ptr %p) ret void",
      "call void @take(ptr nonnull %q) call void @take(ptr nonnull %r) call void @take(ptr %s) %c = icmp eq ptr %p, null br i1 %c, label %d, label %t t: call void @take(ptr nonnull %p) br label %d d: call void @take(ptr %p) ret void",
      &[("ptr %s", "ptr nonnull %s"), ("(ptr %p)", "(ptr nonnull %p)")]),
+    // A struct is loaded from a slot that is written in parts.
+    ("{i64, i64} (i64 %x, i32 %y)",
+     "e: %s = alloca {i64, i64} %q = getelementptr i8, ptr %s, i64 8 store i64 %x, ptr %s br label %l l: %w = sext i32 %y to i64 %m = and i64 %w, 1 store i64 %m, ptr %q
+      %r = load {i64, i64}, ptr %s store i64 0, ptr %q %t = load {i64, i64}, ptr %s ret {i64, i64} %r",
+     "e: %s = alloca {i64, i64} %q = getelementptr i8, ptr %s, i64 8 store i64 %x, ptr %s br label %l l: %w = zext i32 %y to i64 %m = and i64 %w, 1 store i64 %m, ptr %q
+      %r = load {i64, i64}, ptr %s store i64 0, ptr %q ret {i64, i64} %r",
+     &[("%r = load {i64, i64}, ptr %s store i64 0, ptr %q", "store i64 0, ptr %q %r = load {i64, i64}, ptr %s"),
+       ("store i64 %m, ptr %q\n      %r = load {i64, i64}, ptr %s", "%r = load {i64, i64}, ptr %s store i64 %m, ptr %q")]),
     // A product is widened under `nsw`.
     ("void (i32 %x, i32 %y, i32 %z)",
      "e: br label %l l: %m = mul nsw i32 %x, %y %a = add nsw i32 %m, %z %w = sext i32 %a to i64 call void @use(i64 %w) br label %l",
@@ -200,7 +208,7 @@ const CASES: &[Case] = &[
 ];
 
 fn judge(signature: &str, before: &str, after: &str, solver: &Solver) -> Verdict {
-    let (result, params) = signature.split_once(' ').unwrap();
+    let (result, params) = signature.split_at(signature.find(" (").unwrap());
     let define = |name, body| format!("define {result} @{name}{params} {{ {body} }}\n");
     let module =
         Module::parse(define("src", before) + &define("tgt", after) + DECLARATIONS).unwrap();

@@ -1,6 +1,6 @@
 //! The states of memory that the first function goes through, and what a load finds in each.
 
-use castopt_ir::{Op, Type, Value};
+use castopt_ir::{Function, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extent::Extent;
@@ -47,6 +47,12 @@ pub(super) struct Memory {
 pub(super) fn size(graph: &Graph, ty: Type) -> Option<u32> {
     let bits = shape::layout(graph.function()).bits(ty).filter(|_| !ty.is_scalable())?;
     Some(bits.div_ceil(8)).filter(|size| (1..=MAX_BYTES).contains(size)).map(|size| size as u32)
+}
+
+/// The bytes that a value of any type takes up, padding included, if they are few.
+pub(super) fn room(function: &Function, ty: Type) -> Option<u32> {
+    let size = shape::size(function, ty).filter(|_| !shape::has_scalable(function, ty))?;
+    (1..=MAX_BYTES).contains(&size).then_some(size as u32)
 }
 
 /// Whether a value is just its bytes: it has no provenance, and no bits to spare.

@@ -3,10 +3,11 @@
 use castopt_ir::{Class, Effects, Int, Op, Scalar, Type, Value};
 
 use super::accesses::Stores;
+use super::extent::Extent;
 use super::first::{Facts, Moment};
 use super::graph::{FIRST, Key, Kind, Node, SECOND};
 use super::values::Role;
-use super::{Shown, Walk};
+use super::{Shown, Walk, memory};
 use crate::fine_print::{Clause, excess};
 
 /// How many of the first function's values or instructions are tried as the twin of one.
@@ -115,13 +116,7 @@ impl Walk<'_, '_> {
         twins.retain(|&at| self.excess(at, inst, clauses).is_none());
         twins.sort_by_key(|&at| self.trace.steps[at].signature.operands != signature.operands);
         for at in twins.into_iter().take(MAX_TWINS) {
-            let step = &self.trace.steps[at];
-            let states = [step.before.state, now.state];
-            let reads = self.graph.functions[FIRST].effects(step.inst).contains(Effects::READS);
-            let [ours, theirs] =
-                states.map(|state| self.memory.last_change(&self.graph, state, None));
-            let sees_same = !reads || ours == theirs && cursor.stores.is_empty() && op == Op::Call;
-            if sees_same && self.is_twin(at, &signature, now.facts) {
+            if self.sees_same(at, cursor) && self.is_twin(at, &signature, now.facts) {
                 self.trace.steps[at].is_taken = true;
                 let node = self.trace.steps[at].node;
                 self.keep(node);
@@ -157,6 +152,23 @@ impl Walk<'_, '_> {
             _ => {}
         }
         Err(self.at("an instruction that the first function may not run", inst))
+    }
+
+    /// Whether all that an optional step of the first function reads is the same at the cursor.
+    fn sees_same(&mut self, at: usize, cursor: &Cursor) -> bool {
+        let (first, step) = (self.graph.functions[FIRST], &self.trace.steps[at]);
+        let extent = match first.op(step.inst) {
+            _ if !first.effects(step.inst).contains(Effects::READS) => return true,
+            Op::Call => None,
+            // A load of a struct or an array.
+            Op::Load if let Some(size) = memory::room(first, first.ty(step.inst)) => {
+                Some(Extent::new(&mut self.graph, step.signature.operands[0], size))
+            }
+            _ => return false,
+        };
+        let [ours, theirs] = [step.before.state, cursor.now.state]
+            .map(|state| self.memory.last_change(&self.graph, state, extent));
+        ours == theirs && cursor.stores.is_empty()
     }
 
     /// Notes that the second function has a node of the first, with whatever it chooses.
