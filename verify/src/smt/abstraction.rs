@@ -107,14 +107,29 @@ impl<'t> Operation<'t> {
         !(b.is_zero() | terms.bool(self.is_signed) & overflows)
     }
 
-    /// How large the result of a division can be, and when it is not negative.
+    /// How large the result can be.
     fn bound(&self) -> Term<'t> {
-        let (result, terms) = (self.result, self.result.terms);
-        let (Kind::Quotient | Kind::Remainder, &[a, b]) = (self.kind, &self.operands[..]) else {
-            return terms.bool(true);
+        match (self.kind, &self.operands[..]) {
+            (Kind::Product, &[a, b]) => self.product_bound(a, b),
+            (Kind::Quotient | Kind::Remainder, &[a, b]) => self.division_bound(a, b),
+            _ => self.result.terms.bool(true),
+        }
+    }
+
+    /// A product is checked for overflow at twice its width, and may have been widened to twice.
+    fn product_bound(&self, a: Term<'t>, b: Term<'t>) -> Term<'t> {
+        let (result, quarter) = (self.result, self.result.width() / 4);
+        let fits = |signed| {
+            !(a.fits(quarter, signed) & b.fits(quarter, signed)) | result.fits(2 * quarter, signed)
         };
+        let bounds = [true, false].into_iter().filter(|_| quarter > 0).map(fits);
+        result.terms.all(bounds) & (!(a.is_zero() | b.is_zero()) | result.is_zero())
+    }
+
+    fn division_bound(&self, a: Term<'t>, b: Term<'t>) -> Term<'t> {
+        let (result, terms) = (self.result, self.result.terms);
         let is_negative = |x: Term<'t>| terms.bool(self.is_signed) & x.is_negative();
-        let size = |x: Term<'t>| is_negative(x).then(x.map("bvneg"), x);
+        let size = |x: Term<'t>| is_negative(x).then(x.negative(), x);
         let keeps_sign = !is_negative(a).equals(is_negative(b)) | !is_negative(result);
         let holds = match self.kind == Kind::Quotient {
             true => keeps_sign,
@@ -135,7 +150,7 @@ impl<'t> Operation<'t> {
                 terms.all([[0, 1], [1, 0]].map(|[i, j]| {
                     let spoilt = differ(self.operands[0], other.operands[i])
                         .op("bvor", differ(self.operands[1], other.operands[j]));
-                    let below = spoilt.op("bvor", spoilt.map("bvneg")).map("bvnot");
+                    let below = spoilt.op("bvor", spoilt.negative()).map("bvnot");
                     differ(self.result, other.result).op("bvand", below).is_zero()
                 }))
             }
@@ -204,7 +219,7 @@ mod tests {
         let solver = Solver::new("z3", Duration::from_secs(60));
         for operators in [&["bvmul"][..], &["bvudiv", "bvsdiv"], &["bvurem", "bvsrem"]] {
             let (terms, mut operations) = (&Terms::default(), Vec::new());
-            for (width, operator) in [1, 2, 3, 4, 4, 5, 6]
+            for (width, operator) in [1, 2, 3, 4, 4, 5, 8]
                 .into_iter()
                 .flat_map(|width| operators.iter().map(move |operator| (width, operator)))
             {

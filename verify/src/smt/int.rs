@@ -98,7 +98,7 @@ impl<'t> Encoder<'_, 't> {
             UMax | SMax => (a.less(b, signed).then(b, a), no),
             Abs => {
                 let is_min = a.equals(terms.int(&Int::signed_min(width)));
-                (a.is_negative().then(a.map("bvneg"), a), b.bit(0) & is_min)
+                (a.is_negative().then(a.negative(), a), b.bit(0) & is_min)
             }
             Ctpop => {
                 let bits = (0..width).map(|index| a.extract(index, 1).resize(width, false));

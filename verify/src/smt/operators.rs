@@ -9,7 +9,15 @@ use super::term::{Sort, Term};
 impl Term<'_> {
     /// A binary operator whose result has the sort of its arguments.
     pub fn op(self, operator: &str, other: Self) -> Self {
+        if operator == "bvsub" && self.literal_ones() == Some(0) {
+            return other.negative();
+        }
         self.terms.apply(operator, &[self, other], self.sort())
+    }
+
+    /// Zero minus this. z3 makes a product with -1 of `bvneg`, and can be very slow on that.
+    pub fn negative(self) -> Self {
+        self.map("bvnot").op("bvadd", self.literal(1))
     }
 
     /// A unary operator whose result has the sort of its argument.
