@@ -12,6 +12,11 @@ fn node<'f>(function: &'f Function, inst: Value, name: &str) -> Option<&'f [u8]>
     function.attachments(inst).find(|it| it.name == name.as_bytes()).map(|it| it.node)
 }
 
+/// Each function numbers its own compound types, so those of two are compared as text.
+fn type_name(function: &Function, inst: Value) -> String {
+    function.namer().ty(function.ty(inst)).to_string()
+}
+
 /// The bytes that a load or store touches.
 fn size(function: &Function, access: Value) -> Option<u64> {
     let value =
@@ -93,7 +98,8 @@ impl Checker {
             let Some(mark) = node(before, old, "unknown") else { continue };
             let is_same = |new| {
                 node(after, new, "unknown") == Some(mark)
-                    && (after.op(new), after.ty(new)) == (before.op(old), before.ty(old))
+                    && after.op(new) == before.op(old)
+                    && type_name(after, new) == type_name(before, old)
             };
             let is_emptied = after.insts(now).all(|inst| after.op(inst) == Op::Unreachable);
             if !is_emptied && !after.all_insts().any(is_same) {
