@@ -174,6 +174,18 @@ const CASES: &[Case] = &[
      "call void @take(ptr %q) call void @take(ptr %r) call void @take(ptr %s) %c = icmp eq ptr %p, null br i1 %c, label %d, label %t t: call void @take(ptr %p) br label %d d: call void @take(ptr %p) ret void",
      "call void @take(ptr nonnull %q) call void @take(ptr nonnull %r) call void @take(ptr %s) %c = icmp eq ptr %p, null br i1 %c, label %d, label %t t: call void @take(ptr nonnull %p) br label %d d: call void @take(ptr %p) ret void",
      &[("ptr %s", "ptr nonnull %s"), ("(ptr %p)", "(ptr nonnull %p)")]),
+    // A slot becomes a phi, inside a loop.
+    ("void (i64 %x, i1 %b, i1 %c)",
+     "e: %s = alloca i64 br label %l l: %i = phi i64 [0, %e], [%n, %j] store i64 %x, ptr %s br i1 %b, label %t, label %j t: store i64 %i, ptr %s br label %j
+      j: call void @use(i64 0) %v = load i64, ptr %s call void @use(i64 %v) %n = add i64 %i, 1 br i1 %c, label %l, label %d d: %r = load i64, ptr %s call void @use(i64 %r) ret void",
+     "e: br label %l l: %i = phi i64 [0, %e], [%n, %j] br i1 %b, label %t, label %j t: br label %j
+      j: %v = phi i64 [%x, %l], [%i, %t] call void @use(i64 0) call void @use(i64 %v) %n = add i64 %i, 1 br i1 %c, label %l, label %d d: call void @use(i64 %v) ret void",
+     &[("[%x, %l], [%i, %t]", "[%i, %l], [%x, %t]"), ("[%i, %t]", "[%x, %t]"), ("[%i, %t]", "[0, %t]"), ("(i64 %v) ret", "(i64 %i) ret")]),
+    // A slot is written through a pointer that is read back from another.
+    ("void (i64 %x)",
+     "%s = alloca i64 %k = alloca ptr store ptr %s, ptr %k %p = load ptr, ptr %k store i64 %x, ptr %p call void @take(ptr %s) ret void",
+     "%s = alloca i64 store i64 %x, ptr %s call void @take(ptr %s) ret void",
+     &[("i64 %x", "i64 0"), ("alloca i64", "alloca i64, align 1"), ("store i64 %x, ptr %s", "%o = alloca i64 store i64 %x, ptr %o")]),
     // A struct is loaded from a slot that is written in parts.
     ("{i64, i64} (i64 %x, i32 %y)",
      "e: %s = alloca {i64, i64} %q = getelementptr i8, ptr %s, i64 8 store i64 %x, ptr %s br label %l l: %w = sext i32 %y to i64 %m = and i64 %w, 1 store i64 %m, ptr %q
@@ -230,6 +242,12 @@ const WRONG: &[(&str, &str, &str)] = &[
     ("i8 ()",
      "%s = alloca i8 store i8 1, ptr %s call void @take(ptr %s) %r = load i8, ptr %s ret i8 %r",
      "%s = alloca i1 store i1 1, ptr %s call void @take(ptr %s) %q = load i1, ptr %s %r = zext i1 %q to i8 ret i8 %r"),
+    // A slot keeps what an earlier trip has stored, which a phi inside the loop does not.
+    ("void (i64 %x, i1 %c)",
+     "e: %s = alloca i64 store i64 0, ptr %s br label %l l: %i = phi i1 [true, %e], [false, %j] br i1 %i, label %t, label %j t: store i64 %x, ptr %s br label %j
+      j: %v = load i64, ptr %s call void @use(i64 %v) br i1 %c, label %l, label %d d: ret void",
+     "e: br label %l l: %i = phi i1 [true, %e], [false, %j] br i1 %i, label %t, label %j t: br label %j
+      j: %v = phi i64 [0, %l], [%x, %t] call void @use(i64 %v) br i1 %c, label %l, label %d d: ret void"),
     // A product is widened though it may wrap.
     ("i64 (i32 %x, i32 %y)",
      "%m = mul i32 %x, %y %r = sext i32 %m to i64 ret i64 %r",

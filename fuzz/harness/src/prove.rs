@@ -75,8 +75,11 @@ impl<'a> Saboteur<'a> {
         let Some(original) = &original else { return Ok(()) };
         for seed in 0..changes {
             let change = |function: &mut Function| {
+                // The second fold also turns stack slots into phis.
+                let folds =
+                    [castopt_passes::Options::default(), castopt_passes::Options::for_jit()];
                 if seed.is_multiple_of(2) {
-                    Optimizer::default().run(function);
+                    Optimizer::new(folds[seed as usize / 2 % 2].clone()).run(function);
                 }
                 plant(FxBuildHasher.hash_one((&text, seed)), function)
             };

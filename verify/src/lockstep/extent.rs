@@ -8,7 +8,7 @@ use crate::shape::{self, Stride};
 /// A chain of constant steps is followed this far.
 const MAX_STEPS: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Extent {
     pub base: Node,
     pub offset: i64,

@@ -59,8 +59,6 @@ pub(super) struct Trace {
     pub facts: Vec<(Node, u32, Facts)>,
     /// The operations of each block, by their support.
     pub operations: FxHashMap<(Block, u64), Vec<Node>>,
-    /// The private slots that the second function does without.
-    scratch: FxHashSet<Node>,
 }
 
 impl Trace {
@@ -144,7 +142,7 @@ impl Walk<'_, '_> {
         self.memory.slots.insert(node, ours.is_private);
         match twin.map(|twin| self.uses[SECOND].slot(twin)) {
             _ if !ours.is_private => {}
-            None => self.trace.scratch.extend([node]),
+            None => self.memory.scratch.extend([node]),
             Some(theirs) if theirs.is_unread() => self.unread.extend([node]),
             Some(theirs) => {
                 if let (Some(wide), Some(narrow)) = (ours.integer(), theirs.integer())
@@ -168,11 +166,13 @@ impl Walk<'_, '_> {
             self.memory.regions.push(writes);
             Write::Region(self.memory.regions.len() - 1)
         });
-        Moment {
-            state: self.memory.after(before.state, write),
-            epoch: self.trace.epoch(),
-            ..before
+        let state = self.memory.after(before.state, write);
+        if above.is_some() && !self.flow.is_head(self.block) {
+            let edges = self.flow.predecessors[self.block].iter();
+            let states = edges.map(|&from| self.trace.edge(from, self.block).state).collect();
+            self.memory.joins.insert(state, (self.block, states));
         }
+        Moment { state, epoch: self.trace.epoch(), ..before }
     }
 
     /// The slots that may be written between a dominator and the present block, with `None` for
@@ -206,7 +206,7 @@ impl Walk<'_, '_> {
         let pointer = signature.operands.last().copied();
         let slot = pointer.and_then(|pointer| self.memory.slot(&self.graph, pointer));
         let is_scratch = (role == Role::Store || op.is(Class::LIFETIME))
-            && slot.is_some_and(|slot| self.trace.scratch.contains(&slot));
+            && slot.is_some_and(|slot| self.memory.scratch.contains(&slot));
         let (extent, align) = self.extent(inst, role, pointer);
         let node = match (role, extent) {
             (Role::Load, Some(extent)) => {

@@ -1,6 +1,6 @@
 //! The states of memory that the first function goes through, and what a load finds in each.
 
-use castopt_ir::{Function, Op, Type, Value};
+use castopt_ir::{Block, Function, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extent::Extent;
@@ -14,6 +14,8 @@ pub(super) type State = u32;
 const MAX_BYTES: u64 = 256;
 /// How many writes each load may look past, on average.
 const STEPS_PER_LOAD: usize = 2000;
+/// How many joins in a row a load may go back through.
+const MAX_JOINS: usize = 24;
 
 #[derive(Clone, Copy)]
 pub(super) enum Write {
@@ -38,6 +40,15 @@ pub(super) struct Memory {
     /// each side. The first's is the zero extension of the second's: each pair of stores is held to
     /// that, and before any store the first's undef may be taken to be so.
     pub narrowed: FxHashMap<Node, [Type; 2]>,
+    /// The private slots that the second function does without.
+    pub scratch: FxHashSet<Node>,
+    /// For each state in which paths meet, other than at the head of a loop: the block, and the
+    /// state on each edge into it.
+    pub joins: FxHashMap<State, (Block, Vec<State>)>,
+    /// What loads of each type have found in those states.
+    merged: FxHashMap<(State, Extent, Type), Node>,
+    /// How many joins the present load has gone back through.
+    depth: usize,
     /// The slots that each region may write, with `None` for any other memory.
     pub regions: Vec<FxHashSet<Option<Node>>>,
     steps: usize,
@@ -154,6 +165,9 @@ impl Memory {
         if let Some(value) = whole.filter(|&value| graph[value].key.ty.matches(ty)) {
             return value;
         }
+        if let Some(merged) = self.merge(graph, state, extent, load) {
+            return merged;
+        }
         if let Some(&[wide, narrow]) = self.narrowed.get(&extent.base).filter(|it| it.contains(&ty))
         {
             let origin = Origin { side: graph.side, value: load };
@@ -179,6 +193,32 @@ impl Memory {
             });
         }
         join(graph, pieces, ty, load)
+    }
+
+    /// What `load` gives where paths meet, as a phi: the second function may have one for the slot.
+    fn merge(
+        &mut self,
+        graph: &mut Graph,
+        state: State,
+        extent: Extent,
+        load: Value,
+    ) -> Option<Node> {
+        let (ty, is_scratch) = (graph.function().ty(load), self.scratch.contains(&extent.base));
+        if let Some(&known) = self.merged.get(&(state, extent, ty)) {
+            return Some(known);
+        }
+        let join = self.joins.get(&state).filter(|_| is_scratch && self.depth < MAX_JOINS);
+        let (block, states) = join?.clone();
+        self.depth += 1;
+        let inputs =
+            Vec::from_iter(states.into_iter().map(|it| self.read(graph, it, extent, load)));
+        self.depth -= 1;
+        let node = match inputs.iter().all(|&input| input == inputs[0]) {
+            true => inputs[0],
+            false => graph.make(Kind::Merge(block), ty, &inputs, load),
+        };
+        self.merged.insert((state, extent, ty), node);
+        Some(node)
     }
 }
 

@@ -282,18 +282,24 @@ pub(super) fn slots(uses: &[Uses; 2], by_name: bool) -> Option<FxHashMap<Value, 
     );
     let (mut is_taken, mut next, mut pairs) = (vec![false; ours.len()], 0, FxHashMap::default());
     for (alloca, (size, align), slot) in &theirs {
+        let has_room = |&at: &usize| {
+            let (own_size, own_align) = &ours[at].1;
+            !is_taken[at] && own_size == size && own_align <= align
+        };
         let fits = |&at: &usize| {
-            let (_, (own_size, own_align), own) = &ours[at];
+            let own = &ours[at].2;
             let may_lose = slot.is_unread() && own.is_private;
             let has_stores =
                 own.stores == slot.stores || may_lose && own.stores.is_superset(&slot.stores);
-            !is_taken[at] && own_size == size && own_align <= align && has_stores
+            has_room(&at) && has_stores
         };
         let is_alike = |&at: &usize| fits(&at) && ours[at].2.loads.is_superset(&slot.loads);
         let named = name(uses[SECOND].function, *alloca).and_then(|name| names.get(name).copied());
         let later = || (next..ours.len()).chain(0..next).take(MAX_RIVALS);
-        let at =
-            named.filter(fits).or_else(|| later().find(is_alike)).or_else(|| later().find(fits))?;
+        // A slot that has escaped may be written through a pointer that was read back.
+        let has_escaped = |&at: &usize| has_room(&at) && !ours[at].2.is_private;
+        let at = named.filter(fits).or_else(|| later().find(is_alike));
+        let at = at.or_else(|| later().find(fits)).or_else(|| later().find(has_escaped))?;
         (is_taken[at], next) = (true, at + 1);
         pairs.insert(*alloca, ours[at].0);
     }
