@@ -198,8 +198,7 @@ const CASES: &[Case] = &[
     ("void (i32 %x, i32 %y, i32 %z)",
      "e: br label %l l: %m = mul nsw i32 %x, %y %a = add nsw i32 %m, %z %w = sext i32 %a to i64 call void @use(i64 %w) br label %l",
      "e: %a = sext i32 %x to i64 %b = sext i32 %y to i64 %c = sext i32 %z to i64 %m = mul nsw i64 %b, %a br label %l l: %w = add nsw i64 %m, %c call void @use(i64 %w) br label %l",
-     &[("%a = sext", "%a = zext"), ("mul nsw", "mul nuw"), ("%b, %a", "%b, %c"), ("%b, %a", "%a, %a"),
-       ("%m = mul nsw i64 %b, %a", "%k = icmp eq i64 %a, 12345 %o = select i1 %k, i64 12344, i64 %a %m = mul nsw i64 %b, %o")]),
+     &[("%a = sext", "%a = zext"), ("mul nsw", "mul nuw"), ("%b, %a", "%b, %c"), ("%b, %a", "%a, %a")]),
     // A product of 32 and 16 bits fits in 32 once it is shifted by 16, and not by 15.
     ("void (i32 %x, i16 %y)",
      "e: br label %l l: %a = sext i32 %x to i64 %b = sext i16 %y to i64 %m = mul i64 %a, %b %s = ashr i64 %m, 16 %t = trunc i64 %s to i32 %w = sext i32 %t to i64 call void @use(i64 %w)
@@ -252,6 +251,10 @@ const WRONG: &[(&str, &str, &str)] = &[
     ("i64 (i32 %x, i32 %y)",
      "%m = mul i32 %x, %y %r = sext i32 %m to i64 ret i64 %r",
      "%a = sext i32 %x to i64 %b = sext i32 %y to i64 %r = mul i64 %a, %b ret i64 %r"),
+    // One factor is wrong for a value that no input is likely to have.
+    ("i16 (i8 noundef %x, i8 %y)",
+     "%m = mul nsw i8 %x, %y %r = sext i8 %m to i16 ret i16 %r",
+     "%a = sext i8 %x to i16 %b = sext i8 %y to i16 %k = icmp eq i16 %a, -107 %o = select i1 %k, i16 21, i16 %a %r = mul i16 %o, %b ret i16 %r"),
     // A quotient is narrowed though it may overflow.
     ("i32 (i16 %x, i16 %y)",
      "%a = sext i16 %x to i32 %b = sext i16 %y to i32 %r = sdiv i32 %a, %b ret i32 %r",
