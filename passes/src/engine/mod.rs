@@ -213,8 +213,13 @@ pub struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    /// Whether the limit on rewrites allows another.
+    /// How many more rewrites the limit allows.
+    pub fn room(&self) -> u64 {
+        self.rewrites_left.map_or(u64::MAX, |left| left.saturating_sub(self.edits.len() as u64))
+    }
+
+    /// Whether it allows another.
     pub fn may_rewrite(&self) -> bool {
-        self.rewrites_left.is_none_or(|left| (self.edits.len() as u64) < left)
+        self.room() > 0
     }
 }

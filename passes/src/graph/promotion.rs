@@ -23,17 +23,24 @@ pub struct Promotion {
 }
 
 impl Promotion {
-    /// Promotes each slot that can be and `is_wanted`. Says whether one held the address of another.
+    /// Promotes at `most` so many slots, and tells each. Says whether one held the address of another.
     pub fn promote(
         &mut self,
         function: &mut Function,
         cfg: &Cfg,
-        mut is_wanted: impl FnMut(Value) -> bool,
+        mut most: u64,
+        mut tell: impl FnMut(Value),
     ) -> bool {
         self.find_uses(function);
         for &(slot, inst) in &self.uses {
             let usage = &mut self.usages[index(slot)];
-            if inst == slot && *usage != Usage::Kept && !is_wanted(slot) {
+            if inst != slot || *usage == Usage::Kept {
+                continue;
+            }
+            if most > 0 {
+                most -= 1;
+                tell(slot);
+            } else {
                 *usage = Usage::Kept;
             }
         }

@@ -8,19 +8,14 @@ const ROUNDS: usize = 8;
 
 /// Turns the private slots that are only loaded and stored whole into SSA values.
 pub fn promote_slots(editor: &mut Editor) {
-    let Editor { function, cfg, promotion, rewrites_left, edits, .. } = editor;
     // A sanitizer checks the accesses, and after `longjmp` a slot has its latest value.
-    let attributes = &function.attributes;
+    let attributes = &editor.function.attributes;
     if attributes.sanitized || attributes.calls_returns_twice || attributes.has_unknown_keyword {
         return;
     }
-    let mut take = |slot| {
-        let may = rewrites_left.is_none_or(|left| (edits.len() as u64) < left);
-        edits.extend(may.then_some((slot, None)));
-        may
-    };
     for _ in 0..ROUNDS {
-        if !promotion.promote(function, cfg, &mut take) {
+        let (most, tell) = (editor.room(), |slot| editor.edits.push((slot, None)));
+        if !editor.promotion.promote(editor.function, editor.cfg, most, tell) {
             break;
         }
     }
