@@ -1,11 +1,12 @@
-//! The `parse`, `refine` and `prove` properties, from a fixed seed.
+//! The `parse`, `refine`, `differential` and `prove` properties, from a fixed seed.
 
 use std::time::Duration;
 
+use castopt_fuzz::differential::Differential;
 use castopt_fuzz::generate::{Config, mutants, seeded};
-use castopt_fuzz::parse;
 use castopt_fuzz::prove::Saboteur;
 use castopt_fuzz::refine::{Checker, has_loop};
+use castopt_fuzz::{Kind, parse};
 use castopt_ir::{Function, Op};
 use castopt_passes::RuleSet;
 use castopt_verify::Solver;
@@ -70,4 +71,14 @@ fn no_planted_change_is_proved() {
         saboteur.check(&function).unwrap_or_else(|found| panic!("{found}"));
     }
     assert!(saboteur.wrong > 100 && saboteur.in_loops > 40 && saboteur.refuted > 10, "{saboteur}");
+}
+
+/// libFuzzer's runs differ from one another, so they may meet a test that LLVM refuses only rarely.
+#[test]
+#[ignore = "needs opt-22 and lli-22"]
+fn llvm_accepts_each_test_that_mutants_are_made_of() {
+    let functions = Vec::from_iter(mutants::originals().cloned().chain(mutants::seeded(0)));
+    for finding in Differential::new(4, 1).check(&functions).unwrap() {
+        assert!(finding.kind != Kind::Failure, "{finding}");
+    }
 }

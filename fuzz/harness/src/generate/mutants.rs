@@ -7,7 +7,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use castopt_ir::{
-    Class, Constant, Detail, Effects, Flags, FloatFormat, Format, Function, Inst, Int, Kind,
+    Class, Compound, Constant, Detail, Effects, Flags, FloatFormat, Format, Function, Inst, Int,
+    Kind,
 };
 use castopt_ir::{Module, Op, Predicate, Scalar, Type, Value};
 use rustc_hash::FxBuildHasher;
@@ -49,11 +50,16 @@ pub(super) fn any(dice: &mut Dice) -> Option<Function> {
     Some(mutant(dice, test))
 }
 
-/// Whether a function is small, has one exact meaning, and stays valid when its types change.
+/// Whether a function is small, has one exact meaning, stays valid when its types change, and has
+/// no type that only some releases of LLVM know.
 fn is_plain(function: &Function) -> bool {
+    let is_plain_type = |ty: Type| {
+        let is_of_target = matches!(function.types.get(ty), Some(Compound::Target { .. }));
+        ty.total_bits() <= 1024 && !is_of_target && !matches!(ty.kind(), Kind::Byte(_))
+    };
     let is_plain_operand = |&value: &Value| match function.constant(value) {
         Some(&Constant::Symbol(name)) => !function.text(name).starts_with(b"llvm."),
-        _ => function.ty(value).total_bits() <= 1024,
+        _ => is_plain_type(function.ty(value)),
     };
     let is_plain_inst = |inst| {
         EXACT_FLAGS.contains(function.flags(inst))
