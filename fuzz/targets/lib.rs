@@ -1,6 +1,6 @@
 //! What the targets share.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use castopt_fuzz::generate;
@@ -22,12 +22,12 @@ const REVIEWED: u64 = 256;
 pub struct Refine {
     checker: Checker,
     /// The rules that have fired together.
-    pairs: HashSet<[&'static str; 2]>,
+    pairs: BTreeSet<[&'static str; 2]>,
 }
 
 impl Default for Refine {
     fn default() -> Self {
-        Self { checker: Checker::new(Default::default(), INPUTS), pairs: HashSet::new() }
+        Self { checker: Checker::new(Default::default(), INPUTS), pairs: BTreeSet::new() }
     }
 }
 
