@@ -215,7 +215,7 @@ impl Optimizer {
         let cx = self.engine.matcher();
         cx.refresh(root);
         let by_root = self.dispatch.by_root(cx.op(root));
-        if by_root != RuleSet::NONE {
+        if by_root != RuleSet::NONE && cx.is_root(root) {
             let [by_operands, by_hints] = self.dispatch.by_other_keys(cx, root);
             (by_root & by_operands & by_hints).iter().any(|rule| self.offer(root, rule));
         }

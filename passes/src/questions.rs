@@ -163,7 +163,7 @@ impl Optimizer {
         let (insts, mut due) = (cx.all_reachable(), vec![false; cx.first_new()]);
         while let Some(inst) = cx.graph_mut().next_due() {
             cx.refresh(inst);
-            due[inst.as_u32() as usize] = true;
+            due[inst.as_u32() as usize] = cx.is_root(inst);
         }
         let has_casts = has_casts(cx.function());
         insts.into_iter().map(|inst| (inst, has_casts && due[inst.as_u32() as usize])).collect()

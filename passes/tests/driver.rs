@@ -112,3 +112,48 @@ fn branches_that_decide_the_next_by_dominance_are_followed_only_so_far() {
         function.verify().unwrap();
     }
 }
+
+/// Folds a function to what a second run leaves alone.
+fn settled(text: &str) -> String {
+    let mut function = Module::parse(text).unwrap().functions()[0].clone();
+    let mut optimizer = Optimizer::default();
+    optimizer.run(&mut function);
+    assert_eq!(optimizer.run(&mut function).rewrites(), 0);
+    function.to_string()
+}
+
+#[test]
+fn a_rule_that_asks_for_more_than_a_gain_is_tried_again_when_a_user_goes() {
+    let text = "declare void @note(i8)
+    define void @f(i1 %a, i1 %b, i8 %x) {
+        %slot = alloca i8
+        %ones = sext i1 %a to i8
+        %left = zext i1 %b to i8
+        %right = select i1 %b, i8 7, i8 8
+        %high = shl i8 %x, %left
+        %low = lshr i8 %ones, %right
+        %both = or i8 %high, %low
+        call void @note(i8 %both)
+        store i8 %low, ptr %slot
+        ret void
+    }";
+    assert!(!settled(text).contains("select"));
+}
+
+#[test]
+fn what_is_only_analysed_is_offered_to_no_rule() {
+    let text = "define i2 @f(i8 %x, i1 %c, i2 %y) {
+        entry: %end = trunc i8 %x to i2
+        br label %head
+        head: %i = phi i2 [ 1, %entry ], [ %next, %body ]
+        %last = phi i2 [ %y, %entry ], [ %masked, %body ]
+        %below = icmp slt i2 %i, %end
+        %again = and i1 %c, %below
+        br i1 %again, label %body, label %exit
+        body: %next = lshr i2 %i, 2
+        %masked = and i2 %next, %end
+        br label %head
+        exit: ret i2 %last
+    }";
+    assert!(!settled(text).contains("%masked"));
+}

@@ -3,7 +3,7 @@
 use castopt_ir::{Block, Checkpoint, Compound, Effects, Flags, Function, Op, Type, Value};
 use cranelift_entity::EntityRef;
 
-use super::{Builder, Sums};
+use super::{Builder, Refusal, Sums};
 use crate::guard::worth;
 
 /// What the present rule has built and asked for.
@@ -86,8 +86,24 @@ impl Builder {
         root: Value,
         build: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Option<Value> {
+        self.if_enough_gain(root, |_| true, build)
+    }
+
+    /// The same, for a rule that knows of a cost that the ledger does not, and so asks for more.
+    #[inline]
+    #[track_caller]
+    pub fn if_enough_gain(
+        &mut self,
+        root: Value,
+        is_enough: impl FnOnce(&Sums) -> bool,
+        build: impl FnOnce(&mut Self) -> Option<Value>,
+    ) -> Option<Value> {
         let start = self.savepoint();
-        let gain = build(self).filter(|&replacement| self.approve(root, replacement));
+        let mut gain = build(self).filter(|&replacement| self.approve(root, replacement));
+        if gain.is_some() && worth(is_enough(&self.ledger.sums)).is_none() {
+            self.ledger.watch_counts(&self.matcher, Refusal::Dearer);
+            gain = None;
+        }
         if gain.is_none() {
             self.roll_back(start);
         }
@@ -108,11 +124,6 @@ impl Builder {
         }
         debug_assert!(self.proposal.approved.is_none_or(|approved| approved == replacement));
         self.proposal.approved.is_some()
-    }
-
-    /// What the proposal that has just been approved adds and removes.
-    pub fn sums(&self) -> &Sums {
-        &self.ledger.sums
     }
 
     #[inline]

@@ -247,7 +247,8 @@ impl Census {
                     | (variables == 0) & op.is(Class::PURE)
             }
         };
-        nodes[inst.index()].state |= if is_due { State::LIVE | State::DUE } else { State::LIVE };
+        let due = if is_due { State::DUE | State::ROOT } else { State::empty() };
+        nodes[inst.index()].state |= State::LIVE | due;
     }
 }
 

@@ -62,6 +62,9 @@ bitflags::bitflags! {
         const COMPARED = 16;
         /// The present search for dead cycles has met it.
         const MET = 32;
+        /// Rules are tried on it. Others become due only to keep up what is cached of them, which
+        /// depends on the order of visits and so must not decide a fold.
+        const ROOT = 64;
     }
 }
 

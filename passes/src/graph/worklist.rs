@@ -32,9 +32,10 @@ impl Worklist {
 }
 
 impl Graph {
-    /// Makes an instruction due for a visit: in this round if that has yet to pass it.
+    /// Has rules tried on an instruction: in this round if that has yet to pass it.
     #[inline]
     pub fn wake(&mut self, inst: Value) {
+        self.node_mut(inst).state.insert(State::ROOT);
         self.wake_from(self.worklist.reached, inst);
     }
 
@@ -60,9 +61,15 @@ impl Graph {
     /// Makes an instruction the next to be visited.
     pub fn wake_first(&mut self, inst: Value) {
         if self.is_reachable(inst) {
-            self.node_mut(inst).state.insert(State::DUE);
+            self.node_mut(inst).state.insert(State::DUE | State::ROOT);
             self.worklist.urgent.push(inst);
         }
+    }
+
+    /// Whether rules are tried on an instruction when it is visited.
+    #[inline]
+    pub fn is_root(&self, inst: Value) -> bool {
+        self.is(inst, State::ROOT)
     }
 
     /// Whether a new or edited instruction is waiting for its visit.

@@ -32,8 +32,7 @@ pub fn cases_of_boolean(cx: &mut Builder, inst: Value) -> Option<Value> {
     let is_mask =
         matches!(cx.op(inst), Op::And | Op::Mul) && arms.iter().any(|&arm| cx.is_constant(arm));
     let folds = !arms.iter().any(|&arm| is_made(cx, arm));
-    cx.if_gain(inst, |_| Some(choice))?;
-    worth(folds || is_mask || cx.sums().instructions() < 0).map(|()| choice)
+    cx.if_enough_gain(inst, |sums| folds || is_mask || sums.instructions() < 0, |_| Some(choice))
 }
 
 fn is_made(cx: &Matcher, value: Value) -> bool {

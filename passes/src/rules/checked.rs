@@ -74,7 +74,6 @@ pub fn overflow_of_widened(cx: &mut Builder, icmp: Value) -> Option<Value> {
         flag
     });
     let answer = if overflows { flag } else { cx.not(flag) };
-    cx.if_gain(icmp, |_| Some(answer))?;
     // The wide operation must not stay beside the narrow one.
-    worth(cx.sums().casts() < -1).map(|()| answer)
+    cx.if_enough_gain(icmp, |sums| sums.casts() < -1, |_| Some(answer))
 }

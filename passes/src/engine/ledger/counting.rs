@@ -4,6 +4,7 @@ use castopt_ir::{Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Ledger, Refusal, Tally, Weighing};
+use crate::analysis::Matcher;
 use crate::graph::FEW;
 
 impl Weighing<'_> {
@@ -106,15 +107,16 @@ impl Weighing<'_> {
         }
         set.into_iter().for_each(|inst| self.kill(inst));
     }
+}
 
+impl Ledger {
     /// Has the root visited again if what was counted changes so that the refusal might not stand.
-    pub(super) fn watch_counts(&self, refusal: Refusal) {
-        let cx = self.cx;
-        let sums = &self.ledger.sums;
+    pub fn watch_counts(&self, cx: &Matcher, refusal: Refusal) {
+        let sums = &self.sums;
         let is_close = refusal != Refusal::NoGain || sums.casts() == 0 && sums.instructions() == 0;
-        for &value in self.ledger.touched.iter().filter(|&&value| !cx.is_new(value)) {
-            let lost = -self.change(value);
-            if self.ledger.dies(value) {
+        for &value in self.touched.iter().filter(|&&value| !cx.is_new(value)) {
+            let lost = -self.tallies[value.as_u32() as usize].change;
+            if self.dies(value) {
                 cx.watch(value);
                 if is_close {
                     cx.watch_users(value, FEW);

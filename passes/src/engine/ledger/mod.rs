@@ -90,10 +90,8 @@ impl Ledger {
         self.touched.drain(..).for_each(|it| self.tallies[it.as_u32() as usize] = Tally::default());
         self.tallies.resize(self.tallies.len().max(cx.function().value_count()), Tally::default());
         self.dying.clear();
-        let mut weighing = Weighing { cx, proposal, ledger: self };
-        let verdict = weighing.judge().inspect_err(|&refusal| weighing.watch_counts(refusal));
-        self.refusal = verdict.err();
-        verdict.is_ok()
+        self.refusal = Weighing { cx, proposal, ledger: self }.judge().err();
+        self.refusal.inspect(|&refusal| self.watch_counts(cx, refusal)).is_none()
     }
 
     #[inline]

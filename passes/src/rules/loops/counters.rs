@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::widening::{Member, Widening, may_widen};
 use crate::analysis::no_wrap;
-use crate::engine::Builder;
+use crate::engine::{Builder, Sums};
 use crate::guard::{require, worth};
 
 /// The most casts that may be added, outside the loop or for nothing, to take one out of it.
@@ -41,14 +41,10 @@ fn widen(cx: &mut Builder, root: Value, x: Value, ty: Type, signed: bool) -> Opt
         worth(is_index || !wide.members.is_empty())?;
         // Machines extend by zeros for nothing, so only a counter is worth extending by sign instead.
         worth(wide.has_counter || !(either && signed))?;
-        let start = cx.savepoint();
-        let new = cx.if_gain(root, |cx| {
+        let adds_few = |sums: &Sums| sums.casts() <= ADDED_CASTS;
+        cx.if_enough_gain(root, adds_few, |cx| {
             wide.rebuild(cx)?;
             hand_over(cx, &mut wide, root)
-        })?;
-        worth(cx.sums().casts() <= ADDED_CASTS).map(|()| new).or_else(|| {
-            cx.roll_back(start);
-            None
         })
     })
 }
