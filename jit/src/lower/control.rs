@@ -1,6 +1,7 @@
 //! Blocks and terminators. Phis become block parameters.
 
 use castopt_ir::{Block, Function, Op, Value};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, TrapCode};
 use cranelift_frontend::Switch;
 use rustc_hash::FxHashMap;
@@ -13,6 +14,10 @@ use crate::shape::native_type;
 
 /// For `unreachable` and `llvm.trap`.
 pub(super) const TRAP: TrapCode = TrapCode::unwrap_user(1);
+
+/// A `switch` of up to so many cases compares with each, since a jump by a table takes eight
+/// instructions.
+const COMPARES: usize = 4;
 
 fn phis(function: &Function, block: Block) -> impl Iterator<Item = Value> {
     function.insts(block).take_while(|&inst| function.op(inst) == Op::Phi)
@@ -85,8 +90,18 @@ impl Lowering<'_> {
     pub(super) fn switch(&mut self, operands: &[Value]) -> Lowered<()> {
         let case = |case: &[Value]| Some((self.function.int(case[0])?.to_u128()?, case[1]));
         let cases: Option<Vec<_>> = operands[2..].chunks_exact(2).map(case).collect();
-        let value = self.value(operands[0])?;
-        self.dispatch(value, cases.ok_or(Unsupported::Constant)?, operands[1])
+        let (value, cases) = (self.value(operands[0])?, cases.ok_or(Unsupported::Constant)?);
+        if cases.len() > COMPARES {
+            return self.dispatch(value, cases, operands[1]);
+        }
+        for (number, label) in cases {
+            let number = self.constant(self.type_of(value), number.cast_signed());
+            let is_taken = self.ins().icmp(IntCC::Equal, value, number);
+            let ((target, args), next) = (self.edge(label)?, self.out.create_block());
+            self.ins().brif(is_taken, target, &args, next, &[]);
+            self.out.switch_to_block(next);
+        }
+        self.branch(&operands[1..2])
     }
 
     /// The address of a block is its number, so this is a switch too.

@@ -157,6 +157,8 @@ fn selects_switches_and_memory() {
             let cases = &cases[..match ty.width() {
                 1 => 1,
                 5 => 5,
+                // So few are compared with, one by one.
+                16 | 128 => 4,
                 _ => cases.len(),
             }];
             b.switch(x[0], other, cases)?;
