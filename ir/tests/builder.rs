@@ -137,6 +137,10 @@ fn each_misuse_says_what_is_wrong() {
         (|b, [n, _, p, _]| b.gep(Type::I8, p, &[n, n]), "an index that `i8` does not have"),
         (|b, [.., v]| b.shufflevector(v, v, v), "must be a constant vector of `i32`"),
         (|b, [.., v]| b.int(PAIR, 4).and_then(|m| b.shufflevector(v, v, m)), "does not have"),
+        (
+            |b, _| b.int(Type::I32.scalable_vector(2), 1).and_then(|m| b.shufflevector(m, m, m)),
+            "does not have",
+        ),
         (|b, [n, ..]| b.extractvalue(n, &[0]), "an index that `i32` does not have"),
         (|b, [n, ..]| b.unary(Op::UMin, n), "`umin` cannot take 1 operand"),
         (|b, [n, ..]| b.intrinsic(Op::Ctpop, Type::I8, &[n]), "must be `i32`, not `i8`"),

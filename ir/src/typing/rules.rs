@@ -103,7 +103,8 @@ impl Typing<'_> {
             return Err(self.wrong_operand(2, Expected::Class("a constant vector of `i32`")));
         };
         // Of a scalable vector, only the first lane can be picked.
-        let limit = if mask.is_scalable() { 1 } else { 2 * u128::from(vector.lanes().unwrap_or(0)) };
+        let limit =
+            if mask.is_scalable() { 1 } else { 2 * u128::from(vector.lanes().unwrap_or(0)) };
         let too_high = |pick: &Scalar| matches!(pick, Scalar::Int(n) if n.to_u128() >= Some(limit));
         if picks.scalars().is_some_and(|picks| picks.iter().any(too_high)) {
             return Err(self.no_such_index(2, vector));

@@ -145,17 +145,22 @@ impl Graph {
 
     /// Whether the target computes well in `width` bits. Every target has `i1` and small loads.
     pub fn is_native(&self, width: u32) -> bool {
-        let listed = self.data_layout().map_or(&[][..], |layout| layout.native_widths());
+        let listed = self.native_widths();
         matches!(width, 1 | 8 | 16 | 32)
             || listed.contains(&width)
             || width == 64 && listed.is_empty()
     }
 
+    /// The widths of integer that the layout lists as the target's own.
+    #[inline]
+    pub fn native_widths(&self) -> &[u32] {
+        self.data_layout().map_or(&[], |layout| layout.native_widths())
+    }
+
     /// Ranks conversions by their integer side. A signed one handles every narrower unsigned one.
     pub fn conversion_price(&self, op: Op, int: Type) -> u32 {
         let unsigned = !op.is(Class::SIGNED);
-        let listed =
-            self.data_layout().and_then(|layout| layout.native_widths().iter().max().copied());
+        let listed = self.native_widths().iter().max().copied();
         let cheap = if int.is_vector() { 32 } else { listed.unwrap_or(64).clamp(32, 64) };
         // All that are cheap rank alike, so that one lane is no dearer than its vector.
         Some(int.width() + u32::from(unsigned)).filter(|&bits| bits > cheap).unwrap_or(32)

@@ -158,6 +158,8 @@ pub fn ext_of_bit_test(cx: &mut Builder, ext: Value) -> Option<Value> {
     let (condition, signed) = cx.extension(ext)?;
     let BitTest { x, bit, alone, when_set } =
         BitTest::of(cx, condition).or_else(|| BitTest::of_field(cx, condition, cx.width(ext)))?;
+    // Users that only test the result go first, and then need no shift.
+    cx.defer()?;
     let top = cx.width(x) - 1;
     let result = match (signed, when_set) {
         (true, true) => {

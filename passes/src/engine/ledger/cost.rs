@@ -23,6 +23,8 @@ pub struct Sums {
     uses_of_casts: i32,
     /// Whether an extension goes that is costly. With the `trunc` before it, it was one instruction.
     removes_an_extension: bool,
+    /// The truncations to a width that the layout says the target has registers of.
+    low_parts: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,8 +59,8 @@ impl Sums {
                 return added <= level.free.max(0) && level.costly < 0;
             }
             if added > 0 || level.casts != 0 {
-                // In a loop, a cast that costs nothing is not traded for an instruction that does.
-                let is_trade = depth > 0 && !self.removes_an_extension;
+                // A cast that costs nothing is not traded for an instruction that does.
+                let is_trade = (depth > 0 || self.low_parts < 0) && !self.removes_an_extension;
                 return added <= if is_trade { level.free.min(0) } else { 0 } && level.casts < 0;
             }
         }
@@ -97,7 +99,11 @@ impl Weighing<'_> {
             level.casts += sign * i32::from(op.is_cast());
             match op {
                 Op::GetElementPtr => level.costly += sign * cx.narrow_indices(inst).count() as i32,
-                Op::Trunc if !cx.ty(inst).is_vector() => level.free += sign,
+                Op::Trunc if !cx.ty(inst).is_vector() => {
+                    level.free += sign;
+                    sums.low_parts +=
+                        sign * i32::from(cx.native_widths().contains(&cx.width(inst)));
+                }
                 Op::ZExt | Op::SExt => {
                     let x = cx.function().operands(inst)[0];
                     let x = if sign > 0 { self.proposal.after_replacement(x) } else { x };

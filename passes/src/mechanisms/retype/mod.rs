@@ -321,7 +321,8 @@ impl Retyper<'_> {
             return Built::free(new);
         }
         self.done.push(Done { old, new, demanded, cast_at: Some(self.cx.anchor()) });
-        let merged = self.cx.arg(new, 0) != old;
+        // A narrow `ptrtoint` only hides its `trunc`, and a difference of pointers from LLVM.
+        let merged = self.cx.arg(new, 0) != old && self.cx.op(old) != Op::PtrToInt;
         Built { value: new, cost: Cost::CAST + self.saving(old, dies && merged) }
     }
 

@@ -115,10 +115,9 @@ impl<'a> Survey<'a> {
     /// One cast of `value` for `user`, unless there may be one already.
     #[inline]
     fn stop(&self, value: Value, user: Value) -> i32 {
-        let (cx, width) = (self.cx, self.cx.width(value));
-        let merges = cx.op(value) == Op::PtrToInt && width > self.width;
+        let cx = self.cx;
         let may_be_cast = cx.is_cast_by_a_user(value) && cx.is_shared(value);
-        i32::from(!(width == self.width || merges || may_be_cast && self.has_cast(value, user)))
+        i32::from(!(cx.width(value) == self.width || may_be_cast && self.has_cast(value, user)))
     }
 
     fn has_cast(&self, value: Value, place: Value) -> bool {

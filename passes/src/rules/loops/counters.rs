@@ -41,7 +41,10 @@ fn widen(cx: &mut Builder, root: Value, x: Value, ty: Type, signed: bool) -> Opt
         worth(is_index || !wide.members.is_empty())?;
         // Machines extend by zeros for nothing, so only a counter is worth extending by sign instead.
         worth(wide.has_counter || !(either && signed))?;
-        let adds_few = |sums: &Sums| sums.casts() <= ADDED_CASTS;
+        // Anything else would be computed in two widths, which hides idioms from LLVM.
+        let may_grow = wide.has_counter || is_index;
+        let adds_few =
+            |sums: &Sums| sums.casts() <= ADDED_CASTS && (may_grow || sums.instructions() <= 0);
         cx.if_enough_gain(root, adds_few, |cx| {
             wide.rebuild(cx)?;
             hand_over(cx, &mut wide, root)
