@@ -112,6 +112,13 @@ impl Retyper<'_> {
     /// In a wider type, a test of the sign is a test of one bit.
     fn sign_test(&mut self, predicate: Predicate, x: Value, constant: Value) -> Option<Built> {
         let negative = self.cx.tests_sign(predicate, constant)?;
+        // That would hide the trip count of a loop, so the whole value is better if it comes free.
+        let whole = |graph: &mut Self| Some(graph.compare_whole(predicate, x, constant, true));
+        if predicate.is_signed()
+            && let Some(test) = self.attempt(Cost { casts: 1, instructions: 0 }, whole)
+        {
+            return Some(test);
+        }
         worth(self.cx.op(x) != Op::Trunc || !self.cx.is_lossless_trunc(x, true))?;
         let sign = 1 << (self.cx.width(x) - 1);
         let bits = self.evaluate(x, Demanded { bits: sign, signed: false }, true);
