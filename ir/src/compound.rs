@@ -7,6 +7,7 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use crate::layout::Placements;
 use crate::{CompoundId, Kind, Type};
 
 /// A type that lives in a [`TypePool`].
@@ -34,6 +35,8 @@ pub enum Compound {
 pub struct TypePool {
     pub(crate) shared: Option<Arc<TypePool>>,
     pub(crate) own: Vec<Compound>,
+    /// One for each of `own`.
+    placements: Vec<Placements>,
     /// The places in `own` of the types that can be written in more than one place.
     ids: HashTable<u32>,
     /// The names of the types that are too long to write out.
@@ -65,6 +68,16 @@ impl TypePool {
         }
     }
 
+    /// Where the fields of a struct are known to lie.
+    #[inline]
+    pub(crate) fn placements(&self, ty: Type) -> Option<&Placements> {
+        let index = ty.compound_id()?.0 as usize;
+        match index.checked_sub(self.shared_len()) {
+            Some(own) => self.placements.get(own),
+            None => self.shared.as_ref()?.placements.get(index),
+        }
+    }
+
     /// The type of an array's or struct's member, if it has one at `index`.
     pub fn member(&self, ty: Type, index: u64) -> Option<Type> {
         match self.get(ty)? {
@@ -93,6 +106,7 @@ impl TypePool {
     /// Adds a type that is equal to no other, as a named struct is.
     pub(crate) fn push(&mut self, compound: Compound) -> Type {
         self.own.push(compound);
+        self.placements.push(Placements::default());
         Type::compound(CompoundId((self.shared_len() + self.own.len() - 1) as u32))
     }
 
@@ -115,9 +129,10 @@ impl TypePool {
         {
             return CompoundId(id);
         }
-        let Self { own, ids, .. } = self;
+        let Self { own, ids, placements, .. } = self;
         ids.insert_unique(hash, own.len() as u32, |&at| FxBuildHasher.hash_one(&own[at as usize]));
         own.push(compound);
+        placements.push(Placements::default());
         CompoundId(first + own.len() as u32 - 1)
     }
 }

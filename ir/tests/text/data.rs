@@ -1,6 +1,6 @@
 //! Globals and carried constants as bytes and addresses.
 
-use castopt_ir::{Address, Contents, Data, Module};
+use castopt_ir::{Address, Compound, Contents, Data, DataLayout, Module, Type, TypePool};
 
 const TEXT: &str = r#"
 %pair = type { i8, i32 }
@@ -88,4 +88,21 @@ fn operands_are_read_through_final_aliases() {
     assert_eq!(data.alias(b"loose"), Some(address("pairs", 8)));
     let result = data.contents(f, insts[3], f.operands(insts[3])[0]).unwrap();
     assert_eq!(result.runs, [(0, vec![1]), (4, vec![2, 0, 0, 0])]);
+}
+
+#[test]
+fn a_size_depends_on_the_layout_and_not_on_what_was_asked_before() {
+    let mut pool = TypePool::default();
+    let mut nested = vec![Type::I64];
+    for _ in 0..300 {
+        let inner = nested[nested.len() - 1];
+        let fields = [Type::I8, inner].into_iter().collect();
+        nested.push(pool.intern(Compound::Struct { fields, packed: false }));
+    }
+    for (layout, step) in [("i64:64", 8), ("i64:16", 2), ("i64:64", 8)] {
+        let layout: DataLayout = layout.parse().unwrap();
+        let sizes = [257, 200, 256, 257].map(|depth| layout.size(nested[depth], &pool));
+        assert_eq!(sizes, [None, Some(8 + 200 * step), Some(8 + 256 * step), None]);
+        assert_eq!(layout.field_offset(nested[9], 1, &pool), Some(step));
+    }
 }

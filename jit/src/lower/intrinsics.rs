@@ -85,6 +85,12 @@ impl Lowering<'_> {
             ("memset.inline", [to, Type::I8, size, _]) if is_ptr(to) && is_int(size) && is_void => {
                 self.fill(args)?
             }
+            ("frameaddress", [_]) if is_ptr(&result) && self.literal(args[0]) == Some(0) => {
+                return Ok(smallvec![self.ins().get_frame_pointer(POINTER)]);
+            }
+            ("returnaddress", [_]) if is_ptr(&result) && self.literal(args[0]) == Some(0) => {
+                return Ok(smallvec![self.ins().get_return_address(POINTER)]);
+            }
             ("stacksave", []) if is_ptr(&result) => return Ok(smallvec![self.save_stack()]),
             ("stackrestore", [saved]) if is_ptr(saved) && is_void => {
                 let saved = self.value(args[0])?;

@@ -253,3 +253,38 @@ fn math_intrinsics_are_the_c_librarys() {
         assert_eq!(unsafe { jit.get::<fn(f64) -> f64>("f").unwrap().call(x) }, expected, "{call}");
     }
 }
+
+#[test]
+fn a_struct_may_have_any_number_of_fields() {
+    let list = |each: &dyn Fn(usize) -> String| Vec::from_iter((0..3000).map(each)).join(", ");
+    let types = list(&|_| "{ i8, i64 }".into());
+    let values = list(&|index| format!("{{ i8, i64 }} {{ i8 1, i64 {index} }}"));
+    let text = format!(
+        "%rows = type {{ {types} }}
+        @rows = constant %rows {{ {values} }}
+        define i64 @f(i64 %n) {{
+          %last = getelementptr %rows, ptr @rows, i64 %n, i32 2999, i32 1
+          %r = load i64, ptr %last
+          ret i64 %r
+        }}"
+    );
+    assert_eq!(results(&text, [0]), [2999]);
+}
+
+#[test]
+fn a_function_can_tell_how_deep_the_stack_is_and_who_called_it() {
+    let text = "declare ptr @llvm.frameaddress.p0(i32)
+        declare ptr @llvm.returnaddress(i32)
+        define i64 @f(i64 %n) {
+          %slot = alloca i8
+          %frame = call ptr @llvm.frameaddress.p0(i32 0)
+          %caller = call ptr @llvm.returnaddress(i32 0)
+          %top = ptrtoint ptr %frame to i64
+          %inside = ptrtoint ptr %slot to i64
+          %distance = sub i64 %top, %inside
+          %is_called = icmp ne ptr %caller, null
+          %r = select i1 %is_called, i64 %distance, i64 0
+          ret i64 %r
+        }";
+    assert!((1..256).contains(&results(text, [0])[0]));
+}

@@ -1,8 +1,12 @@
-//! Data layouts: byte order, pointer widths, native widths, sizes and alignments.
+//! Data layouts: byte order, pointer widths, native widths and alignments.
+
+mod sizes;
 
 use std::str::FromStr;
+use std::sync::Arc;
 
-use crate::{Compound, Kind, Type, TypePool};
+pub(crate) use self::sizes::Placements;
+use crate::Type;
 
 /// A data layout string that LLVM would reject.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,7 +30,7 @@ pub struct PointerSpec {
 /// A target's data layout. The default is LLVM's: little-endian, with 64-bit pointers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataLayout {
-    spelling: String,
+    spelling: Arc<str>,
     big_endian: bool,
     /// The pointers of address space 0.
     plain_pointer: PointerSpec,
@@ -45,7 +49,7 @@ pub struct DataLayout {
 impl Default for DataLayout {
     fn default() -> Self {
         Self {
-            spelling: String::new(),
+            spelling: Arc::default(),
             big_endian: false,
             plain_pointer: PointerSpec { bits: 64, index_bits: 64, align: 8, integral: true },
             pointers: Vec::new(),
@@ -63,7 +67,7 @@ impl FromStr for DataLayout {
     type Err = LayoutError;
 
     fn from_str(text: &str) -> Result<Self, LayoutError> {
-        let mut layout = Self { spelling: text.to_owned(), ..Self::default() };
+        let mut layout = Self { spelling: text.into(), ..Self::default() };
         for part in text.split('-').filter(|_| !text.is_empty()) {
             layout.read_part(part).ok_or_else(|| LayoutError(part.escape_debug().collect()))?;
         }
@@ -80,9 +84,6 @@ fn numbers(list: &str) -> Option<Vec<u32>> {
 fn bytes(align_bits: u32) -> u64 {
     u64::from(align_bits / 8).max(1)
 }
-
-/// Sizing visits at most this many types, so it is quick however named types are chained.
-const SIZING_STEPS: u32 = 1024;
 
 impl DataLayout {
     fn read_part(&mut self, part: &str) -> Option<()> {
@@ -174,79 +175,5 @@ impl DataLayout {
         let lane = ty.address_space().map_or(ty.width(), |space| self.pointer(space).bits);
         (lane > 0 && !ty.is_scalable())
             .then(|| u64::from(lane) * u64::from(ty.lanes().unwrap_or(1)))
-    }
-
-    /// The distance in bytes between array elements of type `ty`; `None` if that is not fixed or
-    /// the type is too intricate.
-    pub fn size(&self, ty: Type, pool: &TypePool) -> Option<u64> {
-        Some(self.measure(ty, pool, &mut { SIZING_STEPS })?.0)
-    }
-
-    /// The alignment in bytes that a `load` or `store` of `ty` has if none is written.
-    pub fn align(&self, ty: Type, pool: &TypePool) -> Option<u64> {
-        Some(self.measure(ty, pool, &mut { SIZING_STEPS })?.1)
-    }
-
-    /// The offset in bytes of a struct's field.
-    pub fn field_offset(&self, ty: Type, field: usize, pool: &TypePool) -> Option<u64> {
-        let Compound::Struct { fields, packed } = pool.get(ty)? else { return None };
-        Some(self.place_fields(fields.get(..=field)?, *packed, pool, &mut { SIZING_STEPS })?.0)
-    }
-
-    /// The size and the alignment.
-    fn measure(&self, ty: Type, pool: &TypePool, steps: &mut u32) -> Option<(u64, u64)> {
-        *steps = steps.checked_sub(1)?;
-        let (size, align) = match pool.get(ty) {
-            Some(&Compound::Array { len, element }) => {
-                let (size, align) = self.measure(element, pool, steps)?;
-                (size.checked_mul(len)?, align)
-            }
-            Some(Compound::Struct { fields, packed }) => {
-                let (_, end, align) = self.place_fields(fields, *packed, pool, steps)?;
-                (end, if *packed { 1 } else { align.max(self.struct_align) })
-            }
-            _ => {
-                // Bytes are laid out as integers are.
-                let ty = if ty.is_byte() { ty.with_width(ty.byte_width()) } else { ty };
-                let bits = self.bits(ty)?;
-                (bits.div_ceil(8), self.primitive_align(ty, bits))
-            }
-        };
-        Some((size.checked_next_multiple_of(align)?, align))
-    }
-
-    /// The start and end of the last field, and the highest alignment of any.
-    fn place_fields(
-        &self,
-        fields: &[Type],
-        packed: bool,
-        pool: &TypePool,
-        steps: &mut u32,
-    ) -> Option<(u64, u64, u64)> {
-        fields.iter().try_fold((0, 0u64, 1), |(_, end, highest), &field| {
-            let (size, align) = self.measure(field, pool, steps)?;
-            let start = end.checked_next_multiple_of(if packed { 1 } else { align })?;
-            Some((start, start.checked_add(size)?, align.max(highest)))
-        })
-    }
-
-    fn primitive_align(&self, ty: Type, bits: u64) -> u64 {
-        let [integers, floats, vectors] = &self.aligns;
-        let exact = |list: &[(u64, u64)]| Some(list.iter().find(|entry| entry.0 == bits)?.1);
-        let listed = match ty.kind() {
-            _ if ty.is_vector() && self.aligns_as_lanes => {
-                self.bits(ty.element()).map(|lane| self.primitive_align(ty.element(), lane))
-            }
-            _ if ty.is_vector() => exact(vectors),
-            Kind::Ptr(space) => Some(self.pointer(space).align),
-            Kind::Float(_) => exact(floats),
-            // An integer is aligned as the next listed width up, or else as the widest.
-            _ => integers
-                .iter()
-                .find(|entry| entry.0 >= bits)
-                .or(integers.last())
-                .map(|entry| entry.1),
-        };
-        listed.unwrap_or_else(|| bits.div_ceil(8).next_power_of_two())
     }
 }
