@@ -157,3 +157,29 @@ fn what_is_only_analysed_is_offered_to_no_rule() {
     }";
     assert!(!settled(text).contains("%masked"));
 }
+
+#[test]
+fn a_graph_looks_the_same_before_and_after_the_first_walk_has_gone_round_its_loop() {
+    let text = r#"target datalayout = "n8:16:32:64"
+    define void @f(ptr %p, i32 %n, i64 %x) {
+        entry: %skip = trunc i64 %x to i32
+        br label %outer
+        outer: %i = phi i32 [ 0, %entry ], [ %next, %join ]
+        %at = zext i32 %i to i64
+        %q = getelementptr i8, ptr %p, i64 %at
+        %enters = load i1, ptr %q
+        br i1 %enters, label %guard, label %join
+        guard: %after = add nuw i32 %i, 1
+        %is_below = icmp ult i32 %after, %n
+        br i1 %is_below, label %inner, label %join
+        inner: %j = phi i32 [ 0, %inner ], [ %after, %guard ]
+        %place = zext i32 %j to i64
+        %r = getelementptr i8, ptr %p, i64 %place
+        %again = load i1, ptr %r
+        br i1 %again, label %inner, label %join
+        join: %last = phi i32 [ %j, %inner ], [ 0, %guard ], [ %skip, %outer ]
+        %next = add i32 %last, 1
+        br label %outer
+    }"#;
+    assert_eq!(settled(text).matches("zext").count(), 1);
+}

@@ -87,6 +87,20 @@ impl Matcher {
         self.cached_sources(value)
     }
 
+    /// The same as `root` sees it, whether or not the first walk has come to what is round a loop.
+    #[inline]
+    pub fn sources_from(&self, root: Value, value: Value) -> Sources {
+        match self.position(value) > self.position(root) {
+            true => self.sources_round_a_loop(value),
+            false => self.sources(value),
+        }
+    }
+
+    #[inline(always)]
+    fn sources_round_a_loop(&self, value: Value) -> Sources {
+        if self.op(value).is_cast() { self.sources_of_cast(value) } else { Sources::default() }
+    }
+
     /// The same for the instruction that is being visited, which needs no watching.
     #[inline(always)]
     pub fn cached_sources(&self, value: Value) -> Sources {
@@ -145,8 +159,7 @@ impl Matcher {
         let mut all = Sources::default();
         for &operand in operands {
             let theirs = match op == Op::Phi && self.position(operand) >= self.position(inst) {
-                true if self.op(operand).is_cast() => self.sources_of_cast(operand),
-                true => continue,
+                true => self.sources_round_a_loop(operand),
                 false => self.cached_sources(operand),
             };
             if theirs.follows == Follows::Cast {

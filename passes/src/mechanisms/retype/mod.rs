@@ -250,7 +250,7 @@ impl Retyper<'_> {
 
     /// What goes when a value is no longer needed.
     fn saving(&self, old: Value, dies: bool) -> Cost {
-        let has_cast = self.cx.op(old).is_cast() || self.cx.sources(old).casts > 0;
+        let has_cast = self.cx.op(old).is_cast() || self.cx.sources_from(self.root, old).casts > 0;
         if dies && self.cx.op(old).is_inst() {
             Cost { casts: -i32::from(has_cast), instructions: -1 }
         } else {
@@ -289,7 +289,7 @@ impl Retyper<'_> {
     ) -> Option<Built> {
         let width = self.cx.width(old);
         worth(demanded.exceeds(width))?;
-        worth(self.cx.sources(old).truncated_width().is_some())?;
+        worth(self.cx.sources_from(self.root, old).truncated_width().is_some())?;
         worth(self.fuel > 0)?;
         let known = self.cx.known_bits(old)?;
         if demanded.signed && !known.is_non_negative() {
