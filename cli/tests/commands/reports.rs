@@ -209,7 +209,6 @@ fn why_names_the_key_the_guard_or_the_sums() {
         %masked = and i32 %y, 63
         %part = trunc i32 %masked to i8
         store i8 %part, ptr %p
-        store i32 %masked, ptr %p
         ret i32 %wide
     }";
     let why = |flags: &str| {

@@ -8,6 +8,9 @@ use crate::analysis::{Chain, WINDOW};
 use crate::engine::Builder;
 use crate::guard::{require, worth};
 
+/// How many steps before a `trunc` a mask is looked for.
+const MASK_DEPTH: u32 = 4;
+
 /// `cast(cast(... x)) -> fewer casts`, over the types of a chain that passes through a float.
 pub fn cast_chain(cx: &mut Builder, root: Value) -> Option<Value> {
     let casts = std::iter::successors(Some(root), |&cast| {
@@ -80,9 +83,37 @@ fn follow(cx: &mut Builder, chain: &Chain, routes: &[Route], stage: usize) -> Va
     if x == cx.arg(old, 0) { old } else { cx.build(inst, &[x]) }
 }
 
-/// `trunc(and x, C) -> trunc x` if C keeps the low bits, as the start of a chain may leave it.
+/// `trunc(add(and x, C), y) -> trunc(add x, y)` if C keeps the low bits; likewise a pair of shifts.
+/// Those are what is left of an extension that was folded before its users.
 pub fn trunc_of_mask(cx: &mut Builder, trunc: Value) -> Option<Value> {
-    let (x, kept) = cx.with_constant(cx.arg(trunc, 0), Op::And)?;
-    require(kept.trailing_ones() >= cx.width(trunc))?;
+    let x = unmasked(cx, cx.arg(trunc, 0), cx.width(trunc), MASK_DEPTH)?;
     Some(cx.cast(Op::Trunc, x, cx.ty(trunc)))
+}
+
+/// A value with the low `width` bits of `value`, if that takes fewer masks or shifts.
+fn unmasked(cx: &mut Builder, value: Value, width: u32, depth: u32) -> Option<Value> {
+    let (op, depth) = (cx.op(value), depth.checked_sub(1)?);
+    if let Some((x, kept)) = cx.with_constant(value, Op::And)
+        && require(kept.trailing_ones() >= width).is_some()
+    {
+        return Some(unmasked(cx, x, width, depth).unwrap_or(x));
+    }
+    let parts = match op {
+        Op::LShr | Op::AShr => {
+            let (high, down) = cx.with_constant(value, op)?;
+            let (x, up) = cx.with_constant(high, Op::Shl)?;
+            require(down <= (cx.width(value) - width).into())?;
+            let op = if up < down { Op::LShr } else { Op::Shl };
+            return Some(cx.at(value, |cx| cx.binary_int(op, x, up.abs_diff(down))));
+        }
+        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => 0..2,
+        Op::Shl => 0..1,
+        Op::Select => 1..3,
+        _ => return None,
+    };
+    worth(!cx.is_shared(value))?;
+    let old = SmallVec::<[Value; 3]>::from_slice(cx.operands(value));
+    let mut new = old.clone();
+    new[parts].iter_mut().for_each(|x| *x = unmasked(cx, *x, width, depth).unwrap_or(*x));
+    (new != old).then(|| cx.at(value, |cx| cx.build(Inst::new(op, cx.ty(value)), &new)))
 }

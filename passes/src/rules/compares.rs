@@ -142,7 +142,8 @@ pub fn icmp_of_scaled(cx: &mut Builder, icmp: Value) -> Option<Value> {
 pub fn icmp_of_select(cx: &mut Builder, icmp: Value) -> Option<Value> {
     let (predicate, select, other) = cx.comparison(icmp)?;
     let [condition, arms @ ..] = cx.matches::<3>(select, Op::Select)?;
-    worth(cx.sources(select).casts > 0)?;
+    // A choice of constants is what becomes of an extended boolean.
+    worth(cx.sources(select).casts > 0 || arms.iter().all(|&arm| cx.is_constant(arm)))?;
     let answers =
         arms.map(|arm| KnownBits::compare(predicate, cx.known_bits(arm)?, cx.known_bits(other)?));
     worth(answers != [None; 2])?;

@@ -59,11 +59,16 @@ pub fn redundant_min_max(cx: &mut Builder, inst: Value) -> Option<Value> {
     })
 }
 
-/// `shl x, n -> x` if n is zero or too large; `urem x, y -> x` if x is less.
+/// `shl x, n -> x` if n is zero or too large; `rem x, y -> x` if x is smaller.
 pub fn redundant_operand(cx: &mut Builder, inst: Value) -> Option<Value> {
     let [x, y] = cx.args(inst);
-    worth(cx.sources(y).casts > 0 || cx.op(inst) == Op::URem)?;
+    worth(cx.sources(y).casts > 0 || cx.op(inst).is(Class::DIVISION))?;
     let facts = cx.known_bits(y)?;
+    if cx.op(inst) == Op::SRem {
+        let KnownBits { min, max, .. } = cx.known_bits(x)?;
+        require(max < facts.min)?;
+        return require(min > facts.min.checked_neg()?).map(|()| x);
+    }
     if cx.op(inst) == Op::URem {
         return KnownBits::compare(Predicate::ULT, cx.known_bits(x)?, facts)?.then_some(x);
     }
@@ -85,9 +90,9 @@ pub fn simplify(cx: &mut Builder, inst: Inst, operands: &[Value]) -> Option<Valu
                 (_, true) => with_constant(cx, inst, a, b),
                 (true, _) if op.is_commutative() => with_constant(cx, inst, b, a),
                 (true, _) => {
-                    undefined::simplify(cx, inst, a, b).or_else(|| with_variables(cx, op, a, b))
+                    undefined::simplify(cx, inst, a, b).or_else(|| with_variables(cx, inst, a, b))
                 }
-                _ => with_variables(cx, op, a, b),
+                _ => with_variables(cx, inst, a, b),
             }
         }
         _ => None,
@@ -192,9 +197,9 @@ fn shift_of_shift(cx: &mut Builder, op: Op, x: Value, by: u128) -> Option<Value>
     }
 }
 
-fn with_variables(cx: &mut Builder, op: Op, a: Value, b: Value) -> Option<Value> {
+fn with_variables(cx: &mut Builder, inst: Inst, a: Value, b: Value) -> Option<Value> {
     use Op::*;
-    let ty = cx.ty(a);
+    let Inst { op, ty, flags, .. } = inst;
     let other = |cx: &Matcher, of, outer, known| {
         (cx.op(of) == outer)
             .then(|| cx.orders(of).find_map(|[x, y]| (y == known).then_some(x)))
@@ -222,7 +227,12 @@ fn with_variables(cx: &mut Builder, op: Op, a: Value, b: Value) -> Option<Value>
         Shl => other(cx, a, LShr, b).or(other(cx, a, AShr, b)).filter(|_| cx.has(a, Flags::EXACT)),
         LShr | AShr => other(cx, a, Shl, b).filter(|_| cx.has(a, no_wrap(op == AShr))),
         Xor => other(cx, a, Xor, b).or_else(|| other(cx, b, Xor, a)),
-        Add => other(cx, a, Sub, b).or_else(|| other(cx, b, Sub, a)),
+        Add => other(cx, a, Sub, b).or_else(|| other(cx, b, Sub, a)).or_else(|| {
+            let is_negation = |x| cx.matches(x, Sub).is_some_and(|[x]| cx.as_int(x) == Some(0));
+            let [x, negation] = [[a, b], [b, a]].into_iter().find(|it| is_negation(it[1]))?;
+            let flags = flags & cx.flags(negation) & Flags::NSW;
+            Some(cx.binary_with(Sub, flags, x, cx.arg(negation, 1)))
+        }),
         Sub => other(cx, a, Add, b)
             .or_else(|| cx.matches(b, Sub).and_then(|[x, y]| cx.same(x, a).then_some(y))),
         _ => None,

@@ -115,8 +115,8 @@ rules! {
     "chains" {
         "cast-chain" ([Trunc, ZExt, SExt, FPToUI, FPToSI, UIToFP, SIToFP, FPTrunc, FPExt]) of (CASTS) => chains::cast_chain,
             "sext(fptosi(sitofp x)) -> sext x: the fewest casts that do what a chain through floats does";
-        "trunc-of-mask" ([Trunc]) of ([And]) => chains::trunc_of_mask,
-            "trunc(and x, 255) to i8 -> trunc x";
+        "trunc-of-mask" ([Trunc]) of ([Add, Sub, Mul, Select], SHIFTS, LOGIC) => chains::trunc_of_mask,
+            "trunc(add(and x, 255), y) to i8 -> trunc(add x, y); likewise a pair of shifts";
     }
     "identities" {
         "identity" ([ICmp, Select], THREE_WAYS, SATURATING, ARITHMETIC, SHIFTS, LOGIC, MIN_MAX) => identities::identity + identities::simplify,
@@ -127,8 +127,8 @@ rules! {
             "phi x, x -> x";
         "redundant-logic" ([And, Or]) => identities::redundant_logic,
             "and x, y -> x, if y clears no bit that x may have; likewise or";
-        "redundant-operand" ([URem], SHIFTS) => identities::redundant_operand,
-            "shl x, (zext n) -> x, if n is zero or too large; urem x, y -> x, if x is less";
+        "redundant-operand" ([URem, SRem], SHIFTS) => identities::redundant_operand,
+            "shl x, (zext n) -> x, if n is zero or too large; rem x, y -> x, if x is smaller";
         "unneeded-input" (LOGIC) of (LOGIC) if AfterCast => logic::unneeded_input,
             "or(and(zext a, x), and(not(zext a), x)) -> x: logic in which an input makes no difference";
         "logic-of-shifts" (LOGIC) of (SHIFTS) => logic::logic_of_shifts,
@@ -215,7 +215,7 @@ rules! {
             "icmp eq (sub a, b), 0 -> icmp eq a, b; cancels what both sides add";
         "icmp-of-scaled" ([ICmp]) of ([Add, Mul, Shl]) if AfterCast => compares::icmp_of_scaled,
             "icmp (shl a, n), (shl b, n) -> icmp a, b; icmp sgt (add a, 1), b -> icmp sge a, b; if nothing wraps";
-        "icmp-of-select" ([ICmp]) of ([Select]) if AfterCast => compares::icmp_of_select,
+        "icmp-of-select" ([ICmp]) of ([Select]) => compares::icmp_of_select,
             "icmp ult (select c, (zext a), x), 256 -> select c, true, (icmp ult x, 256)";
         "ext-of-bit-test" ([ZExt, SExt]) of ([ICmp, Xor]) => compares::ext_of_bit_test,
             "zext(icmp slt x, 0) -> lshr x, width - 1; likewise any test of one bit";
