@@ -91,9 +91,8 @@ fn the_address_sanitizer_checks_the_whole_load() {
 
 #[test]
 #[ignore = "needs LLVM and ../shared"]
-fn a_narrowed_load_still_lets_its_loop_be_vectorized() {
+fn a_bound_from_a_truncated_field_still_lets_its_loop_be_vectorized() {
     let case = Case::folded_c("lost-tbaa.c", "-O2");
-    assert!(case.read("out.ll").contains("load i32"), "the load is narrowed");
     let optimized = case.run("opt-22 -O2 -S out.ll");
     assert!(optimized.contains("fmul <4 x float>"), "{optimized}");
 }

@@ -21,8 +21,8 @@ pub struct Sums {
     levels: [Level; DEPTHS],
     /// Looking past a cast that has other users gains nothing yet, but lets it die with the last.
     uses_of_casts: i32,
-    /// Whether an extension goes that is costly. With the `trunc` before it, it was one instruction.
-    removes_an_extension: bool,
+    /// Whether the extension of a `trunc` goes. The two were one instruction.
+    removes_a_pair: bool,
     /// The truncations to a width that the layout says the target has registers of.
     low_parts: i32,
 }
@@ -60,7 +60,7 @@ impl Sums {
             }
             if added > 0 || level.casts != 0 {
                 // A cast that costs nothing is not traded for an instruction that does.
-                let is_trade = (depth > 0 || self.low_parts < 0) && !self.removes_an_extension;
+                let is_trade = (depth > 0 || self.low_parts < 0) && !self.removes_a_pair;
                 return added <= if is_trade { level.free.min(0) } else { 0 } && level.casts < 0;
             }
         }
@@ -109,7 +109,7 @@ impl Weighing<'_> {
                     let x = if sign > 0 { self.proposal.after_replacement(x) } else { x };
                     let is_loaded = cx.op(x) == Op::Load && (cx.is_new(x) || depth(x) >= here);
                     *if is_loaded { &mut level.free } else { &mut level.costly } += sign;
-                    sums.removes_an_extension |= sign < 0 && !is_loaded;
+                    sums.removes_a_pair |= sign < 0 && cx.op(x) == Op::Trunc;
                 }
                 _ => level.costly += sign * i32::from(op.cost() == Cost::Convert),
             }
