@@ -7,15 +7,19 @@ use crate::{Compound, Kind, Type, TypePool};
 
 /// The most levels in a type that has a size. Named types can nest without end.
 const DEPTH: u32 = 256;
+/// A struct that takes more steps than this to measure is measured once. Others need no allocation.
+const STEPS: u32 = 256;
 
 #[derive(Clone, Copy, Debug)]
 struct Extent {
     size: u64,
     align: u64,
     depth: u32,
+    /// How many types it takes a look at to measure it again.
+    steps: u32,
 }
 
-/// Where a struct's fields lie under each layout that has asked, so that each is placed only once.
+/// Where the fields of an intricate struct lie, under each layout that has asked.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Placements(OnceLock<Box<Placement>>);
 
@@ -23,7 +27,7 @@ pub(crate) struct Placements(OnceLock<Box<Placement>>);
 struct Placement {
     layout: Arc<str>,
     extent: Extent,
-    offsets: Box<[u64]>,
+    offsets: Vec<u64>,
     others: Placements,
 }
 
@@ -41,61 +45,90 @@ impl DataLayout {
 
     /// The offset in bytes of a struct's field.
     pub fn field_offset(&self, ty: Type, field: usize, pool: &TypePool) -> Option<u64> {
-        self.placement(ty, pool, DEPTH)?.offsets.get(field).copied()
+        let Compound::Struct { fields, packed } = pool.get(ty)? else { return None };
+        if let Ok(kept) = self.placement(pool.placements(ty)?) {
+            return kept.offsets.get(field).copied();
+        }
+        let mut last = 0;
+        if self.place(fields.get(..=field)?, *packed, pool, DEPTH, |it| last = it)?.steps > STEPS {
+            self.measure(ty, pool, DEPTH)?;
+        }
+        Some(last)
     }
 
     fn measure(&self, ty: Type, pool: &TypePool, depth: u32) -> Option<Extent> {
         match pool.get(ty) {
             Some(&Compound::Array { len, element }) => {
-                let Extent { size, align, depth } =
+                let Extent { size, align, depth, steps } =
                     self.measure(element, pool, depth.checked_sub(1)?)?;
-                Some(Extent { size: size.checked_mul(len)?, align, depth: depth + 1 })
+                Some(Extent {
+                    size: size.checked_mul(len)?,
+                    align,
+                    depth: depth + 1,
+                    steps: steps + 1,
+                })
             }
-            Some(_) => Some(self.placement(ty, pool, depth)?.extent).filter(|it| it.depth <= depth),
-            None => {
+            Some(Compound::Struct { fields, packed }) => {
+                let vacant = match self.placement(pool.placements(ty)?) {
+                    Ok(kept) => return Some(kept.extent).filter(|it| it.depth <= depth),
+                    Err(vacant) => vacant,
+                };
+                let extent = self.place(fields, *packed, pool, depth, drop)?;
+                if extent.steps <= STEPS {
+                    return Some(extent);
+                }
+                let (extent, mut offsets) = (Extent { steps: 1, ..extent }, Vec::new());
+                self.place(fields, *packed, pool, depth, |it| offsets.push(it))?;
+                let (layout, others) = (self.spelling.clone(), Placements::default());
+                // Another thread may have been first, which is as good.
+                _ = vacant.0.set(Box::new(Placement { layout, extent, offsets, others }));
+                Some(extent)
+            }
+            _ => {
                 // Bytes are laid out as integers are.
                 let ty = if ty.is_byte() { ty.with_width(ty.byte_width()) } else { ty };
                 let bits = self.bits(ty)?;
                 let align = self.primitive_align(ty, bits);
-                Some(Extent { size: bits.div_ceil(8).next_multiple_of(align), align, depth: 0 })
+                let size = bits.div_ceil(8).next_multiple_of(align);
+                Some(Extent { size, align, depth: 0, steps: 1 })
             }
         }
     }
 
-    fn placement<'p>(&self, ty: Type, pool: &'p TypePool, depth: u32) -> Option<&'p Placement> {
-        let Compound::Struct { fields, packed } = pool.get(ty)? else { return None };
-        let mut known = pool.placements(ty)?;
+    /// The one that has been kept for this layout, or else the room for it.
+    fn placement<'p>(&self, mut list: &'p Placements) -> Result<&'p Placement, &'p Placements> {
         loop {
-            match known.0.get() {
-                Some(it) if it.layout == self.spelling => return Some(it),
-                Some(other) => known = &other.others,
-                // Another thread may get there first, which is as good.
-                None => _ = known.0.set(self.place_fields(fields, *packed, pool, depth)?.into()),
+            match list.0.get().ok_or(list)? {
+                kept if kept.layout == self.spelling => return Ok(kept),
+                other => list = &other.others,
             }
         }
     }
 
-    fn place_fields(
+    /// Measures a struct, and tells where each of its fields starts.
+    fn place(
         &self,
         fields: &[Type],
         packed: bool,
         pool: &TypePool,
         depth: u32,
-    ) -> Option<Placement> {
-        let mut all =
-            Extent { size: 0, align: if packed { 1 } else { self.struct_align }, depth: 0 };
-        let place = |&field: &Type| {
+        mut tell: impl FnMut(u64),
+    ) -> Option<Extent> {
+        let align = if packed { 1 } else { self.struct_align };
+        let mut all = Extent { size: 0, align, depth: 0, steps: 1 };
+        for &field in fields {
             let field = self.measure(field, pool, depth.checked_sub(1)?)?;
             let align = if packed { 1 } else { field.align };
             let start = all.size.checked_next_multiple_of(align)?;
-            all.size = start.checked_add(field.size)?;
-            (all.align, all.depth) = (all.align.max(align), all.depth.max(field.depth + 1));
-            Some(start)
-        };
-        let offsets = fields.iter().map(place).collect::<Option<_>>()?;
-        let extent = Extent { size: all.size.checked_next_multiple_of(all.align)?, ..all };
-        let (layout, others) = (self.spelling.clone(), Placements::default());
-        Some(Placement { layout, extent, offsets, others })
+            tell(start);
+            all = Extent {
+                size: start.checked_add(field.size)?,
+                align: all.align.max(align),
+                depth: all.depth.max(field.depth + 1),
+                steps: all.steps.saturating_add(field.steps),
+            };
+        }
+        Some(Extent { size: all.size.checked_next_multiple_of(all.align)?, ..all })
     }
 
     fn primitive_align(&self, ty: Type, bits: u64) -> u64 {

@@ -1,6 +1,6 @@
 //! Which object a pointer points into, and at what offset.
 
-use castopt_ir::{Flags, Op, Stride, Value};
+use castopt_ir::{Flags, Op, Stride, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -31,6 +31,9 @@ struct Index {
 
 /// For pointers far down a chain of constant offsets, a pointer further up and the bytes from there.
 pub type ConstantSteps = FxHashMap<Value, (Value, i128)>;
+
+/// The offset of each field that has been asked for. Finding one measures all before it.
+pub type FieldOffsets = FxHashMap<(Type, usize), Option<u64>>;
 
 impl Matcher {
     #[inline(always)]
@@ -178,7 +181,9 @@ impl Matcher {
         for step in self.strides(gep) {
             let bytes = match step? {
                 (_, Stride::Field(of, field)) => {
-                    layout.field_offset(of, field, self.types())?.into()
+                    let measure = || layout.field_offset(of, field, self.types());
+                    let known = &mut *self.field_offsets.borrow_mut();
+                    (*known.entry((of, field)).or_insert_with(measure))?.into()
                 }
                 (_, Stride::Lanes(_)) => return None,
                 (index, Stride::Elements(ty)) => match self.as_int(index) {

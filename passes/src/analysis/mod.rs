@@ -47,6 +47,7 @@ pub struct Matcher {
     casts: RefCell<equality::Casts>,
     memory: RefCell<memory::Cache>,
     constant_steps: RefCell<addresses::ConstantSteps>,
+    field_offsets: RefCell<addresses::FieldOffsets>,
     loops: RefCell<loops::Loops>,
     has_found_loops: Cell<bool>,
 }
@@ -62,6 +63,7 @@ impl Default for Matcher {
             casts: RefCell::default(),
             memory: RefCell::default(),
             constant_steps: RefCell::default(),
+            field_offsets: RefCell::default(),
             loops: RefCell::default(),
             has_found_loops: Cell::new(false),
         }
@@ -92,6 +94,7 @@ impl Matcher {
         self.casts.get_mut().reset(values);
         self.memory.get_mut().reset();
         self.constant_steps.get_mut().clear();
+        self.field_offsets.get_mut().clear();
         self.has_found_loops.set(false);
         self.first_new = values;
     }

@@ -112,7 +112,7 @@ impl Retyper<'_> {
     /// In a wider type, a test of the sign is a test of one bit.
     fn sign_test(&mut self, predicate: Predicate, x: Value, constant: Value) -> Option<Built> {
         let negative = self.cx.tests_sign(predicate, constant)?;
-        // That would hide the trip count of a loop, so the whole value is better if it comes free.
+        // A mask hides the trip count of a loop, so the whole value is better if it comes free.
         let whole = |graph: &mut Self| Some(graph.compare_whole(predicate, x, constant, true));
         if predicate.is_signed()
             && let Some(test) = self.attempt(Cost { casts: 1, instructions: 0 }, whole)

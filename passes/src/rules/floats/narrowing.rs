@@ -14,7 +14,7 @@ pub fn fptrunc_of_operation(cx: &mut Builder, fptrunc: Value) -> Option<Value> {
     let (x, ty) = (cx.arg(fptrunc, 0), cx.ty(fptrunc));
     worth(cx.sources(x).follows_a_cast())?;
     cx.ieee_format(cx.ty(x)).and(cx.ieee_format(ty))?;
-    // Doing it in both formats costs what the conversion does, and keeps neighbours from one vector.
+    // Doing it in both formats saves nothing, and hinders the vectorizer.
     let is_narrowed = |user| cx.op(user) == Op::FPTrunc;
     worth(cx.op(x).is_cast() || cx.all_users(x, is_narrowed))?;
     // The narrow result may be zero or infinite where the wide one was not.
