@@ -12,9 +12,13 @@ fn node<'f>(function: &'f Function, inst: Value, name: &str) -> Option<&'f [u8]>
     function.attachments(inst).find(|it| it.name == name.as_bytes()).map(|it| it.node)
 }
 
-/// Each function numbers its own compound types, so those of two are compared as text.
+/// Each function numbers its own compound types, so those of two are compared as text. In a text
+/// that has lost its last `ptr`, the same `alloca` is read as giving a typed pointer.
 fn type_name(function: &Function, inst: Value) -> String {
-    function.namer().ty(function.ty(inst)).to_string()
+    match function.ty(inst).address_space().filter(|_| function.op(inst) == Op::Alloca) {
+        Some(space) => format!("a slot in space {space}"),
+        None => function.namer().ty(function.ty(inst)).to_string(),
+    }
 }
 
 /// The bytes that a load or store touches.
