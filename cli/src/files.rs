@@ -123,25 +123,9 @@ fn decode(reader: impl Read, len: u64) -> Result<Source> {
     let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(len as usize)?;
-    #[cfg(target_os = "linux")]
-    prefer_huge_pages(bytes.spare_capacity_mut());
     decoder.take(Source::MAX_LEN + 1).read_to_end(&mut bytes)?;
     // The length of a pipe is known only now.
     ensure!(bytes.len() as u64 <= Source::MAX_LEN, Problem::TooLong);
     bytes.shrink_to_fit();
     Ok(Source::new(bytes))
-}
-
-/// Huge pages take fewer faults, which saves about 40% of the time to read a large file.
-#[cfg(target_os = "linux")]
-#[expect(unsafe_code, reason = "the call that gives this advice can also discard pages")]
-fn prefer_huge_pages(room: &mut [std::mem::MaybeUninit<u8>]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = room.as_ptr().align_offset(HUGE_PAGE).min(room.len());
-    let pages = room[start..].as_chunks_mut::<HUGE_PAGE>().0.as_flattened_mut();
-    if !pages.is_empty() {
-        let advice = rustix::mm::Advice::LinuxHugepage;
-        // SAFETY: the pages are ours, and this advice changes nothing that they hold.
-        _ = unsafe { rustix::mm::madvise(pages.as_mut_ptr().cast(), pages.len(), advice) };
-    }
 }
