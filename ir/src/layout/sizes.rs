@@ -51,7 +51,8 @@ impl DataLayout {
         }
         let mut last = 0;
         if self.place(fields.get(..=field)?, *packed, pool, DEPTH, |it| last = it)?.steps > STEPS {
-            self.measure(ty, pool, DEPTH)?;
+            // This only keeps the offsets for next time, so it must not decide the answer.
+            self.measure(ty, pool, DEPTH);
         }
         Some(last)
     }
