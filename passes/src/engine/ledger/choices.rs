@@ -52,7 +52,7 @@ impl Weighing<'_> {
         // To go round an operation, the new code must drop it, or something computed from it.
         let is_dropped = |&value: &Value| match self.ledger.dies(value) {
             true => cx.ty(value).is_float(),
-            false => self.change(value) < 0 && cx.op(value).is(Class::PURE),
+            false => self.ledger.change(value) < 0 && cx.op(value).is(Class::PURE),
         };
         if !cx.contents().floats || !self.ledger.touched.iter().any(is_dropped) {
             return false;
@@ -66,7 +66,8 @@ impl Weighing<'_> {
         let read = self.added().flat_map(|inst| cx.function().operands(inst));
         met.extend(read.filter(|&&x| !cx.is_constant(x)).map(|&x| ((x, true), true)));
         // What the new code reads, it may also go round.
-        let is_doubtful = |&&value: &&Value| !self.ledger.dies(value) && self.change(value) < 0;
+        let is_doubtful =
+            |&&value: &&Value| !self.ledger.dies(value) && self.ledger.change(value) < 0;
         let mut doubtful: SmallVec<[Value; 8]> = SmallVec::new();
         if self.added().any(|inst| cx.ty(inst).is_float()) {
             doubtful.extend(self.ledger.touched.iter().filter(is_doubtful).copied());

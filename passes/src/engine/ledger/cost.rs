@@ -115,7 +115,7 @@ impl Weighing<'_> {
             }
         }
         let casts = self.ledger.touched.iter().filter(|&&value| cx.op(value).is_cast());
-        Sums { uses_of_casts: casts.map(|&cast| self.change(cast)).sum(), ..sums }
+        Sums { uses_of_casts: casts.map(|&cast| self.ledger.change(cast)).sum(), ..sums }
     }
 
     pub(super) fn is_dearer(&self) -> bool {

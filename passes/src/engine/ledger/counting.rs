@@ -44,15 +44,9 @@ impl Weighing<'_> {
         tally
     }
 
-    /// The uses that `value` gains, less those that it loses.
-    #[inline]
-    pub(super) fn change(&self, value: Value) -> i32 {
-        self.ledger.tallies[value.as_u32() as usize].change
-    }
-
     #[inline]
     fn uses_left(&self, value: Value) -> i32 {
-        self.cx.use_count(value) as i32 + self.change(value)
+        self.cx.use_count(value) as i32 + self.ledger.change(value)
     }
 
     /// Counts the uses that an instruction makes in (`sign` is 1) or out (-1).
@@ -115,7 +109,7 @@ impl Ledger {
         let sums = &self.sums;
         let is_close = refusal != Refusal::NoGain || sums.casts() == 0 && sums.instructions() == 0;
         for &value in self.touched.iter().filter(|&&value| !cx.is_new(value)) {
-            let lost = -self.tallies[value.as_u32() as usize].change;
+            let lost = -self.change(value);
             if self.dies(value) {
                 cx.watch(value);
                 if is_close {

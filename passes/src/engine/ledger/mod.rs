@@ -94,6 +94,12 @@ impl Ledger {
         self.refusal.inspect(|&refusal| self.watch_counts(cx, refusal)).is_none()
     }
 
+    /// The uses that `value` gains, less those that it loses.
+    #[inline]
+    fn change(&self, value: Value) -> i32 {
+        self.tallies[value.as_u32() as usize].change
+    }
+
     #[inline]
     pub fn dies(&self, value: Value) -> bool {
         self.tallies[value.as_u32() as usize].dies

@@ -88,7 +88,8 @@ impl Weighing<'_> {
                 && !op.is(Class::FLOAT_MATH)
                 && !matches!(op.family(), Family::Cast(_))
         };
-        let is_bypassed = |&value: &Value| cx.op(value) == Op::BitCast && self.change(value) < 0;
+        let is_bypassed =
+            |&value: &Value| cx.op(value) == Op::BitCast && self.ledger.change(value) < 0;
         self.added().any(moves_a_float) && self.ledger.touched.iter().any(is_bypassed)
     }
 }
