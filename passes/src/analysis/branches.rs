@@ -5,6 +5,7 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 
 use castopt_ir::{Block, Op, Predicate, Value};
+use smallvec::SmallVec;
 
 use super::implication::{junction, negated};
 use super::{KnownBits, Matcher};
@@ -30,11 +31,13 @@ impl From<Value> for Place {
 
 impl Matcher {
     /// Tells each `predicate` and `other` for which `icmp predicate value, other` holds at `place`.
+    /// They come in the order in which they run, since what one adds depends on those before.
     #[inline]
     fn tests_passed(&self, value: Value, place: Place, mut tell: impl FnMut(Predicate, Value)) {
         if !self.is_compared(value) || self.block_of(place.inst).is_none() {
             return;
         }
+        let mut passed = SmallVec::<[_; 4]>::new();
         for test in self.users_of_kind(value, UserKind::COMPARE) {
             if self.position(test) < self.position(place.inst)
                 && let ([a, b], Some(predicate)) = (self.args(test), self.inst(test).predicate())
@@ -43,9 +46,11 @@ impl Matcher {
                 && (!predicate.is_equality() || self.is_constant(other))
                 && let Some(holds) = self.truth_at(test, place)
             {
-                tell(if holds { predicate } else { predicate.inverse() }, other);
+                passed.push((test, if holds { predicate } else { predicate.inverse() }, other));
             }
         }
+        passed.sort_unstable_by_key(|&(test, ..)| self.position(test));
+        passed.iter().for_each(|&(_, predicate, other)| tell(predicate, other));
     }
 
     /// What `condition` must have been for control to reach `place`.
