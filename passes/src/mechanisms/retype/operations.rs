@@ -185,6 +185,12 @@ impl Retyper<'_> {
                 return self.evaluate(kept, demanded, true).plus(saving);
             }
         }
+        // To a back end a disjoint `or` is also an `add`. It stays so only if its operands are whole.
+        let (width, is_whole) = (self.cx.width(old), demanded.bits == mask(self.width));
+        if self.cx.has(old, Flags::DISJOINT) && (is_whole || self.width > width) {
+            let whole = self.all(demanded.signed && demanded.exceeds(width));
+            return self.binary(op, Flags::DISJOINT, [a, b], [whole; 2]);
+        }
         let hidden = match op {
             Op::And if self.cx.is_constant(b) => y.zeros,
             Op::Or if self.cx.is_constant(b) => y.ones,
