@@ -37,15 +37,15 @@ pub fn cast_of_graph(cx: &mut Builder, cast: Value) -> Option<Value> {
     // Otherwise it can gain only by another cast of the same value.
     let is_other_cast = |user| user != cast && cx.op(user).is(Class::RESIZE);
     worth(retype::can_rebuild(cx.op(x)) || cx.users_of_kind(x, UserKind::CAST).any(is_other_cast))?;
-    // Users go first, as in `ext_of_trunc`; so does a test of whether a wide result fits.
+    // A test of whether a wide result fits goes first.
     let is_checked = || {
         matches!(cx.op(x), Op::Add | Op::Sub | Op::Mul)
             && cx.is_shared(x)
             && cx.args::<2>(x).iter().all(|&operand| cx.op(operand).is(Class::EXTENSION))
     };
-    if cx.op(x) == Op::Trunc && cx.op(cast).is(Class::EXTENSION)
-        || cx.op(cast) == Op::Trunc && is_checked()
-    {
+    // So do the users, as in `ext_of_trunc`, and a `trunc` that would cancel this extension.
+    let is_paired = || cx.op(x) == Op::Trunc || cx.users(cast).any(|it| cx.op(it) == Op::Trunc);
+    if cx.op(cast).is(Class::EXTENSION) && is_paired() || cx.op(cast) == Op::Trunc && is_checked() {
         cx.defer()?;
     }
     let own = cx.ty(cast).is_int().then(|| retype::in_width(cx, cast, cx.width(cast))).flatten();
