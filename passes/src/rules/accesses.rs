@@ -28,9 +28,10 @@ pub fn trunc_of_load(cx: &mut Builder, trunc: Value) -> Option<Value> {
     require(cx.op(load) == Op::Load)?;
     // A variable that is read in two widths is split in pieces when it is promoted to a register.
     worth(cx.op(cx.object(cx.arg(load, 0))) != Op::Alloca)?;
-    // Fields and very wide integers are often promoted too, and a `trunc` alone costs nothing.
-    let may_be_promoted =
-        cx.op(cx.arg(load, 0)) == Op::GetElementPtr || !cx.is_native(cx.width(load));
+    // So are fields, very wide integers and what a loop reads, and a `trunc` alone costs nothing.
+    let may_be_promoted = cx.op(cx.arg(load, 0)) == Op::GetElementPtr
+        || !cx.is_native(cx.width(load))
+        || cx.loop_of(load).is_some();
     worth(!may_be_promoted || shifted.is_some() || cx.feeds_a_cast(trunc))?;
     worth(!cx.is_shared(load))?;
     worth(!cx.is_shared(x))?;

@@ -48,6 +48,11 @@ impl Sums {
         self.levels.iter().map(|level| level.instructions).sum()
     }
 
+    /// Whether some loop loses more than casts that cost nothing.
+    fn saves_work(&self) -> bool {
+        self.levels[1..].iter().any(|level| level.instructions < level.free || level.costly < 0)
+    }
+
     /// Whether the measure falls. Instructions may be added only outside a loop that loses a cast,
     /// and free casts only where a costly one goes.
     pub(super) fn is_gain(&self) -> bool {
@@ -120,9 +125,12 @@ impl Weighing<'_> {
 
     pub(super) fn is_dearer(&self) -> bool {
         let with = |price: Price, inst| price.with(self.cx, inst);
-        self.added()
-            .fold(Price::default(), with)
-            .exceeds(self.removed().fold(Price::default(), with))
+        let new = self.added().fold(Price::default(), with);
+        let old = self.removed().fold(Price::default(), with);
+        // Half as many lanes would fit in a vector, and no machine instruction is saved.
+        let is_wider = old.width >= 32 && new.width > old.width;
+        let is_in_a_loop = || self.removed().any(|inst| self.cx.loop_of(inst).is_some());
+        new.exceeds(old) || is_wider && !self.ledger.sums.saves_work() && is_in_a_loop()
     }
 }
 
@@ -131,6 +139,8 @@ impl Weighing<'_> {
 struct Price {
     /// The widest arithmetic or phi that is not native: zero if all is native, `None` if none.
     odd_width: Option<u32>,
+    /// The widest integer arithmetic or compare.
+    width: u32,
     /// The widest integer division.
     division: u32,
     /// How many integer divisions there are.
@@ -163,6 +173,9 @@ impl Price {
             _ if op.is(Class::FROM_INT) => cx.conversion_price(op, cx.ty(cx.arg(inst, 0))),
             _ => 0,
         });
+        if op == Op::ICmp || ty.is_int() && op.format() == Format::Binary {
+            self.width = self.width.max(cx.width(cx.function().operands(inst)[0]));
+        }
         // Logic never looks at the bits above an odd width, so it costs the same there.
         let computes = matches!(op.format(), Format::Binary | Format::Phi | Format::Intrinsic);
         if ty.is_int() && computes && !op.is(Class::LOGIC) {
