@@ -10,9 +10,9 @@ use std::path::Path;
 use std::process::exit;
 use std::ptr::null_mut;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+use castopt_ir::Module;
 use castopt_ir::text::Source;
-use castopt_ir::{Module, Type};
 use castopt_jit::{Jit, Level};
 use castopt_passes::{Optimizer, Options};
 
@@ -48,8 +48,6 @@ fn run(file: &Path, folds: bool, args: &[OsString]) -> Result<c_int> {
     jit.register_address("atexit", libc::atexit as *const ());
     jit.register_address("__dso_handle", &raw const *Box::leak(Box::new(0usize)));
     let hooks = jit.load(&module, &["main"])?;
-    let main = module.function("main").ok_or_else(|| anyhow!("there is no `@main`"))?;
-    let shape = (main.params().len(), main.result_type() == Type::VOID);
 
     let environment = std::env::vars_os().map(|(name, value)| [name, value].join("=".as_ref()));
     let (count, args, environment) =
@@ -65,19 +63,17 @@ fn run(file: &Path, folds: bool, args: &[OsString]) -> Result<c_int> {
             libc::atexit(std::mem::transmute::<*const u8, extern "C" fn()>(destructor.address()));
         }
         hooks.constructors.iter().for_each(|constructor| constructor.call());
-        Ok(match shape {
-            (0, true) => {
-                jit.get::<fn()>("main")?.call();
-                0
-            }
-            (0, false) => jit.get::<fn() -> c_int>("main")?.call(),
-            (1, _) => jit.get::<fn(c_int) -> c_int>("main")?.call(count),
-            (2, _) => jit.get::<fn(c_int, Strings) -> c_int>("main")?.call(count, args),
-            _ => jit.get::<fn(c_int, Strings, Strings) -> c_int>("main")?.call(
-                count,
-                args,
-                environment,
-            ),
+        Ok(if let Ok(main) = jit.get::<fn()>("main") {
+            main.call();
+            0
+        } else if let Ok(main) = jit.get::<fn() -> c_int>("main") {
+            main.call()
+        } else if let Ok(main) = jit.get::<fn(c_int) -> c_int>("main") {
+            main.call(count)
+        } else if let Ok(main) = jit.get::<fn(c_int, Strings, Strings) -> c_int>("main") {
+            main.call(count, args, environment)
+        } else {
+            jit.get::<fn(c_int, Strings) -> c_int>("main")?.call(count, args)
         })
     }
 }

@@ -8,7 +8,7 @@ use castopt_ir::Type;
 use cranelift_jit::JITModule;
 
 use crate::Signature;
-use crate::link::Memory;
+use crate::link::{Copies, Memory};
 use crate::signature::Param;
 
 /// The memory of functions that were compiled together, and of their variables.
@@ -17,6 +17,7 @@ pub(crate) struct Unit {
     /// Only `drop` takes it; the mutex lets threads share the unit.
     pub module: Mutex<Option<JITModule>>,
     pub variables: Vec<Memory>,
+    pub copies: Vec<Arc<Copies>>,
     /// The earlier units whose code this one's names.
     pub callees: Vec<Arc<Unit>>,
 }

@@ -95,7 +95,7 @@ pub enum Unsupported {
     Symbol(String),
     #[error("`@{0}` is a variable of the module: register it, or use `Jit::load`")]
     Variable(String),
-    #[error("`@{0}` is thread-local")]
+    #[error("`@{0}` is thread-local, which only a variable that `Jit::load` lays out can be")]
     ThreadLocal(String),
     #[error("there is not enough memory")]
     Memory,

@@ -162,7 +162,7 @@ impl Jit {
     pub fn load(&mut self, module: &Module, entries: &[&str]) -> Result<Hooks, JitError> {
         let functions = Vec::from_iter(module.functions());
         let mut link = Link::new(&self.names, &functions, true);
-        let mut require = |name: &[u8]| match link.require(name)? {
+        let mut require = |name: &[u8]| match link.entry(name)? {
             Some(index) => Ok(index as usize),
             None => Err(JitError::NoSuchFunction(name_of(name))),
         };

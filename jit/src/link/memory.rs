@@ -29,6 +29,15 @@ impl Memory {
         })
     }
 
+    /// Another with the same bytes, which no code may be writing.
+    pub fn duplicate(&self) -> Option<Self> {
+        let mut copy = Self::new(self.size as u64, (self.layout.size() - self.size) as u64)?;
+        let start = std::ptr::with_exposed_provenance(self.address);
+        // SAFETY: the bytes are allocated and set.
+        copy.write(0, unsafe { std::slice::from_raw_parts(start, self.size) });
+        Some(copy)
+    }
+
     /// # Panics
     /// If the bytes do not fit.
     pub fn write(&mut self, offset: u64, bytes: &[u8]) {

@@ -2,6 +2,7 @@
 
 mod memory;
 mod scope;
+mod threads;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::memory::Memory;
 pub(crate) use self::scope::{Place, Scope, Target, layout_of, name_of, read};
+pub(crate) use self::threads::Copies;
 use crate::compiled::Unit;
 use crate::{JitError, Signature, Unsupported, runtime};
 
@@ -45,6 +47,8 @@ pub(crate) struct Job<'a> {
 struct Variable {
     name: Box<[u8]>,
     memory: Memory,
+    /// If it is thread-local.
+    copies: Option<Arc<Copies>>,
     scope: usize,
     addresses: Vec<(u64, Address)>,
 }
@@ -102,11 +106,26 @@ impl<'a> Link<'a> {
         Ok(Some(index))
     }
 
+    /// As [`Link::require`], where the name may also be an alias.
+    pub fn entry(&mut self, name: &[u8]) -> Result<Option<u32>, JitError> {
+        let Some(scope) = self.own_scope() else { return Ok(None) };
+        let address = Address { symbol: Some(name.into()), ..Address::default() };
+        match self.scopes[scope].resolve(&address) {
+            Ok(Address { symbol: Some(name), label: None, offset: 0 }) => self.require(&name),
+            _ => Ok(None),
+        }
+    }
+
+    /// The index of the scope of a whole module, unless that has no function.
+    fn own_scope(&mut self) -> Option<usize> {
+        let &(function, _) = self.defined.values().next()?;
+        Some(self.scope_of(function))
+    }
+
     /// Has the functions of a list such as `llvm.global_ctors` compiled, and gives their indices in
     /// `jobs`, lowest priority first.
     pub fn hooks(&mut self, list: &str) -> Result<Vec<usize>, JitError> {
-        let Some(&(function, _)) = self.defined.values().next() else { return Ok(Vec::new()) };
-        let scope = self.scope_of(function);
+        let Some(scope) = self.own_scope() else { return Ok(Vec::new()) };
         let error = |cause| JitError::Global { global: list.into(), cause };
         let names = self.scopes[scope].hooks(list).ok_or_else(|| error(Unsupported::Constant))?;
         let mut indices = Vec::new();
@@ -173,22 +192,22 @@ impl<'a> Link<'a> {
     fn find(&mut self, scope: usize, name: &[u8]) -> Result<Found, JitError> {
         let data = self.scopes[scope].data();
         let global = data.and_then(|data| data.global(name));
-        if global.is_some_and(|global| global.is_thread_local) {
-            return Ok(Err(Unsupported::ThreadLocal(name_of(name))));
-        }
         let linked_as = |word: &str| data.is_some_and(|data| data.has_linkage(name, word));
         let (is_weak, is_copy) = (linked_as("extern_weak"), linked_as("available_externally"));
         let is_variable = global.is_some_and(|global| global.contents.is_some());
         let is_constant = global.is_some_and(|global| global.is_constant);
 
         let is_own = is_variable && self.is_whole || self.defined.contains_key(name);
+        if (!is_own || is_copy) && global.is_some_and(|global| global.is_thread_local) {
+            return Ok(Err(Unsupported::ThreadLocal(name_of(name))));
+        }
         if (!is_own || is_copy)
             && let Some(found) = self.find_outside(name, !is_variable || is_copy)
         {
             return Ok(Ok(found));
         }
         Ok(if is_variable && (self.is_whole || is_constant) {
-            Ok((Place::Address(self.add_variable(scope, name)?), None))
+            Ok((self.add_variable(scope, name)?, None))
         } else if is_variable {
             Err(Unsupported::Variable(name_of(name)))
         } else if let Some(index) = self.require(name)? {
@@ -213,8 +232,8 @@ impl<'a> Link<'a> {
         Some((Place::Address(searches.then(|| runtime::find_in_process(name))??), None))
     }
 
-    /// Lays out a variable that the scope's module defines, and gives its address.
-    fn add_variable(&mut self, scope: usize, name: &[u8]) -> Result<usize, JitError> {
+    /// Lays out a variable that the scope's module defines.
+    fn add_variable(&mut self, scope: usize, name: &[u8]) -> Result<Place, JitError> {
         let error = |cause| JitError::Global { global: name_of(name), cause };
         let global = self.scopes[scope].data().and_then(|data| data.global(name));
         let global = global.expect("the module defines it");
@@ -229,25 +248,33 @@ impl<'a> Link<'a> {
         }
         let addresses = Vec::from_iter(addresses.iter().map(|(at, it)| (at.start, it.clone())));
         self.wanted.extend(addresses.iter().map(|(_, address)| (scope, address.clone())));
-        let address = memory.address;
-        self.variables.push(Variable { name: name.into(), memory, scope, addresses });
-        Ok(address)
+        let copies = global.is_thread_local.then(Arc::default);
+        let place = match &copies {
+            Some(copies) => Place::PerThread(Arc::<Copies>::as_ptr(copies).expose_provenance()),
+            None => Place::Address(memory.address),
+        };
+        self.variables.push(Variable { name: name.into(), memory, copies, scope, addresses });
+        Ok(place)
     }
 
     /// Writes the addresses into the variables, given that of each job, and hands them to `unit`.
     pub fn finish(&mut self, code: &[usize], unit: &mut Unit) -> Result<(), JitError> {
-        for Variable { name, mut memory, scope, addresses } in self.variables.drain(..) {
+        for Variable { name, mut memory, copies, scope, addresses } in self.variables.drain(..) {
+            let error = |cause| JitError::Global { global: name_of(&name), cause };
             for (at, address) in addresses {
-                let located = self.scopes[scope].locate(&address);
-                let (place, offset) =
-                    located.map_err(|cause| JitError::Global { global: name_of(&name), cause })?;
+                let (place, offset) = self.scopes[scope].locate(&address).map_err(error)?;
                 let base = match place {
                     Place::Address(address) => address,
                     Place::Sibling(index) => code[index as usize],
+                    Place::PerThread(_) => return Err(error(Unsupported::Constant)),
                 };
                 memory.write(at, &base.wrapping_add_signed(offset as isize).to_ne_bytes());
             }
-            unit.variables.push(memory);
+            match &copies {
+                Some(copies) => _ = copies.original.set(memory),
+                None => unit.variables.push(memory),
+            }
+            unit.copies.extend(copies);
         }
         unit.callees.extend(self.callees.drain().map(|(_, callee)| callee));
         Ok(())

@@ -17,6 +17,8 @@ pub(crate) enum Place {
     Address(usize),
     /// It is the function with this index among those being compiled.
     Sibling(u32),
+    /// It is a thread-local variable, whose [`Copies`](super::Copies) are at this address.
+    PerThread(usize),
 }
 
 /// A function or a variable.

@@ -55,7 +55,7 @@ impl<'a> Lowering<'a> {
                 return self.results(call, &signature);
             }
             Some(Place::Address(address)) => self.constant(POINTER, address as i128),
-            None => self.value(callee)?,
+            Some(Place::PerThread(_)) | None => self.value(callee)?,
         };
         // A built function has no way to say that an unchecked callee is variadic.
         let is_checked = target.is_some_and(|target| target.signature.is_some());

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::{Lowered, Lowering, Parts};
 use crate::Unsupported;
-use crate::link::{Place, read};
+use crate::link::{Copies, Place, read};
 use crate::shape::{POINTER, bits, is_compound, lanes, native_type};
 
 /// Where a value is to be had.
@@ -144,6 +144,11 @@ impl Lowering<'_> {
                 let sibling = self.sibling(index, ir::Signature::new(self.isa.default_call_conv()));
                 let base = self.ins().func_addr(POINTER, sibling);
                 self.offset(base, offset)
+            }
+            (Place::PerThread(copies), offset) => {
+                let copies = self.constant(POINTER, copies as i128);
+                let base = self.call_host(Copies::own as *const () as usize, &[copies], &[POINTER]);
+                self.offset(base[0], offset)
             }
         })
     }

@@ -226,6 +226,50 @@ fn threads_lose_no_update() {
 }
 
 #[test]
+fn each_thread_starts_with_its_own_copy_of_a_thread_local_variable() {
+    let text = "@step = global i64 10
+        @state = thread_local global { ptr, i64 } { ptr @step, i64 5 }, align 64
+        define i64 @f() {
+          %state = call ptr @llvm.threadlocal.address.p0(ptr @state)
+          %to = load ptr, ptr %state
+          %step = load i64, ptr %to
+          %old = atomicrmw add ptr getelementptr (i8, ptr @state, i64 8), i64 %step monotonic
+          %address = ptrtoint ptr %state to i64
+          %misaligned = and i64 %address, 63
+          %r = add i64 %old, %misaligned
+          ret i64 %r
+        }
+        declare ptr @llvm.threadlocal.address.p0(ptr)";
+    let f = load(text, &["f"]).unwrap().0.get::<fn() -> i64>("f").unwrap();
+    let twice = || unsafe { [f.call(), f.call()] };
+    assert_eq!(twice(), [5, 15]);
+    // A later thread gets the stack of an earlier one, but not its values.
+    for _ in 0..3 {
+        assert_eq!(std::thread::scope(|scope| scope.spawn(twice).join().unwrap()), [5, 15]);
+    }
+    assert_eq!(twice(), [25, 35]);
+}
+
+#[test]
+fn a_thread_local_variable_has_no_fixed_address_and_is_never_the_hosts() {
+    let body = "define ptr @f() { ret ptr @x }";
+    for (globals, cause) in [
+        ("@local = thread_local global i8 0  @x = global ptr @local", "cannot lay out `@x`"),
+        ("@x = external thread_local global i8", "`@x` is thread-local"),
+    ] {
+        let message = load(&format!("{globals}\n{body}"), &["f"]).err().unwrap().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn an_entry_may_be_an_alias() {
+    let text = "@f = alias i64 (i64), ptr @inner
+        define private i64 @inner(i64 %x) { ret i64 %x }";
+    assert_eq!(results(text, [7]), [7]);
+}
+
+#[test]
 fn math_intrinsics_are_the_c_librarys() {
     let x = 2.5f64;
     for (call, expected) in [
