@@ -173,8 +173,13 @@ impl Price {
             _ if op.is(Class::FROM_INT) => cx.conversion_price(op, cx.ty(cx.arg(inst, 0))),
             _ => 0,
         });
-        if op == Op::ICmp || ty.is_int() && op.format() == Format::Binary {
-            self.width = self.width.max(cx.width(cx.function().operands(inst)[0]));
+        // A counter is best tested in its own width, where the back end can do with one.
+        let operands = cx.function().operands(inst);
+        let is_counter = |&x: &Value| cx.op(cx.past(x, Op::Add)) == Op::Phi;
+        if op == Op::ICmp && !operands.iter().any(is_counter)
+            || ty.is_int() && op.format() == Format::Binary
+        {
+            self.width = self.width.max(cx.width(operands[0]));
         }
         // Logic never looks at the bits above an odd width, so it costs the same there.
         let computes = matches!(op.format(), Format::Binary | Format::Phi | Format::Intrinsic);
