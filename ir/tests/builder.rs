@@ -21,14 +21,15 @@ fn everything() -> Built<Function> {
     let fields = [Type::I32, Type::I1].into_iter().collect();
     let checked = b.types().intern(Compound::Struct { fields, packed: false });
     let ints: [&[Value]; 6] = [&[n], &[n, n], &[n, n, n], &[n, yes], &[yes], &[v]];
-    let floats: [&[Value]; 4] = [&[x], &[x, x], &[x, x, x], &[x, mask]];
+    let eight = Type::FLOAT.vector(8);
+    let floats: [&[Value]; 5] = [&[x], &[x, x], &[x, x, x], &[x, mask], &[b.zero(eight)?; 3]];
     let pointers: [&[Value]; 3] = [&[p], &[p, p, n, yes], &[p, byte, n, yes]];
     let operand_lists = [&ints[..], &floats, &pointers].concat();
     for &op in Op::ALL {
         match op.format() {
             Format::Binary => drop(b.binary(op, n, 3).or_else(|_| b.binary(op, x, 0.5))?),
             Format::Intrinsic => {
-                let results = [Type::I32, Type::I1, Type::FLOAT, Type::VOID, checked];
+                let results = [Type::I32, Type::I1, Type::FLOAT, Type::VOID, checked, eight];
                 let mut tries = operand_lists.iter().flat_map(|args| results.map(|ty| (args, ty)));
                 assert!(tries.any(|(args, ty)| b.intrinsic(op, ty, args).is_ok()), "{op}");
             }

@@ -153,7 +153,7 @@ pub(crate) fn follows_from_operands(op: Op) -> bool {
         Family::Cast(_) | Family::Int(_) | Family::Float(_) => true,
         Family::Overflow(_) | Family::Reduce(_) => true,
         Family::Move(Select | Phi | ExtractElement | InsertElement | ShuffleVector) => true,
-        Family::Move(ExtractValue | InsertValue) => true,
+        Family::Move(ExtractValue | InsertValue | Blend) => true,
         Family::Memory(GetElementPtr) | Family::Control(Expect) => true,
         Family::Carried(op) => op == ByteCast,
         Family::Move(Freeze) | Family::Leaf(_) => false,

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::scalar::{has_plain_bits, overflows};
-use super::{Int, Scalar, Stop, breaks_fast_math, scalar};
+use super::{Float, Int, Scalar, Stop, breaks_fast_math, scalar};
 use crate::{DataLayout, Family, Inst, MoveOp, Op, Type};
 
 /// A scalar, perhaps with facts of the caller's that travel with it when it is moved unchanged.
@@ -24,7 +24,7 @@ pub fn only_moves(op: Op, index: usize) -> bool {
         Op::ShuffleVector => true,
         Op::Select => index > 0,
         Op::ExtractElement => index == 0,
-        Op::InsertElement => index < 2,
+        Op::InsertElement | Op::Blend => index < 2,
         _ => false,
     }
 }
@@ -126,6 +126,10 @@ fn moved<L: Lane>(
             (0..longest(operands))
                 .map(|i| select(inst, lane(first, i), lane(operands[1], i), lane(operands[2], i))),
         ),
+        MoveOp::Blend => out.extend((0..longest(operands)).map(|i| {
+            let arm = |mask: Float| lane(operands[usize::from(mask.is_negative())], i).clone();
+            lane(operands[2], i).scalar().float().map_or(Scalar::Poison.into(), arm)
+        })),
         // These need a choice, the path taken, or the members of a type, which the caller has.
         MoveOp::Freeze | MoveOp::Phi | MoveOp::ExtractValue | MoveOp::InsertValue => {
             return Err(Stop::Unknown);

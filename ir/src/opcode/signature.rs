@@ -42,6 +42,8 @@ pub enum Slot {
     Bool,
     /// `i8`.
     Byte,
+    /// `<8 x float>`.
+    EightFloats,
     /// An `i1` that is a constant.
     Flag,
     /// An `i32` that is a constant, with a bit for each of the ten classes of floats.
@@ -56,7 +58,9 @@ impl Slot {
         use Slot::*;
         match self {
             Ints | BytePairs | Signs | Floats | Ordered | IntVector | Int | Pointer => true,
-            Same | Element | Bools | Checked | Bool | Byte | Flag | Mask | Void => false,
+            Same | Element | Bools | Checked | Bool | Byte | EightFloats | Flag | Mask | Void => {
+                false
+            }
         }
     }
 }

@@ -101,6 +101,8 @@ opcodes! {
         ShuffleVector  { "shufflevector",  Operands, _, NONE, [], Simple, [] }
         ExtractValue   { "extractvalue",   Member,   _, NONE, [], Free,   [] }
         InsertValue    { "insertvalue",    Member,   _, NONE, [], Free,   [] }
+        // The second operand's lane where the third's sign bit is set, and else the first's.
+        Blend { "x86.avx.blendv.ps.256", Intrinsic, (EightFloats, Same, Same => Same), NONE, [], Simple, [] }
     }
 
     /// Arithmetic that gives a struct of its wrapped result and whether that overflowed.

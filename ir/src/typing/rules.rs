@@ -31,6 +31,7 @@ impl Typing<'_> {
                 MoveOp::ShuffleVector => self.shuffle(),
                 MoveOp::ExtractValue => self.member(1),
                 MoveOp::InsertValue => self.exactly(1, self.member(2)?).map(|_| self.ty(0)),
+                MoveOp::Blend => self.by_signature(),
             },
             Family::Memory(op) => match op {
                 MemoryOp::Load => {

@@ -61,6 +61,7 @@ impl Typing<'_> {
             Slot::Checked => Err("a struct of the operands' type and of `i1` in its shape"),
             Slot::Bool | Slot::Flag => Ok(Type::I1),
             Slot::Byte => Ok(Type::I8),
+            Slot::EightFloats => Ok(Type::FLOAT.vector(8)),
             Slot::Mask => Ok(Type::I32),
             Slot::Void => Ok(Type::VOID),
         }

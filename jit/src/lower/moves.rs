@@ -19,6 +19,15 @@ impl Lowering<'_> {
                 let pairs = self.parts(operands[1])?.into_iter().zip(self.parts(operands[2])?);
                 pairs.zip(first.iter().cycle()).map(|((a, b), &c)| self.select(c, a, b)).collect()
             }
+            MoveOp::Blend => {
+                let pairs = self.parts(operands[1])?.into_iter().zip(first);
+                let lanes = pairs.zip(self.parts(operands[2])?).map(|((a, b), mask)| {
+                    let bits = self.retyped(mask, types::I32);
+                    let sign = self.ins().ushr_imm_u(bits, 31);
+                    self.select(sign, a, b)
+                });
+                lanes.collect()
+            }
             MoveOp::ExtractElement => {
                 let mut picked = first[0];
                 for (lane, &x) in first.iter().enumerate().skip(1) {

@@ -57,7 +57,8 @@ fn arithmetic() {
     for &op in Op::ALL {
         let count = match (op, op.format()) {
             // These have tests of their own.
-            _ if op == Op::IsFPClass || op.is(Class::OVERFLOW | Class::REDUCTION) => continue,
+            (Op::IsFPClass | Op::Blend, _) => continue,
+            _ if op.is(Class::OVERFLOW | Class::REDUCTION) => continue,
             _ if !op.is(Class::PURE) => continue,
             // It may round once or twice.
             (Op::FMulAdd, _) => continue,
@@ -116,6 +117,18 @@ fn reductions() {
         };
         check_all(&mut judge, [Type::I1, Type::int(5)].into_iter().filter_map(reduce));
     }
+}
+
+#[test]
+fn blends() {
+    let blend = function(&[Type::FLOAT; 3], Type::FLOAT, |b, x| {
+        let eight = Type::FLOAT.vector(8);
+        let zeros = b.zero(eight)?;
+        let operands: Result<Vec<_>, _> = x.iter().map(|&x| b.insertelement(zeros, x, 5)).collect();
+        let blend = b.intrinsic(Op::Blend, eight, &operands?)?;
+        b.extractelement(blend, 5)
+    });
+    check_all(&mut judge(), blend.into_iter());
 }
 
 #[test]

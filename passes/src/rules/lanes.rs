@@ -67,6 +67,15 @@ pub fn identity_shuffle(cx: &mut Builder, shuffle: Value) -> Option<Value> {
         .find_map(|(x, first)| selects_lanes(mask, first..first + lanes).then_some(x))
 }
 
+/// `blendv a, a, mask -> a`; likewise either arm that a constant mask picks in every lane.
+pub fn blend_of_one_value(cx: &mut Builder, blend: Value) -> Option<Value> {
+    let [a, b, mask] = cx.args(blend);
+    match cx.as_scalar(mask).and_then(Scalar::float) {
+        Some(mask) => Some(if mask.is_negative() { b } else { a }),
+        None => require(cx.same(a, b)).map(|()| a),
+    }
+}
+
 /// Whether a shuffle's mask is these indices, but for its poison lanes.
 fn selects_lanes(mask: &[Scalar], indices: impl ExactSizeIterator<Item = u32>) -> bool {
     let is =

@@ -147,6 +147,8 @@ rules! {
             "or (zext(extractelement v, 0)), (shl (zext(extractelement v, 1)), 32) -> bitcast v";
         "identity-shuffle" ([ShuffleVector]) => lanes::identity_shuffle,
             "shufflevector v, w, <0, 1> -> v";
+        "blend-of-one-value" ([Blend]) => lanes::blend_of_one_value,
+            "blendv a, a, mask -> a; blendv a, b, C -> a or b, if C has one sign";
         "shuffle-of-low-parts" ([ShuffleVector]) => lanes::shuffle_of_low_parts,
             "shufflevector (bitcast v), poison, <0, 2> -> trunc v, merged";
         "bitcast-of-pieces" ([BitCast]) if OnLanes => lanes::bitcast_of_pieces,

@@ -134,10 +134,9 @@ impl Survey {
                 self.unsupported = Some("float arithmetic that may flush denormals");
             }
         }
-        let sees_bits = matches!(
-            op,
-            Op::BitCast | Op::Store | Op::CopySign | Op::MinNum | Op::MaxNum | Op::IsFPClass
-        );
+        let sees_sign = matches!(op, Op::CopySign | Op::Blend);
+        let sees_bits = sees_sign
+            || matches!(op, Op::BitCast | Op::Store | Op::MinNum | Op::MaxNum | Op::IsFPClass);
         self.observes_nans |=
             sees_bits && lanes_have(function, function.ty(operands[0]), Type::is_float);
         if types().chain(function.element_type(value)).any(|ty| shape::has_scalable(function, ty)) {

@@ -5,6 +5,7 @@ use castopt_ir::{
 };
 
 use super::encode::{Encoded, Encoder, Lanes};
+use super::float::sign;
 use super::term::Sort;
 use super::value::Lane;
 use crate::shape;
@@ -102,6 +103,12 @@ impl<'t> Encoder<'_, 't> {
                     self.apply_fast_math(inst.flags, chosen.poisoned_if(condition.poison))
                 };
                 rest[0].iter().zip(&rest[1]).enumerate().map(pick).collect()
+            }
+            MoveOp::Blend => {
+                let pick = |((&no, &yes), &mask): (_, &Lane<'t>)| {
+                    Lane::choose(sign(mask), yes, no).poisoned_if(mask.poison)
+                };
+                first.iter().zip(&rest[0]).zip(&rest[1]).map(pick).collect()
             }
             MoveOp::Freeze => {
                 let settled = self.rechoose(first, false).into_iter().zip(types);

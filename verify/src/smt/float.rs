@@ -20,7 +20,7 @@ fn with_sign<'t>(x: Lane<'t>, negative: Term<'t>) -> Lane<'t> {
     Lane { value: negative.then(magnitude.map("fp.neg"), magnitude), extra, any_sign, ..x }
 }
 
-fn sign(x: Lane<'_>) -> Term<'_> {
+pub(super) fn sign(x: Lane<'_>) -> Term<'_> {
     let stored = x.extra.is_negative();
     if x.has_bits { stored } else { x.value.is_nan().then(stored, x.value.has("fp.isNegative")) }
 }

@@ -204,6 +204,12 @@ wrong:
 declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)";
 
+/// It runs only where there is AVX.
+const BLEND: &str = "define <8 x float> @f(<8 x float> %a, <8 x float> %b, <8 x float> %m) {
+  %r = call <8 x float> @llvm.x86.avx.blendv.ps.256(<8 x float> %a, <8 x float> %b, <8 x float> %m)
+  ret <8 x float> %r
+}";
+
 /// Whether a function's result can be known without knowing the target or any address.
 fn is_self_contained(function: &Function) -> bool {
     let is_plain =
@@ -246,7 +252,9 @@ fn every_opcode_runs_as_under_lli() {
             program.add(&mut rng, &function, 4);
         }
     }
-    program.add(&mut rng, &Module::parse(THE_REST).unwrap().functions()[0], 12);
+    for text in [THE_REST, BLEND] {
+        program.add(&mut rng, &Module::parse(text).unwrap().functions()[0], 12);
+    }
     program.assert_agrees();
     let is_modelled = |op: &Op| {
         op.is_inst() && !matches!(op.family(), Family::Carried(_)) && op.format() != Format::Call

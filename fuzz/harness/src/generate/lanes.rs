@@ -18,6 +18,16 @@ fn extract(g: &mut Generator, ty: Type) -> Option<Value> {
     g.op(Op::ExtractElement, ty, &operands)
 }
 
+/// One lane of a blend.
+pub(super) fn blend(g: &mut Generator, ty: Type) -> Option<Value> {
+    let eight = ty.vector(8);
+    let first = g.value(eight);
+    let second = if g.dice.one_in(4) { first } else { g.beside(first) };
+    let operands = [first, second, g.beside(first)];
+    let operands = [g.op(Op::Blend, eight, &operands)?, index(g, 8)];
+    g.op(Op::ExtractElement, ty, &operands)
+}
+
 pub(super) fn reduction(g: &mut Generator, ty: Type) -> Option<Value> {
     let (op, from) = (g.dice.pick(Op::REDUCTIONS), g.style.shape.with_element(ty));
     let vector = g.value(from);

@@ -207,6 +207,7 @@ impl Generator<'_> {
             (10 * lanes, casts::bitcast),
             (30 * lanes * u32::from(ty.is_int() && !ty.is_vector()), lanes::reduction),
             (14 * lanes, lanes::operation),
+            (10 * lanes * u32::from(ty == Type::FLOAT), lanes::blend),
             (12 * branches, control::diamond),
             (4 * branches, control::switch),
             (8 * branches, control::counted_loop),

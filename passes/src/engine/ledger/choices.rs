@@ -200,7 +200,7 @@ impl Observers<'_> {
             // A `phi` or `select` takes one of its inputs, however many of them are the same.
             Op::Phi | Op::Select if self.passed.contains(&user) => Some(()),
             // The sign that this shows stays when its result is a number.
-            Op::CopySign if cx.arg(user, 1) == value => self.sees(),
+            Op::CopySign | Op::Blend if cx.operands(user).last() == Some(&value) => self.sees(),
             op if matches!(op.family(), Family::Move(_) | Family::Float(_)) => {
                 (self.passed.len() < STEPS as usize).then(|| self.passed.push(user))?;
                 self.count(user)
