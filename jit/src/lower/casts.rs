@@ -2,6 +2,7 @@
 
 use castopt_ir::{CastOp, Class, Op, Type, Value};
 use cranelift_codegen::ir::{self, InstBuilder, types};
+use smallvec::smallvec;
 
 use super::ints::limits;
 use super::{Lowered, Lowering, Parts};
@@ -28,6 +29,13 @@ impl Lowering<'_> {
             let lanes = self.parts(operand)?;
             let packed = self.pack(&lanes, from)?;
             return self.unpack(packed, ty);
+        }
+        let signed = op == CastOp::SExt;
+        if op.op().is(Class::EXTENSION)
+            && let Some(wide) = self.loaded_extension(operand, signed)
+        {
+            let x = self.resize(wide, native_type(ty)?, signed);
+            return Ok(smallvec![self.wrap(x, ty)]);
         }
         self.each_lane(ty, &[operand], |it, x| it.cast_lane(op, x[0], from.element(), ty.element()))
     }

@@ -1,8 +1,10 @@
 //! Blocks and terminators. Phis become block parameters.
 
+use std::collections::BTreeMap;
+
 use castopt_ir::{Block, Function, Op, Value};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, BlockArg, InstBuilder, TrapCode};
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder, TrapCode, types};
 use cranelift_frontend::Switch;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -92,7 +94,11 @@ impl Lowering<'_> {
         let cases: Option<Vec<_>> = operands[2..].chunks_exact(2).map(case).collect();
         let (value, cases) = (self.value(operands[0])?, cases.ok_or(Unsupported::Constant)?);
         if cases.len() > COMPARES {
-            return self.dispatch(value, cases, operands[1]);
+            // A table takes an index of 32 bits.
+            let wide =
+                if self.type_of(value).bits() < 32 { types::I32 } else { self.type_of(value) };
+            let value = self.resized(operands[0], wide, false)?;
+            return self.dispatch(value, cases, operands[1], 8);
         }
         for (number, label) in cases {
             let number = self.constant(self.type_of(value), number.cast_signed());
@@ -108,30 +114,22 @@ impl Lowering<'_> {
     pub(super) fn indirect_branch(&mut self, operands: &[Value]) -> Lowered<()> {
         let address = self.value(operands[0])?;
         let case = |&label: &Value| (block_address(self.target(label)) as u128, label);
-        let mut cases = Vec::from_iter(operands[1..].iter().map(case));
-        cases.sort_unstable();
-        cases.dedup();
+        let cases = Vec::from_iter(operands[1..].iter().map(case));
         let Some(&(_, default)) = cases.first() else {
             self.ins().trap(TRAP);
             return Ok(());
         };
-        // With no gaps between the cases, they make one table.
-        let (first, last) = (cases[0].0, cases[cases.len() - 1].0);
-        let label = |number| {
-            cases.binary_search_by_key(&number, |it| it.0).map_or(default, |at| cases[at].1)
-        };
-        let is_dense = last - first < 64 * cases.len() as u128;
-        let filled = is_dense.then(|| Vec::from_iter((first..=last).map(|it| (it, label(it)))));
-        self.dispatch(address, filled.unwrap_or(cases), default)
+        self.dispatch(address, cases, default, 64)
     }
 
-    /// Cranelift's switch passes no arguments, so a target with phis is reached through a block
-    /// that does.
+    /// Makes one table if that takes under `spread` entries for each case. Cranelift's switch passes
+    /// no arguments, so a target with phis is reached through a block that does.
     fn dispatch(
         &mut self,
         value: ir::Value,
         cases: Vec<(u128, Value)>,
         default: Value,
+        spread: u128,
     ) -> Lowered<()> {
         let (mut switch, mut ramps) = (Switch::new(), FxHashMap::default());
         let mut way_to = |label| match phis(self.function, self.target(label)).next() {
@@ -139,7 +137,14 @@ impl Lowering<'_> {
             None => self.block(self.target(label)),
         };
         let default = way_to(default);
-        cases.into_iter().for_each(|(number, label)| switch.set_entry(number, way_to(label)));
+        let mut cases = BTreeMap::from_iter(cases.into_iter().map(|it| (it.0, way_to(it.1))));
+        let room = spread * cases.len() as u128;
+        if let Some((&first, &last)) = cases.keys().next().zip(cases.keys().next_back()) {
+            // A table that starts at zero needs no subtraction.
+            let start = [0, first].into_iter().find(|start| last - start < room);
+            (start.unwrap_or(last)..last).for_each(|gap| _ = cases.entry(gap).or_insert(default));
+        }
+        cases.into_iter().for_each(|(number, block)| switch.set_entry(number, block));
         switch.emit(&mut self.out, value, default);
         for (label, ramp) in ramps {
             self.out.switch_to_block(ramp);

@@ -30,10 +30,7 @@ impl Lowering<'_> {
             FloatOp::CopySign => self.ins().fcopysign(x[0], x[1]),
             FloatOp::Sqrt => self.ins().sqrt(x[0]),
             FloatOp::Fma => self.ins().fma(x[0], x[1], x[2]),
-            FloatOp::FMulAdd => {
-                let product = self.ins().fmul(x[0], x[1]);
-                self.ins().fadd(product, x[2])
-            }
+            FloatOp::FMulAdd => self.multiply_and_add(x),
             FloatOp::Floor => self.ins().floor(x[0]),
             FloatOp::Ceil => self.ins().ceil(x[0]),
             FloatOp::FTrunc => self.ins().trunc(x[0]),
@@ -120,5 +117,21 @@ impl Lowering<'_> {
             found = self.ins().bor(found, is_inside);
         }
         found
+    }
+
+    /// Clang writes a difference with an `fneg` of one operand, which would take three instructions.
+    fn multiply_and_add(&mut self, x: &[ir::Value]) -> ir::Value {
+        let dfg = &self.out.func.dfg;
+        let negated = |x| match dfg.insts[dfg.value_def(x).inst()?] {
+            ir::InstructionData::Unary { opcode: ir::Opcode::Fneg, arg } => Some(arg),
+            _ => None,
+        };
+        let (factor, addend) = (negated(x[0]), negated(x[2]));
+        let product = self.ins().fmul(factor.unwrap_or(x[0]), x[1]);
+        match (factor, addend) {
+            (Some(_), _) => self.ins().fsub(x[2], product),
+            (None, Some(addend)) => self.ins().fsub(product, addend),
+            (None, None) => self.ins().fadd(product, x[2]),
+        }
     }
 }

@@ -41,7 +41,10 @@ impl Lowering<'_> {
         if inst.marks.contains(Marks::ATOMIC) {
             return Ok(Parts::from_slice(&[self.load_atomic(inst, address)?]));
         }
-        let flags = self.fence_if_volatile(inst);
+        if let Some(narrow) = self.load_extended(address) {
+            return Ok(Parts::from_slice(&[narrow]));
+        }
+        let flags = self.barrier_if_volatile(inst);
         for (ty, offset) in self.shapes.leaves(inst.ty)? {
             if is_packed(ty) {
                 let packed = self.load_scalar(packed_type(ty)?, flags, address, offset)?;
@@ -53,7 +56,7 @@ impl Lowering<'_> {
                 parts.push(self.load_scalar(ty.element(), flags, address, offset)?);
             }
         }
-        self.fence_if_volatile(inst);
+        self.barrier_if_volatile(inst);
         Ok(parts)
     }
 
@@ -63,7 +66,7 @@ impl Lowering<'_> {
         if inst.marks.contains(Marks::ATOMIC) {
             return self.store_atomic(inst, value, address);
         }
-        let flags = self.fence_if_volatile(inst);
+        let flags = self.barrier_if_volatile(inst);
         for (ty, offset) in self.shapes.leaves(whole)? {
             let leaf = parts.split_off(..lanes(ty)).expect("each leaf has its parts");
             if is_packed(ty) {
@@ -76,17 +79,17 @@ impl Lowering<'_> {
                 self.store_scalar(ty.element(), x, flags, address, offset);
             }
         }
-        self.fence_if_volatile(inst);
+        self.barrier_if_volatile(inst);
         Ok(())
     }
 
-    /// A volatile access stands between fences, so that it is not merged or moved, and may trap, so
-    /// that it is not removed.
-    fn fence_if_volatile(&mut self, inst: Inst) -> MemFlagsData {
+    /// A volatile access stands between barriers, which take no instruction, so that it is not
+    /// merged or moved. It may trap, so that it is not removed.
+    fn barrier_if_volatile(&mut self, inst: Inst) -> MemFlagsData {
         if !inst.marks.contains(Marks::VOLATILE) {
             return PLAIN;
         }
-        self.ins().fence();
+        self.ins().sequence_point();
         MemFlagsData::new()
     }
 

@@ -8,6 +8,7 @@ mod atomics;
 mod calls;
 mod casts;
 mod control;
+mod extensions;
 mod floats;
 mod frame;
 mod intrinsics;
@@ -27,6 +28,7 @@ use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContex
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use self::extensions::Extension;
 use self::frame::Frame;
 use self::values::Home;
 use crate::link::{Job, Scope, layout_of, name_of};
@@ -52,6 +54,7 @@ struct Tables {
     blocks: SecondaryMap<Block, PackedOption<ir::Block>>,
     /// A phi's value on the edges from a block.
     incoming: FxHashMap<(Value, Block), Value>,
+    extensions: SecondaryMap<Value, Option<Extension>>,
 }
 
 /// One function on its way to Cranelift.
@@ -112,6 +115,7 @@ impl<'a> Lowering<'a> {
         self.tables.values.clear();
         self.tables.blocks.clear();
         self.tables.incoming.clear();
+        self.find_extended_loads();
         order.iter().try_for_each(|&block| self.declare_block(block))?;
         self.out.append_block_params_for_function_params(self.block(order[0]));
         for &block in order {

@@ -198,6 +198,9 @@ impl Lowering<'_> {
 
     /// An integer or pointer operand, truncated or extended to `to`.
     pub(super) fn resized(&mut self, operand: Value, to: ir::Type, signed: bool) -> Lowered {
+        if let Some(wide) = self.loaded_extension(operand, signed) {
+            return Ok(self.resize(wide, to, signed));
+        }
         let x = self.value(operand)?;
         let x = self.filled(x, self.function.ty(operand), signed);
         Ok(self.resize(x, to, signed))

@@ -263,6 +263,80 @@ fn a_thread_local_variable_has_no_fixed_address_and_is_never_the_hosts() {
 }
 
 #[test]
+fn a_load_is_extended_either_way_and_still_read_as_it_is() {
+    for (bits, first, second) in
+        [8, 16, 32].into_iter().flat_map(|bits| [(bits, "sext", "zext"), (bits, "zext", "sext")])
+    {
+        let text = format!(
+            "@cell = global i{bits} -3
+             define i64 @f(i64 %which) {{
+               %x = load i{bits}, ptr @cell
+               store i{bits} 0, ptr @cell
+               %odd = {first} i{bits} %x to i37
+               %first = zext i37 %odd to i64
+               %second = {second} i{bits} %x to i64
+               %half = lshr i{bits} %x, 1
+               %third = zext i{bits} %half to i64
+               %a = insertelement <3 x i64> poison, i64 %first, i32 0
+               %b = insertelement <3 x i64> %a, i64 %second, i32 1
+               %c = insertelement <3 x i64> %b, i64 %third, i32 2
+               store i{bits} %x, ptr @cell
+               %r = extractelement <3 x i64> %c, i64 %which
+               ret i64 %r
+             }}"
+        );
+        let unsigned = (1 << bits) - 3;
+        let expected = match first {
+            "sext" => [(1 << 37) - 3, unsigned, unsigned / 2],
+            _ => [unsigned, -3, unsigned / 2],
+        };
+        assert_eq!(results(&text, [0, 1, 2]), expected, "{text}");
+    }
+}
+
+#[test]
+fn the_gaps_of_a_switch_lead_to_its_default() {
+    for first in [1, 200, 247] {
+        let cases = [0, 2, 3, 6, 8].map(|step| first + step);
+        let text = format!(
+            "@cell = global i8 0
+             define i64 @f(i64 %x) {{
+             entry:
+               %byte = trunc i64 %x to i8
+               store i8 %byte, ptr @cell
+               %again = load i8, ptr @cell
+               switch i8 %again, label %end [ {} ]
+             case:
+               br label %end
+             end:
+               %r = phi i64 [ 0, %entry ], [ 1, %case ]
+               ret i64 %r
+             }}",
+            cases.map(|case| format!("i8 {case}, label %case")).join(" ")
+        );
+        let inputs: [i64; 256] = std::array::from_fn(|byte| byte as i64);
+        assert_eq!(results(&text, inputs), inputs.map(|byte| cases.contains(&byte).into()));
+    }
+}
+
+#[test]
+fn volatile_accesses_all_stay_and_need_no_fence() {
+    let text = "define void @f(ptr %p) {
+        store volatile i32 1, ptr %p
+        store volatile i32 1, ptr %p
+        %a = load volatile i32, ptr %p
+        %b = load volatile i32, ptr %p
+        ret void
+    }";
+    let mut jit = Jit::new(Level::Speed).unwrap();
+    let native = jit.lower(&Module::parse(text).unwrap().functions()[0]).unwrap();
+    let mut context = castopt_jit::cranelift::Context::for_function(native);
+    context.optimize(jit.isa(), &mut Default::default()).unwrap();
+    let code = context.func.to_string();
+    assert_eq!(["store", "load", "fence"].map(|it| code.matches(it).count()), [2, 2, 0], "{code}");
+}
+
+#[test]
 fn an_entry_may_be_an_alias() {
     let text = "@f = alias i64 (i64), ptr @inner
         define private i64 @inner(i64 %x) { ret i64 %x }";
@@ -279,6 +353,18 @@ fn math_intrinsics_are_the_c_librarys() {
         ("%r = call double @llvm.powi.f64.i32(double %x, i32 -2)", 0.16),
         ("%r = call double @llvm.ldexp.f64.i32(double %x, i32 -1)", 1.25),
         ("%r = call double @llvm.fmuladd.f64(double %x, double 2.0, double 1.0)", 6.0),
+        (
+            "%y = fneg double %x  %r = call double @llvm.fmuladd.f64(double %y, double 2.0, double 1.0)",
+            -4.0,
+        ),
+        (
+            "%y = fneg double %x  %r = call double @llvm.fmuladd.f64(double %x, double 2.0, double %y)",
+            2.5,
+        ),
+        (
+            "%y = fneg double %x  %r = call double @llvm.fmuladd.f64(double %y, double 2.0, double %y)",
+            -7.5,
+        ),
         ("%y = call float @llvm.pow.f32(float 2.0, float 3.0)  %r = fpext float %y to double", 8.0),
         ("%y = call i32 @llvm.lround.i32.f64(double %x)  %r = sitofp i32 %y to double", 3.0),
         ("%y = call i64 @llvm.lrint.i64.f64(double %x)  %r = sitofp i64 %y to double", 2.0),
