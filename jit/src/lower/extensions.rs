@@ -28,9 +28,11 @@ impl Lowering<'_> {
         let extends = |op: Op| op.is(Class::EXTENSION) || op == Op::Switch;
         for user in function.all_insts().filter(|&inst| extends(function.op(inst))) {
             let (load, signed) = (function.operands(user)[0], function.op(user) == Op::SExt);
+            // A plain load of 32 bits already clears the rest of its register.
+            let widths = if signed { &[8, 16, 32][..] } else { &[8, 16] };
             // Cranelift forwards what is stored in a slot only to a plain load.
             if function.op(load) == Op::Load
-                && [Type::I8, Type::I16, Type::I32].contains(&function.ty(load))
+                && widths.iter().any(|&width| function.ty(load) == Type::int(width))
                 && !function.marks(load).contains(Marks::VOLATILE)
                 && function.op(function.operands(load)[0]) != Op::Alloca
             {
@@ -48,8 +50,7 @@ impl Lowering<'_> {
             (types::I8, true) => self.ins().sload8(types::I64, PLAIN, address, 0),
             (types::I16, false) => self.ins().uload16(types::I64, PLAIN, address, 0),
             (types::I16, true) => self.ins().sload16(types::I64, PLAIN, address, 0),
-            (_, false) => self.ins().uload32(PLAIN, address, 0),
-            (_, true) => self.ins().sload32(PLAIN, address, 0),
+            _ => self.ins().sload32(PLAIN, address, 0),
         };
         self.tables.extensions[self.user] = Some(Extension { signed, wide: Some(wide) });
         Some(self.ins().ireduce(narrow, wide))
