@@ -79,9 +79,16 @@ impl Lowering<'_> {
 
     pub(super) fn branch(&mut self, operands: &[Value]) -> Lowered<()> {
         if let &[condition, then, otherwise] = operands {
-            let condition = self.value(condition)?;
-            let (then, otherwise) = (self.edge(then)?, self.edge(otherwise)?);
-            self.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+            let (mut test, mut labels) = (self.value(condition)?, [then, otherwise]);
+            // Cranelift lays out the second target first. Keeping to the order of the text keeps
+            // loops in one piece, and their values in registers. A float's test is dear to negate.
+            if self.target(then) < self.target(otherwise) && self.function.op(condition) != Op::FCmp
+            {
+                test = self.ins().icmp_imm_u(IntCC::Equal, test, 0);
+                labels.reverse();
+            }
+            let (then, otherwise) = (self.edge(labels[0])?, self.edge(labels[1])?);
+            self.ins().brif(test, then.0, &then.1, otherwise.0, &otherwise.1);
         } else {
             let (target, args) = self.edge(operands[0])?;
             self.ins().jump(target, &args);
