@@ -11,9 +11,9 @@ use crate::graph::Promotion;
 use crate::rules::rule::Action;
 use crate::{Effort, Fold, RULES, Report, Rule, RuleSet};
 
-/// How often a function is folded anew after its branches were pruned. Where each pruning decides
-/// one more branch by changing dominance, going on to the end would take quadratic time.
-const PRUNINGS: u32 = 32;
+/// How often the steps on a whole function may fire. Where each pruning decides one more branch by
+/// changing dominance, or each slot frees one more, going on to the end would take quadratic time.
+const ROUNDS: u32 = 32;
 
 /// How an [`Optimizer`] works.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,7 @@ pub struct Optimizer {
     /// The rules that work on the whole function: before the census, and on what it finds dead.
     preparing: RuleSet,
     clearing: RuleSet,
+    rounds_left: u32,
     report: Report,
     edits: Vec<(Value, Option<Value>)>,
     promotion: Promotion,
@@ -93,6 +94,7 @@ impl Optimizer {
             engine: Engine::new(simplifiers.flatten()),
             preparing: rules().filter(|rule| matches!(rule.action, Action::Prepare(_))).collect(),
             clearing: rules().filter(|rule| matches!(rule.action, Action::Clear(_))).collect(),
+            rounds_left: ROUNDS,
             report: Report::default(),
             edits: Vec::new(),
             promotion: Promotion::default(),
@@ -157,18 +159,17 @@ impl Optimizer {
         }
         let has_casts = has_casts(function);
         self.with_function(function, find_cfg, |this| {
-            this.run_steps(this.preparing, has_casts);
+            this.rounds_left = ROUNDS;
+            this.prepare(has_casts, has_casts);
             if !has_casts && !this.engine.matcher().graph_mut().may_have_dead_code() {
                 return;
             }
             // A step that changes the control flow outdates every analysis.
-            let mut prunings = 0;
-            while this.fold_all(has_casts && prunings < PRUNINGS) {
+            while this.fold_all(has_casts) {
                 let may_prune = this.engine.matcher().has_lost_edges();
-                if !this.run_steps(this.preparing, may_prune) {
+                if !this.prepare(may_prune, has_casts) {
                     break;
                 }
-                prunings += 1;
             }
             if this.options.remarks && has_casts {
                 this.report.declined = this.declined_pairs();
@@ -176,12 +177,22 @@ impl Optimizer {
         });
     }
 
+    /// Runs the steps before a census until none leaves work for another, as a promoted slot may
+    /// free another or decide a branch. Says whether any fired.
+    fn prepare(&mut self, mut may_prune: bool, has_casts: bool) -> bool {
+        let before = self.rounds_left;
+        while self.rounds_left > 0 && self.run_steps(self.preparing, may_prune) {
+            (self.rounds_left, may_prune) = (self.rounds_left - 1, has_casts);
+        }
+        self.rounds_left < before
+    }
+
     /// Takes a census and visits all that is due. Says whether that rewrote anything.
     fn fold_all(&mut self, has_casts: bool) -> bool {
         let clears = self.clearing != RuleSet::NONE;
         self.engine.start(!clears);
-        self.run_steps(self.clearing, false);
         let before = self.report.rewrites();
+        self.run_steps(self.clearing, false);
         self.deferred.clear();
         while has_casts && self.options.max_rewrites != Some(0) {
             let (is_late, cx) = (self.engine.is_late(), self.engine.matcher());

@@ -23,14 +23,14 @@ pub struct Promotion {
 }
 
 impl Promotion {
-    /// Promotes at `most` so many slots, and tells each. Says whether one held the address of another.
+    /// Promotes at `most` so many slots, and tells each.
     pub fn promote(
         &mut self,
         function: &mut Function,
         cfg: &Cfg,
         mut most: u64,
         mut tell: impl FnMut(Value),
-    ) -> bool {
+    ) {
         self.find_uses(function);
         for &(slot, inst) in &self.uses {
             let usage = &mut self.usages[index(slot)];
@@ -44,15 +44,11 @@ impl Promotion {
                 *usage = Usage::Kept;
             }
         }
-        let mut frees_an_address = false;
         for &(slot, inst) in self.uses.iter().filter(|it| self.usages[index(it.0)] != Usage::Kept) {
             self.promoter.note(slot, inst);
-            frees_an_address |= function.op(inst) == Op::Store
-                && slot_at(function, function.operands(inst)[0]).is_some();
         }
         // Memory that was never written is undef, which is not as bad as poison.
         self.promoter.promote(function, cfg, |_| Scalar::Undef.into());
-        frees_an_address
     }
 
     fn find_uses(&mut self, function: &Function) {
