@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use castopt_ir::{Block, Function, Op, Value};
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, TrapCode, types};
 use cranelift_frontend::Switch;
 use rustc_hash::FxHashMap;
@@ -81,11 +81,11 @@ impl Lowering<'_> {
         if let &[condition, then, otherwise] = operands {
             let (mut test, mut labels) = (self.value(condition)?, [then, otherwise]);
             // Cranelift lays out the second target first. Keeping to the order of the text keeps
-            // loops in one piece, and their values in registers. A float's test is dear to negate.
-            if self.target(then) < self.target(otherwise) && self.function.op(condition) != Op::FCmp
+            // loops in one piece, and their values in registers.
+            if self.target(then) < self.target(otherwise)
+                && let Some(opposite) = self.opposite(test)
             {
-                test = self.ins().icmp_imm_u(IntCC::Equal, test, 0);
-                labels.reverse();
+                (test, labels) = (opposite, [otherwise, then]);
             }
             let (then, otherwise) = (self.edge(labels[0])?, self.edge(labels[1])?);
             self.ins().brif(test, then.0, &then.1, otherwise.0, &otherwise.1);
@@ -94,6 +94,18 @@ impl Lowering<'_> {
             self.ins().jump(target, &args);
         }
         Ok(())
+    }
+
+    /// The negation of a condition, if a branch on that costs no more.
+    fn opposite(&mut self, test: ir::Value) -> Option<ir::Value> {
+        let dfg = &self.out.func.dfg;
+        match dfg.value_def(test).inst().map(|inst| dfg.insts[inst]) {
+            Some(ir::InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                Some(self.ins().icmp(cond.complement(), a, b))
+            }
+            Some(ir::InstructionData::FloatCompare { .. }) => None,
+            _ => Some(self.ins().icmp_imm_u(IntCC::Equal, test, 0)),
+        }
     }
 
     pub(super) fn switch(&mut self, operands: &[Value]) -> Lowered<()> {
