@@ -20,6 +20,8 @@ pub(super) const TRAP: TrapCode = TrapCode::unwrap_user(1);
 /// A `switch` of up to so many cases compares with each, since a jump by a table takes eight
 /// instructions.
 const COMPARES: usize = 4;
+/// The table of a `switch` has fewer entries than this for each case.
+const SPREAD: u128 = 8;
 
 fn phis(function: &Function, block: Block) -> impl Iterator<Item = Value> {
     function.insts(block).take_while(|&inst| function.op(inst) == Op::Phi)
@@ -117,7 +119,7 @@ impl Lowering<'_> {
             let wide =
                 if self.type_of(value).bits() < 32 { types::I32 } else { self.type_of(value) };
             let value = self.resized(operands[0], wide, false)?;
-            return self.dispatch(value, cases, operands[1], 8);
+            return self.dispatch(value, cases, operands[1], SPREAD);
         }
         for (number, label) in cases {
             let number = self.constant(self.type_of(value), number.cast_signed());
@@ -138,7 +140,8 @@ impl Lowering<'_> {
             self.ins().trap(TRAP);
             return Ok(());
         };
-        self.dispatch(address, cases, default, 64)
+        // Only some blocks have their address taken, and an interpreter needs the one table.
+        self.dispatch(address, cases, default, 8 * SPREAD)
     }
 
     /// Makes one table if that takes under `spread` entries for each case. Cranelift's switch passes
