@@ -198,13 +198,13 @@ impl<'a> Link<'a> {
         let is_constant = global.is_some_and(|global| global.is_constant);
 
         let is_own = is_variable && self.is_whole || self.defined.contains_key(name);
-        if (!is_own || is_copy) && global.is_some_and(|global| global.is_thread_local) {
-            return Ok(Err(Unsupported::ThreadLocal(name_of(name))));
-        }
-        if (!is_own || is_copy)
-            && let Some(found) = self.find_outside(name, !is_variable || is_copy)
-        {
-            return Ok(Ok(found));
+        if !is_own || is_copy {
+            if global.is_some_and(|global| global.is_thread_local) {
+                return Ok(Err(Unsupported::ThreadLocal(name_of(name))));
+            }
+            if let Some(found) = self.find_outside(name, !is_variable || is_copy) {
+                return Ok(Ok(found));
+            }
         }
         Ok(if is_variable && (self.is_whole || is_constant) {
             Ok((self.add_variable(scope, name)?, None))

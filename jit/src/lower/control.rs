@@ -100,8 +100,7 @@ impl Lowering<'_> {
 
     /// The negation of a condition, if a branch on that costs no more.
     fn opposite(&mut self, test: ir::Value) -> Option<ir::Value> {
-        let dfg = &self.out.func.dfg;
-        match dfg.value_def(test).inst().map(|inst| dfg.insts[inst]) {
+        match self.definition(test) {
             Some(ir::InstructionData::IntCompare { cond, args: [a, b], .. }) => {
                 Some(self.ins().icmp(cond.complement(), a, b))
             }

@@ -121,8 +121,7 @@ impl Lowering<'_> {
 
     /// Clang writes a difference with an `fneg` of one operand, which would take three instructions.
     fn multiply_and_add(&mut self, x: &[ir::Value]) -> ir::Value {
-        let dfg = &self.out.func.dfg;
-        let negated = |x| match dfg.insts[dfg.value_def(x).inst()?] {
+        let negated = |x| match self.definition(x)? {
             ir::InstructionData::Unary { opcode: ir::Opcode::Fneg, arg } => Some(arg),
             _ => None,
         };

@@ -230,4 +230,10 @@ impl<'a> Lowering<'a> {
     fn type_of(&self, value: ir::Value) -> ir::Type {
         self.out.func.dfg.value_type(value)
     }
+
+    /// The instruction that gives `value`, unless that is a parameter.
+    fn definition(&self, value: ir::Value) -> Option<ir::InstructionData> {
+        let dfg = &self.out.func.dfg;
+        Some(dfg.insts[dfg.value_def(value).inst()?])
+    }
 }
