@@ -44,8 +44,9 @@ pub fn cast_of_graph(cx: &mut Builder, cast: Value) -> Option<Value> {
             && cx.args::<2>(x).iter().all(|&operand| cx.op(operand).is(Class::EXTENSION))
     };
     // So do the users, as in `ext_of_trunc`, and a `trunc` that would cancel this extension.
-    let is_paired = || cx.op(x) == Op::Trunc || cx.users(cast).any(|it| cx.op(it) == Op::Trunc);
-    if cx.op(cast).is(Class::EXTENSION) && is_paired() || cx.op(cast) == Op::Trunc && is_checked() {
+    let is_trunc = |value| cx.op(value) == Op::Trunc;
+    let is_paired = || is_trunc(x) || cx.users_of_kind(cast, UserKind::CAST).any(is_trunc);
+    if cx.op(cast).is(Class::EXTENSION) && is_paired() || is_trunc(cast) && is_checked() {
         cx.defer()?;
     }
     let own = cx.ty(cast).is_int().then(|| retype::in_width(cx, cast, cx.width(cast))).flatten();
